@@ -1,0 +1,109 @@
+// Package analyze is the engine. It finds the flows of each capture, lets the
+// protocols claim and decode them, and feeds their samples to package desync.
+//
+// Time is capture time throughout, so a replay raises the same alerts as the
+// live run. Nothing here is safe for concurrent use.
+package analyze
+
+import (
+	"fmt"
+	"net/netip"
+
+	"github.com/tickshark/tickshark/capture"
+	"github.com/tickshark/tickshark/dissect"
+	"github.com/tickshark/tickshark/dissect/desync"
+)
+
+// AllSamples as [Options.KeepSamples] keeps everything, as a verdict needs.
+const AllSamples = desync.AllSamples
+
+// Options configure an Analysis. The zero value is usable.
+type Options struct {
+	// Protocols are tried before the built-in ones, and replace those of the
+	// same name.
+	Protocols []dissect.Protocol
+	Settings  map[string]string // by full name, such as "board.encoding"
+	// DecodeAs forces a protocol on a port, as in "udp:7471=lockstep".
+	DecodeAs    []string
+	ShowSecrets bool
+
+	// Sources is the number of captures that will be added. Comparing
+	// captures needs records that are kept only when it is above 1.
+	Sources int
+	// KeepSamples is about how many ticks of each player [Analysis.Result]
+	// covers. With 0, memory stays small and desyncs come only as alerts.
+	KeepSamples int
+	// TakenAt names, by capture, the host that took it. Port 0 stands for any.
+	TakenAt map[string]netip.AddrPort
+
+	Observer Observer
+}
+
+// Observer is told what the analysis finds. Any of its functions may be nil.
+type Observer struct {
+	// Packet sees every packet before it is decoded.
+	Packet func(source string, p *capture.Packet)
+	// Message and Alert are called in frame order. They wait at most two
+	// seconds of capture time for a flow that is still undecided; what is
+	// decided later comes out of order. The message is valid only during the call.
+	Message     func(*dissect.Message)
+	Alert       func(dissect.Alert)
+	Host        func(dissect.Host)
+	Measurement func(dissect.Measurement)
+	// Idle is called by [Capture.Read] when its source has nothing for now.
+	Idle func()
+}
+
+// Analysis is a run over one or more captures and logs.
+type Analysis struct {
+	options   Options
+	protocols []dissect.Protocol
+	infos     []dissect.Info
+	forced    map[port]int // to an index into protocols
+	collector *desync.Collector
+	ended     []*Capture
+}
+
+// New checks the options and returns an Analysis with no sources.
+func New(options Options) (*Analysis, error) {
+	a := &Analysis{
+		options:   options,
+		collector: desync.NewCollector(desync.Options{KeepSamples: options.KeepSamples, SeveralCaptures: options.Sources > 1 && options.KeepSamples != 0}),
+	}
+	if err := a.listProtocols(); err != nil {
+		return nil, err
+	}
+	if err := a.checkSettings(); err != nil {
+		return nil, err
+	}
+	for _, rule := range options.DecodeAs {
+		if err := a.force(rule); err != nil {
+			return nil, fmt.Errorf("decode-as %q: %w", rule, err)
+		}
+	}
+	return a, nil
+}
+
+// Protocols describes the protocols in use, in the order in which they are
+// tried, with the alerts that the engine adds to them.
+func (a *Analysis) Protocols() []dissect.Info { return a.infos }
+
+// Log adds a peer's log, whose streams take a nil Link.
+func (a *Analysis) Log(name string) dissect.Match { return a.collector.Log(name) }
+
+// Result compares the peers' samples so far. It is complete once every capture
+// has been closed.
+func (a *Analysis) Result() *desync.Result { return a.collector.Result() }
+
+// crossCheck lets the protocols compare a capture that has just ended with
+// those that ended before it.
+func (a *Analysis) crossCheck(c *Capture) {
+	for _, earlier := range a.ended {
+		for i, d := range c.dissectors {
+			if checker, ok := d.(dissect.CrossChecker); ok {
+				checker.CrossCheck(earlier.dissectors[i])
+			}
+		}
+	}
+	a.ended = append(a.ended, c)
+}

@@ -1,0 +1,219 @@
+package analyze
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/tickshark/tickshark/capture"
+	"github.com/tickshark/tickshark/dissect"
+	"github.com/tickshark/tickshark/dissect/desync"
+)
+
+// timerStep is how often timeouts are looked at. Steps fall on multiples of
+// it, so that they are the same live and in a replay.
+const timerStep = 100 * time.Millisecond
+
+// The alerts about a capture itself.
+var (
+	damagedAlert     = dissect.AlertType{Code: "capture.damaged", Severity: dissect.Warning, Help: "The file is cut short or has a bad record; what came before it was read"}
+	undecodableAlert = dissect.AlertType{Code: "capture.undecodable", Severity: dissect.Warning, Help: "A link type is not supported, or a packet's headers are broken; once for each reason"}
+	truncatedAlert   = dissect.AlertType{Code: "capture.truncated", Severity: dissect.Warning, Help: "The snap length cut a packet; once a capture"}
+	droppedAlert     = dissect.AlertType{Code: "capture.dropped", Severity: dissect.Warning, Help: "The kernel dropped packets while capturing"}
+	limitAlert       = dissect.AlertType{Code: "capture.limit", Severity: dissect.Warning, Help: "A table or buffer was full, and its oldest entries were given up"}
+)
+
+// CaptureAlerts lists the alerts about a capture itself.
+func CaptureAlerts() []dissect.AlertType {
+	return []dissect.AlertType{damagedAlert, undecodableAlert, truncatedAlert, droppedAlert, limitAlert}
+}
+
+// maxNotices bounds the different things said about one capture.
+const maxNotices = 32
+
+// Capture is the analysis of one capture. Feed it with Read, or with Packet,
+// Advance and Close.
+type Capture struct {
+	analysis   *Analysis
+	name       string
+	observer   *Observer
+	decoder    *capture.Decoder
+	dissectors []dissect.Dissector // parallel to analysis.protocols
+	recorder   *desync.Recorder
+
+	flows   flowTable
+	waiting []*flow // those with held packets, oldest first
+	held    int     // bytes in them
+	timers  []*flow
+	order   orderer
+	tally   tally
+
+	packet   dissect.Packet // reused for each payload
+	current  *flow          // the one being decoded
+	frame    int
+	now      capture.Time
+	step     capture.Time // the start of the timer step that now is in
+	sweptAt  capture.Time
+	noticed  map[string]bool
+	self     *dissect.Flow // where alerts about the capture are placed
+	isClosed bool
+}
+
+// Capture adds a capture. It fails if a protocol refuses its settings.
+func (a *Analysis) Capture(name string) (*Capture, error) {
+	c := &Capture{
+		analysis: a, name: name, observer: &a.options.Observer,
+		noticed: map[string]bool{},
+		self:    &dissect.Flow{Source: name, Protocol: "capture"},
+	}
+	c.order.observer = c.observer
+	c.recorder = a.collector.Capture(name, a.options.TakenAt[name], c.raise)
+	c.decoder = capture.NewDecoder(c.payload)
+	c.decoder.OnLimit = func(text string) { c.notice(limitAlert, text) }
+	config := dissect.Config{Settings: a.options.Settings, ShowSecrets: a.options.ShowSecrets, SeveralCaptures: a.options.Sources > 1}
+	for i, p := range a.protocols {
+		d, err := p.New(&output{capture: c, protocol: a.infos[i].Name}, config)
+		if err != nil {
+			return nil, err
+		}
+		c.dissectors = append(c.dissectors, d)
+	}
+	return c, nil
+}
+
+// Read analyses the source until it ends or ctx is done, and closes the
+// Capture. It does not close the source. A damaged file raises an alert and is
+// no error.
+func (c *Capture) Read(ctx context.Context, source capture.Source) error {
+	const packetsBetweenLooks = 256
+	defer c.Close()
+	defer func() { c.Dropped(source.Status().Dropped) }()
+	var p capture.Packet
+	for n := 0; n%packetsBetweenLooks != 0 || ctx.Err() == nil; n++ {
+		err := source.Next(&p)
+		switch {
+		case err == nil:
+			c.Packet(&p)
+		case errors.Is(err, capture.ErrIdle):
+			c.Advance(p.Time)
+			if c.observer.Idle != nil {
+				c.observer.Idle()
+			}
+			n = -1
+		default:
+			return c.Ended(err)
+		}
+	}
+	return ctx.Err()
+}
+
+// Ended takes the error with which a source ended. It returns nil for a clean
+// end, and for a damaged file, which raises an alert.
+func (c *Capture) Ended(err error) error {
+	if damage, ok := errors.AsType[*capture.DamageError](err); ok {
+		c.notice(damagedAlert, damage.Error())
+		return nil
+	}
+	if errors.Is(err, io.EOF) {
+		return nil
+	}
+	return err
+}
+
+// Dropped takes the final count of packets that the capture lost.
+func (c *Capture) Dropped(packets int) {
+	c.tally.dropped = packets
+	if packets > 0 {
+		c.notice(droppedAlert, fmt.Sprintf("the kernel dropped %d packets while capturing", packets))
+	}
+}
+
+// Packet analyses the next packet.
+func (c *Capture) Packet(p *capture.Packet) {
+	if uint64(p.Time-c.step) >= uint64(timerStep) {
+		c.runTimers(p.Time)
+	}
+	c.frame, c.now = p.Frame, p.Time
+	c.tally.packet(p)
+	if c.observer.Packet != nil {
+		c.observer.Packet(c.name, p)
+	}
+	if err := c.decoder.Decode(p); err != nil {
+		c.tally.undecodable++
+		c.notice(undecodableAlert, err.Error())
+	}
+	c.recorder.PacketDone(p.Time)
+	if c.order.isHolding() {
+		c.order.drain(p.Time)
+	}
+}
+
+// Advance lets capture time pass with no packet.
+func (c *Capture) Advance(now capture.Time) {
+	if c.frame > 0 && now.Sub(c.step) >= timerStep {
+		c.runTimers(now)
+	}
+}
+
+func (c *Capture) runTimers(now capture.Time) {
+	c.step = now - now%capture.Time(timerStep)
+	c.now = c.step
+	c.decoder.Advance(c.now)
+	c.reviewWaiting()
+	running := c.timers[:0]
+	for _, f := range c.timers {
+		if f.decoder != nil {
+			c.current = f
+			f.decoder.(dissect.Timer).Advance(c.now)
+			running = append(running, f)
+		}
+	}
+	c.timers = running
+	c.recorder.Advance(c.now)
+	c.closeIdleFlows()
+	c.order.drain(c.now)
+}
+
+// Close decodes what was still waiting and ends every flow.
+func (c *Capture) Close() {
+	if c.isClosed {
+		return
+	}
+	c.isClosed = true
+	c.decoder.Flush()
+	open := c.flows.sorted(byFirstFrame)
+	for _, f := range open {
+		c.lastChance(f)
+	}
+	for _, f := range open {
+		c.closeFlow(f)
+	}
+	for _, d := range c.dissectors {
+		if closer, ok := d.(interface{ Close() }); ok {
+			closer.Close()
+		}
+	}
+	c.recorder.PacketDone(c.now)
+	c.order.flush()
+	c.analysis.crossCheck(c)
+}
+
+// notice raises an alert about the capture itself, once for each text.
+func (c *Capture) notice(kind dissect.AlertType, text string) {
+	if c.noticed[text] || len(c.noticed) >= maxNotices && kind == undecodableAlert {
+		return
+	}
+	c.noticed[text] = true
+	c.raise(newAlert(dissect.Place{Flow: c.self, Frame: c.frame, Time: c.now}, kind, text))
+}
+
+func (c *Capture) raise(alert dissect.Alert) {
+	c.tally.alert(alert)
+	c.order.alert(alert)
+}
+
+func newAlert(at dissect.Place, kind dissect.AlertType, text string) dissect.Alert {
+	return dissect.Alert{Place: at, Code: kind.Code, Severity: kind.Severity, Text: dissect.Printable(text)}
+}

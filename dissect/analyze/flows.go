@@ -1,0 +1,248 @@
+package analyze
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"net/netip"
+	"slices"
+	"time"
+
+	"github.com/tickshark/tickshark/capture"
+	"github.com/tickshark/tickshark/dissect"
+)
+
+const (
+	maxClaimedFlows = 4096
+	maxOtherFlows   = 16384
+	idleUDP         = 10 * time.Minute
+	idleTCP         = 4 * time.Hour
+	idleSweepEvery  = time.Minute
+)
+
+// flow is the engine's state of one conversation.
+type flow struct {
+	info    dissect.Flow
+	decoder dissect.Decoder // nil until it is claimed, and after it is closed
+	probe   *probe          // nil unless packets are held
+	// skip is the number of payloads to pass over before the next attempt at
+	// recognition, and rejections the number of failed attempts.
+	skip, rejections int
+	hasData, ended   [2]bool
+	isClosed         bool
+
+	firstFrame      int
+	last            capture.Time
+	payloads, bytes int
+	messages        int
+	series          []*series
+}
+
+type flowKey struct {
+	transport capture.Transport
+	low, high netip.AddrPort
+}
+
+func keyOf(transport capture.Transport, a, b netip.AddrPort) flowKey {
+	if a.Compare(b) > 0 {
+		a, b = b, a
+	}
+	return flowKey{transport, a, b}
+}
+
+// flowTable finds a payload's flow. Hashing two addresses costs more than
+// decoding a packet, so a small cache stands before the map.
+type flowTable struct {
+	all     map[flowKey]*flow
+	claimed map[*dissect.Flow]*flow
+	cache   [1 << cacheBits]*flow
+}
+
+const cacheBits = 12
+
+// cacheSlot is the same for both directions.
+func (t *flowTable) cacheSlot(p *capture.Payload) **flow {
+	src, dst := p.Src.Addr().As16(), p.Dst.Addr().As16()
+	hosts := uint32(src[15]) + uint32(dst[15]) + (uint32(src[14])+uint32(dst[14]))<<8
+	ports := uint32(p.Src.Port()) + uint32(p.Dst.Port())
+	return &t.cache[(hosts<<16+ports)*0x9e3779b1>>(32-cacheBits)]
+}
+
+// find returns nil for a new flow.
+func (t *flowTable) find(p *capture.Payload) (*flow, dissect.Side) {
+	slot := t.cacheSlot(p)
+	if f := *slot; f != nil && !f.isClosed && f.info.Transport == p.Transport {
+		ends := &f.info.Ends
+		if p.Src == ends[0] && p.Dst == ends[1] {
+			return f, 0
+		}
+		if p.Src == ends[1] && p.Dst == ends[0] {
+			return f, 1
+		}
+	}
+	f := t.all[keyOf(p.Transport, p.Src, p.Dst)]
+	if f == nil {
+		return nil, 0
+	}
+	*slot = f
+	if p.Src == f.info.Ends[0] {
+		return f, 0
+	}
+	return f, 1
+}
+
+func (t *flowTable) sorted(order func(a, b *flow) int) []*flow {
+	return slices.SortedFunc(maps.Values(t.all), order)
+}
+
+func byFirstFrame(a, b *flow) int { return cmp.Compare(a.firstFrame, b.firstFrame) }
+
+func byLastUse(a, b *flow) int { return cmp.Or(cmp.Compare(a.last, b.last), byFirstFrame(a, b)) }
+
+// payload takes each datagram or run of TCP bytes from the decoder.
+func (c *Capture) payload(p *capture.Payload) {
+	f, from := c.flows.find(p)
+	if p.Incomplete {
+		c.incomplete(f, from, p)
+		return
+	}
+	if f != nil && p.Start && f.hasData[from] { // the ports serve a new connection
+		c.closeFlow(f)
+		f, from = nil, 0
+	}
+	if f == nil {
+		if p.End && len(p.Data) == 0 {
+			return
+		}
+		f = c.openFlow(p)
+	}
+	f.last, f.hasData[from] = p.Time, true
+	f.payloads++
+	f.bytes += len(p.Data)
+	if p.Truncated {
+		c.tally.truncated++
+		c.notice(truncatedAlert, "the snap length cut packets short, so they cannot be decoded in full; capture again with -s 0")
+		if p.Transport == capture.UDP {
+			return
+		}
+	}
+
+	c.setPacket(f, from, p)
+	if f.decoder != nil {
+		c.current = f
+		f.decoder.Decode(&c.packet)
+	} else {
+		c.consider(f, &c.packet)
+	}
+	if p.End {
+		if f.ended[from] = true; f.ended[from.Other()] {
+			c.closeFlow(f)
+		}
+	}
+}
+
+func (c *Capture) setPacket(f *flow, from dissect.Side, p *capture.Payload) {
+	to := &c.packet
+	to.Flow, to.From, to.Frame, to.Time = &f.info, from, p.Frame, p.Time
+	to.Data, to.Direction, to.Gap, to.End = p.Data, p.Direction, p.Gap, p.End
+}
+
+// incomplete passes on a datagram that lacks fragments. Without the first one
+// it has no ports, and goes to the latest flow between its hosts that cares.
+func (c *Capture) incomplete(f *flow, from dissect.Side, p *capture.Payload) {
+	c.tally.incomplete++
+	if p.Src.Port() == 0 && p.Dst.Port() == 0 {
+		f, from = c.latestBetween(p.Src.Addr(), p.Dst.Addr())
+	}
+	if f == nil {
+		return
+	}
+	c.setPacket(f, from, p)
+	if watcher, ok := f.decoder.(dissect.FragmentWatcher); ok {
+		c.current = f
+		watcher.Incomplete(&c.packet)
+	} else if f.probe != nil && len(f.probe.incomplete) < maxHeldDatagrams {
+		f.probe.incomplete = append(f.probe.incomplete, c.copyPacket(f, &c.packet))
+	}
+}
+
+func (c *Capture) latestBetween(src, dst netip.Addr) (latest *flow, from dissect.Side) {
+	const maxLooks = 256
+	for _, list := range [][]*flow{c.timers, c.waiting} {
+		for _, f := range list[max(0, len(list)-maxLooks):] {
+			_, cares := f.decoder.(dissect.FragmentWatcher)
+			if f.info.Transport != capture.UDP || !cares && f.probe == nil || latest != nil && f.last < latest.last {
+				continue
+			}
+			for side := range dissect.Side(2) {
+				if f.info.Ends[side].Addr() == src && f.info.Ends[side.Other()].Addr() == dst {
+					latest, from = f, side
+				}
+			}
+		}
+	}
+	return latest, from
+}
+
+func (c *Capture) openFlow(p *capture.Payload) *flow {
+	t := &c.flows
+	if t.all == nil {
+		t.all, t.claimed = map[flowKey]*flow{}, map[*dissect.Flow]*flow{}
+	}
+	if len(t.claimed) >= maxClaimedFlows {
+		c.closeLeastUsed(true, maxClaimedFlows)
+	}
+	if len(t.all)-len(t.claimed) >= maxOtherFlows {
+		c.closeLeastUsed(false, maxOtherFlows)
+	}
+	f := &flow{
+		info:       dissect.Flow{Source: c.name, Transport: p.Transport, Ends: [2]netip.AddrPort{p.Src, p.Dst}},
+		firstFrame: p.Frame,
+	}
+	t.all[keyOf(p.Transport, p.Src, p.Dst)] = f
+	return f
+}
+
+// closeLeastUsed makes room by closing half of the claimed or the other flows.
+func (c *Capture) closeLeastUsed(claimed bool, limit int) {
+	kind := map[bool]string{true: "recognised", false: "unrecognised"}[claimed]
+	c.notice(limitAlert, fmt.Sprintf("more than %d %s flows are open at once; those idle for longest are closed", limit, kind))
+	flows := slices.DeleteFunc(slices.Collect(maps.Values(c.flows.all)), func(f *flow) bool { return (f.decoder != nil) != claimed })
+	slices.SortFunc(flows, byLastUse)
+	for _, f := range flows[:len(flows)/2] {
+		c.closeFlow(f)
+	}
+}
+
+func (c *Capture) closeIdleFlows() {
+	if c.now.Sub(c.sweptAt).Abs() < idleSweepEvery {
+		return
+	}
+	c.sweptAt = c.now
+	var idle []*flow
+	for _, f := range c.flows.all {
+		if silence := c.now.Sub(f.last); silence > idleTCP || silence > idleUDP && f.info.Transport == capture.UDP {
+			idle = append(idle, f)
+		}
+	}
+	slices.SortFunc(idle, byFirstFrame)
+	for _, f := range idle {
+		c.closeFlow(f)
+	}
+}
+
+func (c *Capture) closeFlow(f *flow) {
+	c.lastChance(f)
+	var facts []string
+	if f.decoder != nil {
+		c.current = f
+		f.decoder.Close(c.now)
+		if finder, ok := f.decoder.(dissect.FactFinder); ok {
+			facts = finder.Facts()
+		}
+	}
+	c.tally.flow(f, facts)
+	delete(c.flows.all, keyOf(f.info.Transport, f.info.Ends[0], f.info.Ends[1]))
+	delete(c.flows.claimed, &f.info)
+	f.decoder, f.series, f.isClosed = nil, nil, true
+}

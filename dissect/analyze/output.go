@@ -1,0 +1,69 @@
+package analyze
+
+import "github.com/tickshark/tickshark/dissect"
+
+// output is the dissect.Output of one protocol in one capture.
+type output struct {
+	capture  *Capture
+	protocol string
+	message  dissect.Message // so that observing one allocates nothing
+}
+
+// flowOf returns nil for a flow that has been closed.
+func (c *Capture) flowOf(info *dissect.Flow) *flow {
+	if f := c.current; f != nil && &f.info == info && !f.isClosed {
+		return f
+	}
+	return c.flows.claimed[info]
+}
+
+func (o *output) Message(m dissect.Message) {
+	c := o.capture
+	if f := c.flowOf(m.Flow); f != nil {
+		f.messages++
+	} else {
+		c.tally.countMessages(o.protocol, 1)
+	}
+	if c.observer.Message != nil {
+		o.message = m
+		c.order.message(&o.message)
+	}
+}
+
+func (o *output) Alert(at dissect.Place, kind dissect.AlertType, text string) {
+	o.capture.raise(newAlert(at, kind, text))
+}
+
+func (o *output) Malformed(at dissect.Place, err error) {
+	o.Alert(at, malformedAlert(o.protocol), err.Error())
+}
+
+func (o *output) Host(h dissect.Host) {
+	c := o.capture
+	if !c.tally.host(h) {
+		c.notice(limitAlert, "the roster is full; further hosts are not listed")
+		return
+	}
+	c.recorder.NameHost(h.Address, h.Name)
+	if c.observer.Host != nil {
+		c.observer.Host(h)
+	}
+}
+
+func (o *output) Measure(m dissect.Measurement) {
+	c := o.capture
+	if f := c.flowOf(m.Flow); f != nil {
+		f.seriesOf(m.From, &m.Metric).add(m.Value)
+	}
+	if c.observer.Measurement != nil {
+		c.observer.Measurement(m)
+	}
+}
+
+func (o *output) Match(info dissect.MatchInfo) dissect.Match {
+	return o.capture.recorder.Match(o.protocol, info)
+}
+
+func (o *output) Link(f *dissect.Flow) dissect.Link { return o.capture.recorder.Link(f) }
+
+func (o *output) Hold(at dissect.Place) func() { return o.capture.order.hold(at).release }

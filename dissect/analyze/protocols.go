@@ -1,0 +1,14 @@
+package analyze
+
+import (
+	"github.com/tickshark/tickshark/dissect"
+	"github.com/tickshark/tickshark/dissect/lockstep"
+)
+
+// Builtin returns the built-in protocols. When several would claim a flow the
+// first one gets it, so those with a signature come first.
+func Builtin() []dissect.Protocol {
+	return []dissect.Protocol{
+		lockstep.Protocol{},
+	}
+}

@@ -1,0 +1,158 @@
+package desync
+
+import (
+	"bytes"
+	"net/netip"
+	"slices"
+	"time"
+
+	"github.com/cespare/xxhash/v2"
+
+	"github.com/tickshark/tickshark/capture"
+	"github.com/tickshark/tickshark/dissect"
+)
+
+const (
+	maxContradictions = 4096 // kept for one stream
+	maxReplyTimes     = 64   // kept for each side of a link
+)
+
+// stream is the record behind a dissect.Stream.
+type stream struct {
+	dissect.StreamInfo
+	match   *localMatch
+	link    *link // nil in a log
+	samples sampleLog
+
+	contradictions []contradiction
+	cutOff         *cutOff
+
+	recent     *recentValues
+	recentBit  uint64 // marks this stream in recent
+	lastTick   int64
+	lastDigest uint64
+}
+
+type contradiction struct {
+	dissect.Sample
+	reason string
+}
+
+type cutOff struct {
+	last   int64
+	reason string
+}
+
+func (s *stream) Add(sample dissect.Sample) {
+	digest := digestOf(sample.Value)
+	if sample.Unknown != nil {
+		digest += xxhash.Sum64(sample.Unknown)
+	}
+	if sample.Tick == s.lastTick && digest == s.lastDigest && s.samples.total > 0 {
+		return
+	}
+	repeat, conflict := s.recent.note(sample.Tick, digest, s.recentBit)
+	if repeat {
+		return
+	}
+	s.lastTick, s.lastDigest = sample.Tick, digest
+	s.samples.add(&sample)
+
+	m := s.match
+	if m.samples == 0 {
+		m.start = sample.Time
+	}
+	m.samples++
+	m.end = sample.Time
+	if conflict || m.watch.suspect {
+		m.suspect(s, &sample, conflict)
+	}
+}
+
+// digestOf is exact for the short values that most protocols have.
+func digestOf(value []byte) uint64 {
+	if len(value) > 7 {
+		return xxhash.Sum64(value)
+	}
+	digest := uint64(len(value))
+	for _, b := range value {
+		digest = digest<<8 | uint64(b)
+	}
+	return digest
+}
+
+func (s *stream) Contradict(sample dissect.Sample, reason string) {
+	if len(s.contradictions) >= maxContradictions {
+		return
+	}
+	sample.Value, sample.Unknown = bytes.Clone(sample.Value), bytes.Clone(sample.Unknown)
+	s.contradictions = append(s.contradictions, contradiction{sample, dissect.Printable(reason)})
+	s.match.suspect(s, &sample, true)
+}
+
+func (s *stream) CutOff(last int64, reason string) {
+	if s.cutOff == nil || last < s.cutOff.last {
+		s.cutOff = &cutOff{last, dissect.Printable(reason)}
+	}
+}
+
+// valueFrom is the side of the link that the values come from. An echo travels
+// against them.
+func (s *stream) valueFrom() dissect.Side {
+	if s.Kind == dissect.Echo {
+		return s.From.Other()
+	}
+	return s.From
+}
+
+// playerAddress identifies a player that the protocol does not name.
+func (s *stream) playerAddress() netip.AddrPort {
+	if s.Player != "" || s.link == nil {
+		return netip.AddrPort{}
+	}
+	return s.link.flow.Ends[s.valueFrom()]
+}
+
+func (s *stream) patience() time.Duration {
+	if s.Patience == 0 {
+		return time.Second
+	}
+	return s.Patience
+}
+
+// link is the record behind a dissect.Link.
+type link struct {
+	source  *Recorder
+	match   *localMatch
+	flow    *dissect.Flow
+	packets [2]packetLog
+	// sentHere and cameHere count each side's packets by the direction that
+	// the capture recorded for them.
+	sentHere, cameHere [2]int
+	replies            [2][]time.Duration
+}
+
+func (l *link) Packet(p *dissect.Packet, identity []byte) {
+	switch p.Direction {
+	case capture.Outbound:
+		l.sentHere[p.From]++
+	case capture.Inbound:
+		l.cameHere[p.From]++
+	}
+	if l.source.options.SeveralCaptures {
+		l.packets[p.From].add(p.Time, uint32(xxhash.Sum64(identity)))
+	}
+}
+
+func (l *link) Reply(p *dissect.Packet, delay time.Duration) {
+	if len(l.replies[p.From]) < maxReplyTimes {
+		l.replies[p.From] = append(l.replies[p.From], delay)
+	}
+}
+
+// carriesRelayed reports whether a side of the link passes on others' values.
+func (l *link) carriesRelayed(from dissect.Side) bool {
+	return slices.ContainsFunc(l.match.streams, func(s *stream) bool {
+		return s.link == l && s.From == from && s.Relayed && s.Kind != dissect.Setup
+	})
+}

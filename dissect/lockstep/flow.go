@@ -1,0 +1,201 @@
+package lockstep
+
+import (
+	"fmt"
+
+	"github.com/tickshark/tickshark/capture"
+	"github.com/tickshark/tickshark/dissect"
+)
+
+// rememberedWords is how far back a late packet can still find its word.
+const rememberedWords = 8
+
+// flow decodes the packets between two peers.
+type flow struct {
+	*dissector
+	info   *dissect.Flow
+	match  dissect.Match
+	link   dissect.Link
+	peers  [2]peer
+	health health
+}
+
+// peer is what is known of the words that one side offers.
+type peer struct {
+	offers, echoes dissect.Stream // of its words; the other side sends the echoes
+	ticks          dissect.Unwrapper
+	words          [rememberedWords]word
+	count          int  // of its words; the newest is words[count%rememberedWords]
+	hasEchoed      bool // it has taken a word of the other side
+}
+
+// word is one offered word and what became of it.
+type word struct {
+	signum uint32
+	value  uint16
+	number int // from 1; 0 in an unused slot
+	frame  int
+	time   capture.Time
+
+	offered    bool
+	otherValue uint16
+	rightEcho  bool
+	wrongEcho  bool
+	wrongValue uint16
+	wrongFrame int
+	warned     bool
+}
+
+func (p *peer) newest() *word { return &p.words[p.count%rememberedWords] }
+
+func (p *peer) find(signum uint32) *word {
+	for n := p.count; n > max(0, p.count-rememberedWords); n-- {
+		if w := &p.words[n%rememberedWords]; w.signum == signum {
+			return w
+		}
+	}
+	return nil
+}
+
+// isNew reports whether a signum comes after all that the peer has used.
+func (p *peer) isNew(signum uint32) bool {
+	return p.count == 0 || int32(signum-p.newest().signum) > 0
+}
+
+func (p *peer) push(signum uint32) *word {
+	p.count++
+	*p.newest() = word{signum: signum, number: p.count}
+	return p.newest()
+}
+
+func (f *flow) startMatch() {
+	f.match = f.out.Match(dissect.MatchInfo{OwnClocks: true, TickPeriod: 1 << 32})
+	f.link = f.out.Link(f.info)
+	f.health = health{}
+	notation := dissect.Word(keyNames...)
+	for side := range dissect.Side(2) {
+		f.peers[side] = peer{
+			offers: f.match.Stream(f.link, dissect.StreamInfo{Kind: dissect.Input, From: side, Notation: notation, Copies: dissect.AnyCopy}),
+			echoes: f.match.Stream(f.link, dissect.StreamInfo{Kind: dissect.Echo, From: side.Other(), Notation: notation, Patience: f.stallAfter}),
+		}
+	}
+}
+
+// Decode implements dissect.Decoder.
+func (f *flow) Decode(p *dissect.Packet) {
+	if len(p.Data) != statusSize {
+		f.out.Malformed(p.Place, sizeError(p.Data))
+		return
+	}
+	message := dissect.Message{Place: p.Place, Kind: "status", Data: p.Data, View: statusView{}}
+	s := readStatus(p.Data)
+	if !parityHolds(p.Data) || s.Signum == 0 {
+		f.out.Message(message)
+		f.reject(p)
+		return
+	}
+	if f.reopens(p, s) {
+		f.match.Close()
+		f.startMatch()
+	}
+	f.link.Packet(p, p.Data)
+
+	sender := &f.peers[p.From]
+	message.Tick, message.HasTick = sender.ticks.Unwrap(uint64(s.Signum), 32), true
+	w, isNew := sender.find(s.Signum), false
+	if w == nil && sender.isNew(s.Signum) {
+		w, isNew = sender.push(s.Signum), true
+	}
+	if w != nil {
+		message.Memo = uint64(w.number)
+	}
+	f.out.Message(message)
+
+	f.offer(p, s, w, message.Tick)
+	if s.EchoSignum != 0 {
+		sender.hasEchoed = true
+		f.echo(p, s)
+	}
+	if isNew {
+		f.wentOn(p, sender)
+	}
+	f.checkHealth(p, isNew)
+}
+
+func (f *flow) reject(p *dissect.Packet) {
+	if !parityHolds(p.Data) {
+		f.out.Alert(p.Place, parityAlert, fmt.Sprintf("parity is 0x%02x and should be 0x%02x; the packet is ignored", p.Data[12], parity(p.Data)))
+	} else {
+		f.out.Malformed(p.Place, errZeroSignum)
+	}
+}
+
+// reopens reports whether the packet opens another match on the same ports: a
+// peer that has echoed before offers a word with nothing taken. A delayed copy
+// of the first match's opening does not count.
+func (f *flow) reopens(p *dissect.Packet, s Status) bool {
+	const longestDelay = 10_000 // ms
+	sender := &f.peers[p.From]
+	if s.EchoSignum != 0 || !sender.hasEchoed {
+		return false
+	}
+	behind := int32(sender.newest().signum - s.Signum)
+	return behind < 0 || behind > longestDelay || p.Time.Sub(f.health.lastPacket) > 2*f.stallAfter && behind > 0
+}
+
+// offer records the packet's word. w is nil if the word is too old to remember.
+func (f *flow) offer(p *dissect.Packet, s Status, w *word, tick int64) {
+	switch {
+	case w == nil:
+	case !w.offered:
+		w.offered, w.value, w.otherValue, w.frame, w.time = true, s.Word, s.Word, p.Frame, p.Time
+	case s.Word == w.value || s.Word == w.otherValue:
+		return
+	default:
+		w.otherValue = s.Word
+		f.out.Alert(p.Place, twoWordsAlert, fmt.Sprintf("%s offers 0x%04x under signum %d, which was 0x%04x in frame %d", p.Src(), s.Word, s.Signum, w.value, w.frame))
+	}
+	f.peers[p.From].offers.Add(dissect.Sample{Tick: tick, Frame: p.Frame, Time: p.Time, Value: p.Data[:2]})
+}
+
+func (f *flow) echo(p *dissect.Packet, s Status) {
+	owner := &f.peers[p.From.Other()]
+	w := owner.find(s.EchoSignum)
+	if w != nil && w.rightEcho && s.Echo == w.value {
+		return
+	}
+	tick := owner.ticks.Unwrap(uint64(s.EchoSignum), 32)
+	owner.echoes.Add(dissect.Sample{Tick: tick, Frame: p.Frame, Time: p.Time, Value: p.Data[2:4]})
+	if w == nil {
+		return
+	}
+	if !w.rightEcho && !w.wrongEcho {
+		f.measure(p, p.Time.Sub(w.time))
+	}
+	if s.Echo == w.value {
+		w.rightEcho = true
+	} else if !w.wrongEcho {
+		w.wrongEcho, w.wrongValue, w.wrongFrame = true, s.Echo, p.Frame
+	}
+	if w.rightEcho && w.wrongEcho && !w.warned {
+		w.warned = true
+		f.out.Alert(p.Place, badEchoAlert, fmt.Sprintf("word #%d (0x%04x, signum %d) came back both right and, in frame %d, as 0x%04x; that echo may have been damaged on its way back",
+			w.number, w.value, w.signum, w.wrongFrame, w.wrongValue))
+	}
+}
+
+// wentOn looks at the word that the sender has just left behind.
+func (f *flow) wentOn(p *dissect.Packet, sender *peer) {
+	// The echo of a capture's first word may have passed before it began, and
+	// a capture of one direction has no echoes at all.
+	if sender.count <= 2 || f.peers[p.From.Other()].count == 0 {
+		return
+	}
+	if w := &sender.words[(sender.count-1)%rememberedWords]; !w.rightEcho && !w.wrongEcho {
+		f.out.Alert(p.Place, unechoedAlert, fmt.Sprintf("%s went on from word #%d (0x%04x, signum %d, frame %d), which has no echo in this capture; the other peer's capture would show whether it arrived",
+			p.Src(), w.number, w.value, w.signum, w.frame))
+	}
+}
+
+// Close implements dissect.Decoder.
+func (f *flow) Close(capture.Time) { f.match.Close() }

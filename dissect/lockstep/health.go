@@ -1,0 +1,123 @@
+package lockstep
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/tickshark/tickshark/capture"
+	"github.com/tickshark/tickshark/dissect"
+)
+
+const (
+	// slowRun is how far slow round trips must outnumber fast ones, which count
+	// double, before jitter is ruled out.
+	slowRun = 16
+	// A storm is stormFactor times as many packets for each word as the
+	// calmest stormWindow words had, and at least stormFloor.
+	stormWindow = 16
+	stormFactor = 3
+	stormFloor  = 8
+)
+
+// health watches a match for slowness, stalls and storms.
+type health struct {
+	lastPacket capture.Time
+
+	slowness  [2]int // by the side that answers
+	slowTold  [2]bool
+	lastWord  capture.Time
+	sinceWord int // packets since then
+	stalled   bool
+
+	windowWords, windowPackets int
+	calmest, stormTold         int // packets in a window; 0 before the first
+}
+
+func (f *flow) measure(p *dissect.Packet, roundTrip time.Duration) {
+	f.link.Reply(p, roundTrip)
+	f.out.Measure(dissect.Measurement{Place: p.Place, Metric: f.roundTrip, Value: dissect.Milliseconds(roundTrip)})
+
+	slowness, told := &f.health.slowness[p.From], &f.health.slowTold[p.From]
+	if roundTrip <= f.maxLatency {
+		*slowness = max(0, *slowness-2)
+		*told = *told && *slowness > 0
+		return
+	}
+	if *slowness = min(*slowness+1, 4*slowRun); *slowness >= slowRun && !*told {
+		*told = true
+		f.out.Alert(p.Place, slowAlert, fmt.Sprintf("round trips to %s keep above %s; this one took %s",
+			p.Src(), f.maxLatency, roundTrip.Round(100*time.Microsecond)))
+	}
+}
+
+func (f *flow) checkHealth(p *dissect.Packet, isNewWord bool) {
+	h := &f.health
+	// A silence is not packets flowing: it may be a hole in the capture.
+	if isNewWord || p.Time.Sub(h.lastPacket) >= f.stallAfter && h.sinceWord < 2 {
+		h.lastWord, h.sinceWord = p.Time, 0
+	} else {
+		h.sinceWord++
+	}
+	h.lastPacket = p.Time
+	if !h.stalled {
+		h.windowPackets++
+	}
+	if isNewWord {
+		f.countWord(p)
+	} else if waited := p.Time.Sub(h.lastWord); waited >= f.stallAfter && h.sinceWord >= 2 && !h.stalled && f.canTellStall(p) {
+		h.stalled = true
+		f.out.Alert(p.Place, stallAlert, fmt.Sprintf("no new word for %s while packets flow: %s", waited.Round(100*time.Millisecond), f.whoWaits()))
+	}
+}
+
+// canTellStall rules out timestamps in whole seconds, in which one tick of the
+// clock would pass for a stall.
+func (f *flow) canTellStall(p *dissect.Packet) bool {
+	const second = capture.Time(time.Second)
+	isCoarse := p.Time%second == 0 && f.health.lastWord%second == 0
+	return !isCoarse || p.Time.Sub(f.health.lastWord) >= f.stallAfter+time.Second
+}
+
+func (f *flow) countWord(p *dissect.Packet) {
+	h := &f.health
+	if h.stalled { // its resends are no storm
+		h.stalled, h.windowWords, h.windowPackets = false, 0, 0
+	}
+	if h.windowWords++; h.windowWords < stormWindow {
+		return
+	}
+	packets := h.windowPackets
+	h.windowWords, h.windowPackets = 0, 0
+	if h.calmest == 0 || packets < h.calmest {
+		h.calmest = packets
+	}
+	if packets >= max(stormFactor*h.calmest, stormFloor*stormWindow, 4*h.stormTold) {
+		h.stormTold = packets
+		f.out.Alert(p.Place, stormAlert, fmt.Sprintf("each word now takes %.1f packets, up from %.1f: duplicates multiply, since each one is answered",
+			float64(packets)/stormWindow, float64(h.calmest)/stormWindow))
+	}
+}
+
+func (f *flow) whoWaits() string {
+	var text string
+	for side := range dissect.Side(2) {
+		sender, w := &f.peers[side], f.peers[side].newest()
+		self, other := f.info.Ends[side], f.info.Ends[side.Other()]
+		var clause string
+		switch {
+		case sender.count == 0:
+			continue
+		case w.rightEcho:
+			clause = fmt.Sprintf("%s does not go on, though this capture holds the echo of its word #%d", self, w.number)
+		case w.wrongEcho:
+			clause = fmt.Sprintf("%s waits for %s to echo 0x%04x (word #%d), and gets 0x%04x", self, other, w.value, w.number, w.wrongValue)
+		default:
+			clause = fmt.Sprintf("%s waits for %s to echo word #%d", self, other, w.number)
+		}
+		if text != "" {
+			text += "; "
+		}
+		text += clause
+	}
+	return text
+}
