@@ -2,6 +2,7 @@ package analyze
 
 import (
 	"github.com/tickshark/tickshark/dissect"
+	"github.com/tickshark/tickshark/dissect/atlas"
 	"github.com/tickshark/tickshark/dissect/lockstep"
 )
 
@@ -9,6 +10,7 @@ import (
 // first one gets it, so those with a signature come first.
 func Builtin() []dissect.Protocol {
 	return []dissect.Protocol{
+		atlas.Protocol{},
 		lockstep.Protocol{},
 	}
 }

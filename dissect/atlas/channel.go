@@ -1,0 +1,160 @@
+package atlas
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"time"
+
+	"github.com/tickshark/tickshark/capture"
+	"github.com/tickshark/tickshark/dissect"
+)
+
+// Requests wait for a model to show the base, but only so many, and so long.
+const (
+	maxHeldRequests = 1024
+	maxBaseWait     = 30 * time.Second
+)
+
+// channel decodes a UDP flow of planar messages.
+type channel struct {
+	*dissector
+	info *dissect.Flow
+
+	chosen   Base // 0 while requests are held
+	isProven bool // by a model, or by the user
+	held     []heldRequest
+	release  func()
+
+	requests pending[[16]byte]
+}
+
+type heldRequest struct {
+	dissect.Place
+	data [requestSize]byte
+}
+
+func (d *dissector) openChannel(probe dissect.Probe) *channel {
+	c := &channel{dissector: d, info: probe.Flow, chosen: d.base}
+	for _, packet := range probe.Packets {
+		if p := planar(packet.Data); c.chosen == 0 && p.check() == nil && p.isModel() {
+			c.chosen = p.provenBase()
+		}
+	}
+	c.isProven = c.chosen != 0
+	return c
+}
+
+// Decode implements dissect.Decoder.
+func (c *channel) Decode(packet *dissect.Packet) {
+	p := planar(packet.Data)
+	switch err := p.check(); {
+	case err != nil:
+		c.out.Malformed(packet.Place, err)
+	case p.isModel():
+		c.model(packet.Place, p)
+	default:
+		c.requests.add(c.out, request[[16]byte]{Place: packet.Place, key: p.id()})
+		c.holdOrReport(packet.Place, p)
+	}
+}
+
+func (c *channel) holdOrReport(at dissect.Place, p planar) {
+	if c.chosen != 0 {
+		c.reportRequest(at, p)
+		return
+	}
+	if len(c.held) == 0 {
+		c.release = c.out.Hold(at)
+	}
+	if c.held = append(c.held, heldRequest{at, [requestSize]byte(p)}); len(c.held) == maxHeldRequests {
+		c.choose(Decimal)
+	}
+}
+
+func (c *channel) choose(base Base) {
+	c.chosen = base
+	for i := range c.held {
+		c.reportRequest(c.held[i].Place, c.held[i].data[:])
+	}
+	if c.held != nil {
+		c.held = nil
+		c.release()
+	}
+}
+
+func (c *channel) reportRequest(at dissect.Place, p planar) {
+	c.out.Message(dissect.Message{Place: at, Kind: requestKind, Data: p, Memo: uint64(c.chosen), View: requestView{}})
+	if p.edgePoints() > maxRequestedPoints {
+		c.out.Alert(at, edgePointsAlert, fmt.Sprintf("the request asks for %d edge points; the proposal allows %d, though its own example has %d",
+			p.edgePoints(), maxRequestedPoints, maxEdgePoints))
+	}
+}
+
+func (c *channel) model(at dissect.Place, p planar) {
+	if !c.isProven {
+		proven := p.provenBase()
+		c.isProven = proven != 0
+		c.choose(cmp.Or(proven, p.nearestBase()))
+	}
+	c.out.Message(dissect.Message{Place: at, Kind: modelKind, Data: p, Memo: uint64(c.chosen), View: modelView{}})
+
+	u, v := p.vector(uOffset), p.vector(vOffset)
+	if dot := u.dot(v, c.chosen); !p.hasUnitVectors(c.chosen) || math.Abs(dot) > planeTolerance {
+		text := fmt.Sprintf("u and v are not perpendicular unit vectors in base %d: their lengths are %.5g and %.5g, and their dot product is %.5g",
+			c.chosen, u.length(c.chosen), v.length(c.chosen), dot)
+		if proven := p.provenBase(); proven != 0 && proven != c.chosen {
+			text += fmt.Sprintf("; they have unit length with --set atlas.base=%d", proven)
+		}
+		c.out.Alert(at, badPlaneAlert, text)
+	}
+	if r := c.requests.find(p.id()); r != nil && !r.answered {
+		if r.answered = true; !r.repeated {
+			c.measure(at, r.Time)
+		}
+	}
+}
+
+func (d *dissector) measure(answer dissect.Place, asked capture.Time) {
+	d.out.Measure(dissect.Measurement{Place: answer, Metric: dissect.RoundTrip(0), Value: dissect.Milliseconds(max(0, answer.Time.Sub(asked)))})
+}
+
+// Incomplete implements dissect.FragmentWatcher.
+func (c *channel) Incomplete(packet *dissect.Packet) {
+	p := planar(packet.Data)
+	if len(p) <= edgePointsOffset {
+		c.out.Alert(packet.Place, incompleteAlert, "fragments of a model never arrived, among them the first, which names its object")
+		return
+	}
+	c.out.Alert(packet.Place, incompleteAlert, fmt.Sprintf("fragments of the model of %x never arrived: it breaks off after %d of %d bytes", p.id(), len(p), p.modelSize()))
+	if r := c.requests.find(p.id()); r != nil {
+		r.excused = true
+	}
+}
+
+// Advance implements dissect.Timer.
+func (c *channel) Advance(now capture.Time) {
+	if len(c.held) > 0 && now.Sub(c.held[0].Time) >= maxBaseWait {
+		c.choose(Decimal)
+	}
+	c.requests.expire(now, c.timeout, c.unanswered)
+}
+
+func (c *channel) unanswered(r request[[16]byte], now capture.Time) {
+	c.out.Alert(r.Place, unansweredAlert, fmt.Sprintf("the request for %x got no model in the %s that followed", r.key, r.waited(now)))
+}
+
+// Close implements dissect.Decoder.
+func (c *channel) Close(now capture.Time) {
+	c.choose(cmp.Or(c.chosen, Decimal))
+	c.requests.expire(now, 0, c.unanswered)
+}
+
+// Facts implements dissect.FactFinder.
+func (c *channel) Facts() []string {
+	base := fmt.Sprintf("base %d", c.chosen)
+	if !c.isProven {
+		base += " (assumed)"
+	}
+	return []string{"planar channel", base}
+}
