@@ -1,0 +1,152 @@
+package capture
+
+import (
+	"errors"
+	"net/netip"
+)
+
+const (
+	ipv4Header = 20
+	ipv6Header = 40
+	udpHeader  = 8
+	tcpHeader  = 20
+)
+
+// The extension headers of IPv6.
+const (
+	hopByHopHeader       = 0
+	routingHeader        = 43
+	fragmentHeader       = 44
+	authenticationHeader = 51
+	destinationHeader    = 60
+)
+
+// These errors hold no figures, so that a caller can report each kind once.
+var (
+	errBadIPv4 = errors.New("an IPv4 header has an impossible version or length")
+	errBadIPv6 = errors.New("an IPv6 header has an impossible version or length")
+	errBadUDP  = errors.New("a UDP header's length does not fit its IP packet")
+	errBadTCP  = errors.New("a TCP header's length does not fit its IP packet")
+)
+
+// ipPacket is what the decoder needs of the headers up to IP. Checksums are
+// never looked at, since offloading leaves them wrong in a host's own packets.
+type ipPacket struct {
+	src, dst netip.Addr
+	protocol Transport // 0 if the frame holds no IP
+	payload  []byte    // as much as was captured
+	length   int       // of the payload on the wire
+
+	isFragment bool
+	hasMore    bool
+	id         uint32
+	offset     int
+}
+
+// parse reads the headers in place. This is the path of every packet, and
+// gopacket's DecodingLayerParser alone would cost more than all the rest.
+func (ip *ipPacket) parse(p *Packet) error {
+	ip.protocol = 0
+	at, etherType, err := linkHeader(p.Link, p.Data)
+	if err != nil {
+		return err
+	}
+	for ; isVLAN(etherType); at += vlanTag {
+		if len(p.Data) < at+vlanTag {
+			return errHeadersCut
+		}
+		etherType = be.Uint16(p.Data[at+2:])
+	}
+	switch onWire := max(p.Length, len(p.Data)) - at; etherType {
+	case etherIPv4:
+		return ip.parseV4(p.Data[at:], onWire)
+	case etherIPv6:
+		return ip.parseV6(p.Data[at:], onWire)
+	}
+	return nil
+}
+
+func (ip *ipPacket) parseV4(b []byte, onWire int) error {
+	if len(b) < ipv4Header {
+		return errHeadersCut
+	}
+	size, total := int(b[0]&0xf)*4, int(be.Uint16(b[2:]))
+	if total == 0 { // left for the network card to fill in
+		total = onWire
+	}
+	if b[0]>>4 != 4 || size < ipv4Header || total < size {
+		return errBadIPv4
+	}
+	if len(b) < size {
+		return errHeadersCut
+	}
+	ip.src, ip.dst = netip.AddrFrom4([4]byte(b[12:])), netip.AddrFrom4([4]byte(b[16:]))
+	ip.protocol = Transport(b[9])
+	ip.payload, ip.length = b[size:min(total, len(b))], total-size
+	fragment := be.Uint16(b[6:])
+	if ip.isFragment = fragment&0x3fff != 0; ip.isFragment {
+		ip.id, ip.offset, ip.hasMore = uint32(be.Uint16(b[4:])), int(fragment&0x1fff)*8, fragment&0x2000 != 0
+	}
+	return nil
+}
+
+func (ip *ipPacket) parseV6(b []byte, onWire int) error {
+	if len(b) < ipv6Header {
+		return errHeadersCut
+	}
+	if b[0]>>4 != 6 {
+		return errBadIPv6
+	}
+	ip.length = int(be.Uint16(b[4:]))
+	if ip.length == 0 { // offloaded, or a jumbogram
+		ip.length = onWire - ipv6Header
+	}
+	ip.src, ip.dst = netip.AddrFrom16([16]byte(b[8:])), netip.AddrFrom16([16]byte(b[24:]))
+	ip.protocol = Transport(b[6])
+	ip.payload = b[ipv6Header:min(ipv6Header+ip.length, len(b))]
+	ip.isFragment = false
+	return ip.skipExtensions()
+}
+
+// skipExtensions goes on to the transport's header, or to a fragment's data.
+func (ip *ipPacket) skipExtensions() error {
+	for !ip.isFragment && isExtension(ip.protocol) {
+		b, size := ip.payload, 8
+		if len(b) < size {
+			return errHeadersCut
+		}
+		switch ip.protocol {
+		case fragmentHeader:
+			field := be.Uint16(b[2:])
+			ip.id, ip.offset, ip.hasMore = be.Uint32(b[4:]), int(field&^7), field&1 != 0
+			ip.isFragment = ip.offset > 0 || ip.hasMore
+		case authenticationHeader:
+			size += int(b[1]) * 4
+		default:
+			size += int(b[1]) * 8
+		}
+		if len(b) < size {
+			return errHeadersCut
+		}
+		ip.protocol, ip.payload, ip.length = Transport(b[0]), b[size:], ip.length-size
+	}
+	return nil
+}
+
+func isExtension(protocol Transport) bool {
+	switch protocol {
+	case hopByHopHeader, routingHeader, fragmentHeader, authenticationHeader, destinationHeader:
+		return true
+	}
+	return false
+}
+
+func (ip *ipPacket) hasTransport() bool { return ip.protocol == UDP || ip.protocol == TCP }
+
+// ports returns zeros if the packet does not show them.
+func (ip *ipPacket) ports() (src, dst uint16) {
+	if !ip.hasTransport() || len(ip.payload) < 4 || ip.isFragment && ip.offset > 0 {
+		return 0, 0
+	}
+	return be.Uint16(ip.payload), be.Uint16(ip.payload[2:])
+}

@@ -1,0 +1,274 @@
+package capture
+
+import (
+	"bytes"
+	"container/list"
+	"fmt"
+	"net/netip"
+	"slices"
+	"sort"
+	"time"
+)
+
+const (
+	// holeWait allows for several retransmissions of a lost segment.
+	holeWait = 10 * time.Second
+	// ackedHoleWait applies once the receiver has acknowledged the hole. Then
+	// only the capture lacks the bytes, or has them out of order.
+	ackedHoleWait = time.Second
+	// A stream that has been silent for activeFor is forgotten without notice.
+	activeFor = 2 * time.Minute
+
+	maxStreams      = 32768 // each is one direction of a connection
+	maxHeldSegments = 4096  // behind the holes of one stream
+	maxHeldBytes    = 16 << 20
+	heldOverhead    = 96 // counted for each held segment
+	// maxJump is the furthest that a sequence number can be from the expected
+	// one and still be of the same connection.
+	maxJump = 64 << 20
+)
+
+const (
+	flagFIN = 0x01
+	flagSYN = 0x02
+	flagRST = 0x04
+	flagACK = 0x10
+)
+
+var (
+	tooManyStreams = fmt.Sprintf("more than %d TCP directions were open at once; the quietest were forgotten", maxStreams)
+	tooMuchHeld    = fmt.Sprintf("more than %d TCP segments of one stream, or %d MiB in all, were waiting for earlier ones; those were given up", maxHeldSegments, maxHeldBytes>>20)
+)
+
+// reassembler puts TCP segments in order. gopacket's assemblers hold data back
+// when the SYN was missed, know nothing of the snap length or of frames, and
+// cannot bound their table of connections.
+type reassembler struct {
+	byKey     map[streamKey]*stream
+	byUse     list.List // of *stream, quietest first
+	waiting   list.List // of the streams that hold segments
+	heldBytes int
+	payload   Payload
+	emit      func(*Payload)
+	onLimit   func(string)
+}
+
+type streamKey struct{ src, dst netip.AddrPort }
+
+// sequence is a TCP sequence number, which wraps.
+type sequence uint32
+
+func (s sequence) minus(t sequence) int { return int(int32(s - t)) }
+
+type stream struct {
+	key         streamKey
+	use, wait   *list.Element
+	lastUsed    Time
+	first, next sequence // of the first byte seen, and of the one to deliver next
+	acked       sequence
+	held        []segment // by sequence number, all beyond next
+
+	// What the next payload has to say.
+	isStart, isGap bool
+	hasEnded       bool
+}
+
+type segment struct {
+	origin
+	start, end sequence
+	data       []byte // short of end if the snap length cut it
+	isFinal    bool
+}
+
+func (r *reassembler) add(ip *ipPacket, from origin) error {
+	b := ip.payload
+	if ip.length < tcpHeader {
+		return errBadTCP
+	}
+	if len(b) < tcpHeader {
+		return errHeadersCut
+	}
+	size, flags := int(b[12]>>4)*4, b[13]
+	if size < tcpHeader || size > ip.length {
+		return errBadTCP
+	}
+	srcPort, dstPort := ip.ports()
+	key := streamKey{netip.AddrPortFrom(ip.src, srcPort), netip.AddrPortFrom(ip.dst, dstPort)}
+	reverse := streamKey{key.dst, key.src}
+	if flags&flagRST != 0 {
+		r.finish(r.byKey[key], from)
+		r.finish(r.byKey[reverse], origin{frame: from.frame, time: from.time})
+		return nil
+	}
+	if flags&flagACK != 0 {
+		r.acknowledge(reverse, sequence(be.Uint32(b[8:])))
+	}
+	seg := segment{origin: from, start: sequence(be.Uint32(b[4:])), data: b[min(size, len(b)):], isFinal: flags&flagFIN != 0}
+	isSYN := flags&flagSYN != 0
+	if isSYN {
+		seg.start++
+	}
+	seg.end = seg.start + sequence(min(ip.length-size, maxJump))
+	if isSYN || seg.isFinal || seg.end != seg.start {
+		r.accept(r.streamFor(key, &seg, isSYN), seg)
+	}
+	return nil
+}
+
+func (r *reassembler) acknowledge(key streamKey, ack sequence) {
+	if s := r.byKey[key]; s != nil && ack.minus(s.acked) > 0 {
+		s.acked = ack
+	}
+}
+
+// streamFor returns the segment's stream, which it begins if need be. Without
+// a SYN a stream begins at the first bytes seen, so that they are not delayed.
+func (r *reassembler) streamFor(key streamKey, seg *segment, isSYN bool) *stream {
+	s := r.byKey[key]
+	if s != nil && s.owns(seg, isSYN) {
+		r.byUse.MoveToBack(s.use)
+		s.lastUsed = seg.time
+		return s
+	}
+	if s != nil {
+		if isSYN {
+			r.finish(s, seg.origin)
+		}
+		r.remove(s)
+	}
+	if len(r.byKey) == maxStreams {
+		quietest := r.byUse.Front().Value.(*stream)
+		if !quietest.hasEnded && seg.time.Sub(quietest.lastUsed) < activeFor {
+			r.onLimit(tooManyStreams)
+		}
+		r.remove(quietest)
+	}
+	s = &stream{key: key, lastUsed: seg.time, first: seg.start, next: seg.start, acked: seg.start, isStart: isSYN, isGap: !isSYN}
+	s.use = r.byUse.PushBack(s)
+	r.byKey[key] = s
+	return s
+}
+
+// owns tells a segment of this connection from one of a later connection
+// between the same ports.
+func (s *stream) owns(seg *segment, isSYN bool) bool {
+	ahead := seg.end.minus(s.next)
+	if isSYN {
+		return seg.start == s.first
+	}
+	return ahead > -maxJump && ahead < maxJump && (!s.hasEnded || ahead <= 0)
+}
+
+func (r *reassembler) accept(s *stream, seg segment) {
+	if seg.start.minus(s.next) > 0 {
+		r.hold(s, seg)
+		return
+	}
+	r.deliver(s, &seg)
+	r.release(s, seg.origin)
+}
+
+// deliver emits what is new in a segment that starts at or before s.next.
+func (r *reassembler) deliver(s *stream, seg *segment) {
+	fresh := seg.end.minus(s.next)
+	if s.hasEnded || fresh < 0 || fresh == 0 && !seg.isFinal {
+		return
+	}
+	data := seg.data[min(s.next.minus(seg.start), len(seg.data)):]
+	isCut := len(data) < fresh
+	r.payload = Payload{
+		Frame: seg.frame, Time: seg.time, Direction: seg.direction, Transport: TCP, Src: s.key.src, Dst: s.key.dst,
+		Data: data, Truncated: isCut, Start: s.isStart, Gap: s.isGap, End: seg.isFinal,
+	}
+	s.next, s.isStart, s.isGap, s.hasEnded = seg.end, false, isCut, seg.isFinal
+	r.emit(&r.payload)
+}
+
+func (r *reassembler) hold(s *stream, seg segment) {
+	at := sort.Search(len(s.held), func(i int) bool { return s.held[i].start.minus(seg.start) > 0 })
+	if at > 0 && s.held[at-1].end.minus(seg.end) >= 0 && !seg.isFinal {
+		return // a duplicate
+	}
+	seg.data = bytes.Clone(seg.data)
+	s.held = slices.Insert(s.held, at, seg)
+	r.heldBytes += len(seg.data) + heldOverhead
+	if s.wait == nil {
+		s.wait = r.waiting.PushBack(s)
+	}
+	if len(s.held) > maxHeldSegments {
+		r.onLimit(tooMuchHeld)
+		r.skipHole(s)
+	}
+	for r.heldBytes > maxHeldBytes {
+		r.onLimit(tooMuchHeld)
+		r.skipHole(r.waiting.Front().Value.(*stream))
+	}
+}
+
+// release delivers the held segments that no hole precedes any more. Each is
+// completed by the latest frame among those before it and its own.
+func (r *reassembler) release(s *stream, completedBy origin) {
+	for len(s.held) > 0 && s.held[0].start.minus(s.next) <= 0 {
+		seg := s.held[0]
+		s.held[0] = segment{}
+		s.held = s.held[1:]
+		r.heldBytes -= len(seg.data) + heldOverhead
+		if seg.frame > completedBy.frame {
+			completedBy = seg.origin
+		}
+		seg.origin = completedBy
+		r.deliver(s, &seg)
+	}
+	if len(s.held) == 0 && s.wait != nil {
+		r.waiting.Remove(s.wait)
+		s.held, s.wait = nil, nil
+	}
+}
+
+// skipHole gives up on the bytes before the first held segment.
+func (r *reassembler) skipHole(s *stream) {
+	s.next, s.isStart, s.isGap = s.held[0].start, false, true
+	r.release(s, s.held[0].origin)
+}
+
+func (r *reassembler) skipAllHoles(s *stream) {
+	for len(s.held) > 0 {
+		r.skipHole(s)
+	}
+}
+
+// finish ends a stream, which may be nil, otherwise than by its FIN.
+func (r *reassembler) finish(s *stream, by origin) {
+	if s == nil {
+		return
+	}
+	r.skipAllHoles(s)
+	r.deliver(s, &segment{origin: by, start: s.next, end: s.next, isFinal: true})
+}
+
+func (r *reassembler) remove(s *stream) {
+	r.skipAllHoles(s)
+	r.byUse.Remove(s.use)
+	delete(r.byKey, s.key)
+}
+
+func (s *stream) isOverdue(now Time) bool {
+	waited := now.Sub(s.held[0].time).Abs()
+	return waited > holeWait || waited > ackedHoleWait && s.acked.minus(s.next) > 0
+}
+
+func (r *reassembler) expire(now Time) {
+	for e := r.waiting.Front(); e != nil; {
+		s := e.Value.(*stream)
+		e = e.Next()
+		for len(s.held) > 0 && s.isOverdue(now) {
+			r.skipHole(s)
+		}
+	}
+}
+
+func (r *reassembler) flush() {
+	for r.waiting.Len() > 0 {
+		r.skipHole(r.waiting.Front().Value.(*stream))
+	}
+}
