@@ -3,6 +3,8 @@ package analyze
 import (
 	"github.com/tickshark/tickshark/dissect"
 	"github.com/tickshark/tickshark/dissect/atlas"
+	"github.com/tickshark/tickshark/dissect/board"
+	"github.com/tickshark/tickshark/dissect/lobby"
 	"github.com/tickshark/tickshark/dissect/lockstep"
 )
 
@@ -11,6 +13,8 @@ import (
 func Builtin() []dissect.Protocol {
 	return []dissect.Protocol{
 		atlas.Protocol{},
+		lobby.Protocol{},
 		lockstep.Protocol{},
+		board.Protocol{},
 	}
 }

@@ -1,0 +1,184 @@
+package board
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/tickshark/tickshark/capture"
+	"github.com/tickshark/tickshark/dissect"
+)
+
+const (
+	// What one capture keeps for comparison: over four hours of one client.
+	maxKeptFrames = 32768
+	maxKeptFlows  = 16
+
+	maxDifferAlerts = 100 // for a pair of flows
+	// Two views are aligned by the changes that both show. A change that recurs
+	// more often than maxRecurrences says little, and is left out.
+	maxRecurrences = 8
+	enoughChanges  = 4
+)
+
+// history is the frames that one client got.
+type history struct {
+	frames []keptFrame
+}
+
+type keptFrame struct {
+	dissect.Place
+	cells Frame
+}
+
+func (f *flow) remember(at dissect.Place, frame *Frame) {
+	if f.keptFrames == maxKeptFrames || f.history == nil && len(f.histories) == maxKeptFlows {
+		f.keepsHistory = false
+		f.out.Alert(at, skippedAlert, fmt.Sprintf("boards from here on are not compared with other captures: the limit is %d frames of %d flows", maxKeptFrames, maxKeptFlows))
+		return
+	}
+	if f.history == nil {
+		f.history = new(history)
+		f.histories = append(f.histories, f.history)
+	}
+	frames := f.history.frames
+	if n := len(frames); n > 0 && (at.Time < frames[n-1].Time || frames[n-1].cells == *frame && at.Time.Sub(frames[n-1].Time) < duplicateTime) {
+		return
+	}
+	f.history.frames = append(frames, keptFrame{at, *frame})
+	f.keptFrames++
+}
+
+// CrossCheck implements dissect.CrossChecker.
+func (d *dissector) CrossCheck(other dissect.Dissector) {
+	for _, ours := range d.histories {
+		for _, theirs := range other.(*dissector).histories {
+			d.compare(ours, theirs)
+		}
+	}
+}
+
+// compare raises an alert at the start of each stretch in which two views differ.
+func (d *dissector) compare(ours, theirs *history) {
+	tolerance := min(ours.period(), theirs.period()) * 2 / 5
+	offset, isAligned := clockOffset(ours, theirs, tolerance)
+	if !isAligned && ours.frames[0].Src() != theirs.frames[0].Src() {
+		return // nothing says that they show one game
+	}
+	alerts, wasDifferent := 0, false
+	for i := range ours.frames {
+		a := &ours.frames[i]
+		j := theirs.nearest(a.Time.Add(offset))
+		b := &theirs.frames[j]
+		if b.Time.Sub(a.Time.Add(offset)).Abs() > tolerance || !ours.isOnTime(i, tolerance) || !theirs.isOnTime(j, tolerance) {
+			continue
+		}
+		var differing cellTally
+		for cell := range cellCount {
+			x, y := a.cells[cell], b.cells[cell]
+			if disagree(x, y) && (!theirs.mayShowNear(j, cell, x) || !ours.mayShowNear(i, cell, y)) {
+				differing.add(cell)
+			}
+		}
+		if differing.count > 0 && !wasDifferent && alerts < maxDifferAlerts {
+			alerts++
+			d.out.Alert(a.Place, differAlert, fmt.Sprintf("%s is (%s) for %s, and (%s) for %s in frame %d of %s%s",
+				position(differing.first), d.view.content(a.cells[differing.first]), a.Dst(),
+				d.view.content(b.cells[differing.first]), b.Dst(), b.Frame, b.Flow.Source, differing.others()))
+		}
+		wasDifferent = differing.count > 0
+	}
+}
+
+func disagree(a, b Cell) bool {
+	return a.Visible() && b.Visible() && (a.Player() != b.Player() || a.Player() != 0 && a>>2 != b>>2)
+}
+
+// mayShowNear reports whether a frame next to frame i may hold this value in
+// the cell, so that the views are only one frame apart.
+func (h *history) mayShowNear(i, cell int, value Cell) bool {
+	return i > 0 && !disagree(h.frames[i-1].cells[cell], value) ||
+		i+1 < len(h.frames) && !disagree(h.frames[i+1].cells[cell], value)
+}
+
+// isOnTime is false for a frame that came in a burst: it was held up, and its
+// time does not say which frame of the other view it belongs with.
+func (h *history) isOnTime(i int, tolerance time.Duration) bool {
+	return (i == 0 || h.frames[i].Time.Sub(h.frames[i-1].Time) > tolerance) &&
+		(i+1 == len(h.frames) || h.frames[i+1].Time.Sub(h.frames[i].Time) > tolerance)
+}
+
+// period returns the median time between frames.
+func (h *history) period() time.Duration {
+	if len(h.frames) < 2 {
+		return time.Second / 2
+	}
+	gaps := make([]time.Duration, len(h.frames)-1)
+	for i := range gaps {
+		gaps[i] = h.frames[i+1].Time.Sub(h.frames[i].Time)
+	}
+	slices.Sort(gaps)
+	return gaps[len(gaps)/2]
+}
+
+func (h *history) nearest(t capture.Time) int {
+	i, _ := slices.BinarySearchFunc(h.frames, t, func(f keptFrame, t capture.Time) int { return cmp.Compare(f.Time, t) })
+	if i == len(h.frames) || i > 0 && t.Sub(h.frames[i-1].Time) < h.frames[i].Time.Sub(t) {
+		return i - 1
+	}
+	return i
+}
+
+// change is a visible cell's step from one value to another.
+type change struct {
+	cell     uint8
+	from, to Cell
+}
+
+// changes returns when each change was seen.
+func (h *history) changes() map[change][]capture.Time {
+	const maxChanges = 1 << 18
+	times := map[change][]capture.Time{}
+	for i := 1; i < len(h.frames) && len(times) < maxChanges; i++ {
+		for cell, to := range &h.frames[i].cells {
+			if from := h.frames[i-1].cells[cell]; disagree(from, to) {
+				if key := (change{uint8(cell), from, to}); len(times[key]) <= maxRecurrences {
+					times[key] = append(times[key], h.frames[i].Time)
+				}
+			}
+		}
+	}
+	maps.DeleteFunc(times, func(_ change, seen []capture.Time) bool { return len(seen) > maxRecurrences })
+	return times
+}
+
+// clockOffset returns how much later their capture shows the changes that both
+// show, if most of those changes agree on it.
+func clockOffset(ours, theirs *history, tolerance time.Duration) (offset time.Duration, ok bool) {
+	var offsets []time.Duration
+	shared, theirChanges := 0, theirs.changes()
+	for key, times := range ours.changes() {
+		shared += min(len(times), len(theirChanges[key]))
+		for _, theirTime := range theirChanges[key] {
+			for _, ourTime := range times {
+				offsets = append(offsets, theirTime.Sub(ourTime))
+			}
+		}
+	}
+	slices.Sort(offsets)
+	var densest []time.Duration
+	for first, last := 0, 0; last < len(offsets); last++ {
+		for offsets[last]-offsets[first] > tolerance {
+			first++
+		}
+		if last+1-first > len(densest) {
+			densest = offsets[first : last+1]
+		}
+	}
+	if len(densest) < enoughChanges || 2*len(densest) < shared {
+		return 0, false
+	}
+	return densest[len(densest)/2], true
+}

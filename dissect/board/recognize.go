@@ -1,0 +1,212 @@
+package board
+
+import (
+	"github.com/tickshark/tickshark/capture"
+	"github.com/tickshark/tickshark/dissect"
+)
+
+// Any 512 bytes are a frame, and zeros are one without a fault. So a flow is
+// claimed only for what its frames show: occupied cells, in patches of visible
+// ones, among few that no server would send.
+const (
+	enoughPoints = 4
+	// maxSilentServer is how much a TCP client may say before the server does.
+	maxSilentServer = 4 << 10
+	// headerCells may be another protocol's header, before a payload of zeros.
+	headerCells = 8
+)
+
+// census counts the kinds of cell in a frame.
+type census struct {
+	empty, occupied int // visible and in order
+	leaking         int // in order but for being invisible
+	odd             int
+}
+
+func (n *census) add(c Cell) {
+	switch {
+	case c == 0:
+	case c.hasStrayBits():
+		n.odd++
+	case c.leaks():
+		n.leaking++
+	case c == Empty:
+		n.empty++
+	default:
+		n.occupied++
+	}
+}
+
+func takeCensus(f *Frame) (n census) {
+	for _, c := range f {
+		n.add(c)
+	}
+	return n
+}
+
+func (n census) faults() int { return n.odd + n.leaking }
+
+func (n census) isPlausible() bool { return 4*n.odd <= n.empty+n.occupied }
+
+// looksLikeCells reports whether bytes from anywhere in a stream could be
+// frames in this encoding.
+func looksLikeCells(data []byte, e encoding) bool {
+	const enoughBytes, allowance = 2 * rawSize, 2
+	var byParity [2]census
+	var cell Cell
+	decoded := 0
+	for data = data[:min(len(data), enoughBytes)]; len(data) > 0; {
+		value, count, size := token(data, e)
+		if size == 0 {
+			break
+		}
+		if count == 0 {
+			return false
+		}
+		for i := range min(count, 2) { // the rest of a run is fog
+			cell = cell<<8 | Cell(value)
+			byParity[(decoded+i)%2].add(cell)
+		}
+		decoded, data = decoded+count, data[size:]
+	}
+	for _, n := range byParity {
+		if n.odd -= allowance; n.isPlausible() {
+			return true
+		}
+	}
+	return false
+}
+
+// evidence is what one side of a flow has shown.
+type evidence struct {
+	points, good, bad int
+	bytes             int
+	previous          Frame
+}
+
+func (e *evidence) frame(_ dissect.Place, f Frame, _ []byte, _ encoding) {
+	n := takeCensus(&f)
+	if !n.isPlausible() {
+		e.bad++
+		return
+	}
+	e.good++
+	switch hasPatch := hasPatch(&f); {
+	case n.occupied == 0 && (n.empty == cellCount || !hasPatch), repeatsOneRow(&f):
+	case hasPatch && n.occupied > 0 && n.empty >= 3:
+		e.points += enoughPoints
+	case hasPatch && f != e.previous:
+		e.points += enoughPoints / 2
+	case n.faults() == 0 && f != e.previous && [cellCount - headerCells]Cell(f[headerCells:]) != [cellCount - headerCells]Cell{}:
+		e.points++
+	}
+	e.previous = f
+}
+
+func (e *evidence) malformed(dissect.Place, error) { e.bad++ }
+
+func (e *evidence) skipped(dissect.Place, int) {}
+
+// hasPatch reports whether some 2 x 2 cells are visible and in order.
+func hasPatch(f *Frame) bool {
+	isSound := func(i int) bool { return f[i].Visible() && !f[i].hasStrayBits() }
+	for i := range cellCount - Size {
+		if i%Size < Size-1 && isSound(i) && isSound(i+1) && isSound(i+Size) && isSound(i+Size+1) {
+			return true
+		}
+	}
+	return false
+}
+
+// repeatsOneRow reports whether the frame is a fill pattern.
+func repeatsOneRow(f *Frame) bool {
+	return [cellCount - Size]Cell(f[Size:]) == [cellCount - Size]Cell(f[:cellCount-Size])
+}
+
+func (e *evidence) isRuledOut() bool { return e.bad > 2*e.good }
+
+// Recognize implements dissect.Dissector.
+func (d *dissector) Recognize(p dissect.Probe) dissect.Recognition {
+	server, sides := d.findServer(p)
+	e, client := &sides[server], &sides[server.Other()]
+	switch {
+	case e.points >= enoughPoints && e.good > e.bad, p.Final && e.points >= enoughPoints/2 && e.bad == 0:
+		return dissect.Yes
+	case p.Forced && e.good > 0:
+		return dissect.Yes
+	case p.Forced:
+		return dissect.Maybe // until it is clear which side is the server
+	case p.Flow.Transport == capture.UDP && sides[p.Packets[0].From].isRuledOut():
+		return dissect.No
+	case e.bytes+client.bytes > 2*maxUnaligned && e.points == 0:
+		return dissect.No
+	}
+	for i := range sides {
+		if side := &sides[i]; !side.isRuledOut() && (side.bytes > 0 || sides[1-i].bytes <= maxSilentServer) {
+			return dissect.Maybe
+		}
+	}
+	return dissect.No
+}
+
+// findServer returns the side that looks more like a server, and the evidence.
+func (d *dissector) findServer(p dissect.Probe) (server dissect.Side, sides *[2]evidence) {
+	sides = new([2]evidence)
+	for side := range dissect.Side(2) {
+		if p.Flow.Transport == capture.TCP {
+			d.weighStream(&sides[side], side, p)
+		} else {
+			d.weighDatagrams(&sides[side], side, p)
+		}
+	}
+	for _, lead := range []int{sides[1].points - sides[0].points, sides[1].good - sides[0].good, sides[1].bytes - sides[0].bytes} {
+		if lead > 0 {
+			return 1, sides
+		} else if lead < 0 {
+			break
+		}
+	}
+	return 0, sides
+}
+
+func (d *dissector) weighDatagrams(e *evidence, side dissect.Side, probe dissect.Probe) {
+	for i := range probe.Packets {
+		p := &probe.Packets[i]
+		if p.From != side {
+			continue
+		}
+		e.bytes += len(p.Data)
+		// Under a wrong board.encoding the flow is still claimed, so that the
+		// user is told why its frames do not parse.
+		var f Frame
+		used, err := f.readDatagram(p.Data, d.encoding)
+		if err != nil && d.encoding != auto {
+			used, err = f.readDatagram(p.Data, auto)
+		}
+		if err != nil {
+			e.bad++
+		} else {
+			e.frame(p.Place, f, p.Data, used)
+		}
+	}
+}
+
+func (d *dissector) weighStream(e *evidence, side dissect.Side, probe dissect.Probe) {
+	s := stream{sink: e, encoding: d.encoding}
+	for i := range probe.Packets {
+		p := &probe.Packets[i]
+		if p.From != side {
+			continue
+		}
+		if e.bytes += len(p.Data); e.isRuledOut() || e.points >= enoughPoints {
+			continue
+		}
+		if !looksLikeCells(p.Data, raw) && !looksLikeCells(p.Data, runLength) {
+			e.bad++
+		}
+		s.write(p)
+	}
+	if probe.Final && !e.isRuledOut() {
+		s.flush()
+	}
+}
