@@ -4,6 +4,7 @@ import (
 	"github.com/tickshark/tickshark/dissect"
 	"github.com/tickshark/tickshark/dissect/atlas"
 	"github.com/tickshark/tickshark/dissect/board"
+	"github.com/tickshark/tickshark/dissect/frozenbubble"
 	"github.com/tickshark/tickshark/dissect/lobby"
 	"github.com/tickshark/tickshark/dissect/lockstep"
 )
@@ -14,6 +15,7 @@ func Builtin() []dissect.Protocol {
 	return []dissect.Protocol{
 		atlas.Protocol{},
 		lobby.Protocol{},
+		frozenbubble.Protocol{},
 		lockstep.Protocol{},
 		board.Protocol{},
 	}
