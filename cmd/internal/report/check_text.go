@@ -1,0 +1,186 @@
+package report
+
+import (
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/tickshark/tickshark/dissect"
+	"github.com/tickshark/tickshark/dissect/analyze"
+)
+
+// maxFlowsInText bounds the flows that a text report shows one by one.
+const maxFlowsInText = 50
+
+// CheckText writes what each capture held.
+func CheckText(w io.Writer, palette Palette, summaries []analyze.Summary) error {
+	p := &page{Palette: palette}
+	for _, s := range summaries {
+		p.overview(s)
+		p.flows(s)
+		p.roster(s.Roster)
+		if s.RecognisedFlows == 0 {
+			p.nothingRecognised(s)
+		} else {
+			p.section("Busiest other flows", busiestTable(s))
+		}
+		p.alerts(s.Alerts)
+	}
+	return p.writeTo(w)
+}
+
+// Totals writes a capture's counts in a few lines, for the end of a live run.
+func Totals(w io.Writer, palette Palette, s analyze.Summary) error {
+	p := &page{Palette: palette}
+	p.hang("", fmt.Sprintf("%s: %s captured, %s dropped by the kernel",
+		dissect.Printable(s.Source), counted(s.Packets, "packet"), grouped(s.Dropped)))
+	if len(s.Messages) > 0 {
+		p.hang("messages: ", messageCounts(s))
+	}
+	if len(s.Alerts) > 0 {
+		p.hang("alerts: ", strings.Join(mapped(s.Alerts, func(g analyze.AlertGroup) string { return grouped(g.Count) + " " + g.Code }), ", "))
+	}
+	return p.writeTo(w)
+}
+
+// Unrecognised writes what to try on each capture that no protocol claimed.
+func Unrecognised(w io.Writer, palette Palette, summaries []analyze.Summary) error {
+	p := &page{Palette: palette}
+	for _, s := range summaries {
+		if s.RecognisedFlows == 0 {
+			p.nothingRecognised(s)
+		}
+	}
+	return p.writeTo(w)
+}
+
+func messageCounts(s analyze.Summary) string {
+	return strings.Join(mapped(slices.Sorted(maps.Keys(s.Messages)), func(protocol string) string {
+		return grouped(s.Messages[protocol]) + " " + protocol
+	}), ", ")
+}
+
+func (p *page) overview(s analyze.Summary) {
+	p.heading(dissect.Printable(s.Source))
+	size := counted(s.Packets, "packet") + ", " + byteSize(s.Bytes)
+	if s.FirstTime != 0 {
+		size += fmt.Sprintf(", over %s from %s", span(s.LastTime.Sub(s.FirstTime)), s.FirstTime.UTC().Format("2006-01-02 15:04:05 UTC"))
+	}
+	p.paragraph(size)
+	if len(s.Messages) > 0 {
+		p.hang("  messages: ", messageCounts(s))
+	}
+	if s.OtherFlows > 0 {
+		p.hang("  other traffic: ", counted(s.OtherPayloads, "packet")+" in "+counted(s.OtherFlows, "flow"))
+	}
+	for _, loss := range []struct {
+		count int
+		how   string
+	}{
+		{s.Dropped, "dropped by the kernel"},
+		{s.Truncated, "cut by the snap length"},
+		{s.Incomplete, "with IP fragments missing"},
+		{s.Undecodable, "with an unsupported link type or broken headers"},
+	} {
+		if loss.count > 0 {
+			p.paragraph(counted(loss.count, "packet") + " " + loss.how)
+		}
+	}
+}
+
+func flowEnds(f dissect.Flow) string {
+	return fmt.Sprintf("%s %s <> %s", f.Transport, f.Ends[0], f.Ends[1])
+}
+
+func (p *page) flows(s analyze.Summary) {
+	listed := s.Flows[:min(len(s.Flows), maxFlowsInText)]
+	if len(listed) > 0 {
+		p.heading("Flows")
+	}
+	for _, f := range listed {
+		p.hang("  "+p.paint(cyan, f.Protocol)+" ", flowEnds(f.Flow))
+		facts := []string{fmt.Sprintf("%s, %s, from frame %d", counted(f.Messages, "message"), byteSize(int64(f.Bytes)), f.FirstFrame)}
+		p.hang("    ", strings.Join(append(facts, f.Facts...), "; "))
+		if len(f.Series) > 0 {
+			p.table(seriesTable(f.Series))
+		}
+	}
+	if more := s.RecognisedFlows - len(listed); more > 0 {
+		p.paragraph(fmt.Sprintf("and %s more; --format json lists %s", grouped(more), counted(len(s.Flows), "flow")))
+	}
+}
+
+func seriesTable(series []analyze.Series) table {
+	t := table{headings: []string{"", "", "of", "median", "95%", "max", "limit"}, right: []int{3, 4, 5, 6}}
+	for _, s := range series {
+		name, limit := s.Name, "-"
+		if s.Unit != "" {
+			name += " (" + s.Unit + ")"
+		}
+		if s.Limit != 0 {
+			limit = rounded(s.Limit)
+		}
+		t.add("", name, s.Peer.String(), rounded(s.Median), rounded(s.P95), rounded(s.Max), limit)
+	}
+	return t
+}
+
+func (p *page) roster(hosts []dissect.Host) {
+	t := table{headings: []string{"name", "address", "version", "state", "round trip"}, right: []int{4}}
+	for _, h := range hosts {
+		roundTrip := "-"
+		if h.RoundTrip != 0 {
+			roundTrip = millis(h.RoundTrip)
+		}
+		cells := mapped([]string{h.Name, h.Address.String(), h.Version, h.State, roundTrip}, dissect.Printable)
+		t.rows = append(t.rows, tableRow{cells: cells, note: dissect.Printable(h.Detail)})
+	}
+	p.section("Roster", t)
+}
+
+func (p *page) alerts(groups []analyze.AlertGroup) {
+	p.heading("Alerts")
+	if len(groups) == 0 {
+		p.paragraph("none")
+	}
+	for _, g := range groups {
+		p.alertGroup("", g, len(g.Examples))
+	}
+}
+
+func (p *page) alertGroup(where string, g analyze.AlertGroup, examples int) {
+	p.hang("  "+p.paint(severityTint(g.Severity), string(g.Severity))+" ", g.Code+", "+counted(g.Count, "time")+where)
+	for _, a := range g.Examples[:min(examples, len(g.Examples))] {
+		p.hang("    ", fmt.Sprintf("frame %d: %s", a.Frame, a.Text))
+	}
+}
+
+func busiestTable(s analyze.Summary) table {
+	t := table{headings: []string{"flow", "packets", "payload"}, right: []int{1, 2}}
+	for _, f := range s.Busiest {
+		t.add(flowEnds(f.Flow), grouped(f.Payloads), byteSize(int64(f.Bytes)))
+	}
+	return t
+}
+
+func (p *page) nothingRecognised(s analyze.Summary) {
+	p.heading("No game traffic was recognised in " + dissect.Printable(s.Source))
+	switch {
+	case s.Packets == 0:
+		p.paragraph("It holds no packets.")
+	case len(s.Busiest) == 0:
+		p.paragraph("It holds no UDP or TCP data that could be read.")
+	default:
+		p.paragraph("Its busiest flows are:")
+		p.table(busiestTable(s))
+		busiest := s.Busiest[0]
+		port := min(busiest.Ends[0].Port(), busiest.Ends[1].Port())
+		p.line("")
+		p.paragraph("For a protocol that `tickshark protocols` lists, name its port:")
+		p.line(fmt.Sprintf("    --decode-as %s:%d=PROTOCOL", busiest.Transport, port))
+		p.paragraph("For a protocol of your own, give its layout in a short file:")
+		p.line("    --describe FILE.yaml")
+	}
+}

@@ -1,0 +1,162 @@
+package report
+
+import (
+	"io"
+
+	"github.com/tickshark/tickshark/dissect"
+	"github.com/tickshark/tickshark/dissect/analyze"
+	"github.com/tickshark/tickshark/dissect/desync"
+)
+
+type diffJSON struct {
+	Verdict desync.Verdict `json:"verdict"`
+	Summary string         `json:"summary"`
+	Sources []sourceJSON   `json:"sources"`
+	Matches []matchJSON    `json:"matches"`
+}
+
+type sourceJSON struct {
+	Name        rawText        `json:"name"`
+	ClockOffset float64        `json:"clock_offset_s"`
+	ClockKnown  bool           `json:"clock_known"`
+	TakenAt     string         `json:"taken_at,omitempty"`
+	Alerts      map[string]int `json:"alerts"`
+}
+
+type matchJSON struct {
+	Protocol    string           `json:"protocol"`
+	Verdict     desync.Verdict   `json:"verdict"`
+	Summary     string           `json:"summary"`
+	Advice      string           `json:"advice"`
+	Players     []playerJSON     `json:"players"`
+	Compared    comparedJSON     `json:"compared"`
+	Unchecked   []string         `json:"unchecked"`
+	Warnings    []string         `json:"warnings"`
+	First       *differenceJSON  `json:"first"`
+	Differences []differenceJSON `json:"differences"`
+	Directions  []directionJSON  `json:"directions"`
+}
+
+type playerJSON struct {
+	ID   string `json:"id"`
+	Name string `json:"name"`
+}
+
+type comparedJSON struct {
+	Inputs int `json:"inputs"`
+	States int `json:"states"`
+}
+
+type differenceJSON struct {
+	Tick       *int64       `json:"tick"`
+	LastTick   *int64       `json:"last_tick"`
+	Count      int          `json:"count"`
+	Player     string       `json:"player"`
+	Cause      desync.Cause `json:"cause"`
+	Summary    string       `json:"summary"`
+	Views      []viewJSON   `json:"views"`
+	Changes    []changeJSON `json:"changes"`
+	Hop        string       `json:"hop,omitempty"`
+	LastAgreed *int64       `json:"last_agreed_tick,omitempty"`
+}
+
+type viewJSON struct {
+	Source rawText     `json:"source"`
+	Frame  *int        `json:"frame"`
+	Time   *string     `json:"time"`
+	Role   desync.Role `json:"role"`
+	Value  string      `json:"value"`
+}
+
+type changeJSON struct {
+	Name     string `json:"name"`
+	From     string `json:"from"`
+	To       string `json:"to"`
+	Cosmetic bool   `json:"cosmetic"`
+}
+
+type directionJSON struct {
+	From       string  `json:"from"`
+	To         string  `json:"to"`
+	FromSource rawText `json:"from_source"`
+	ToSource   rawText `json:"to_source"`
+	Reliable   bool    `json:"reliable"`
+	Sent       int     `json:"sent"`
+	Lost       int     `json:"lost"`
+	Duplicated int     `json:"duplicated"`
+	Reordered  int     `json:"reordered"`
+	Unmatched  int     `json:"unmatched"`
+	Delay      float64 `json:"delay_ms"`
+	DelayP95   float64 `json:"delay_p95_ms"`
+}
+
+// DiffJSON writes the comparison as one object. The summaries are those of the
+// sources that are captures.
+func DiffJSON(w io.Writer, result *desync.Result, summaries []analyze.Summary) error {
+	return writeJSON(w, diffJSON{
+		Verdict: result.Verdict, Summary: result.Summary,
+		Sources: mapped(result.Sources, func(s desync.Source) sourceJSON {
+			summary, _ := summaryOf(summaries, s.Name)
+			return sourceJSON{
+				Name: rawText(s.Name), ClockOffset: s.ClockOffset.Seconds(), ClockKnown: s.ClockKnown,
+				TakenAt: s.TakenAt, Alerts: alertCounts(summary.Alerts),
+			}
+		}),
+		Matches: mapped(result.Matches, newMatchJSON),
+	})
+}
+
+// summaryOf reports false for a log.
+func summaryOf(summaries []analyze.Summary, source string) (analyze.Summary, bool) {
+	for _, s := range summaries {
+		if dissect.Printable(s.Source) == dissect.Printable(source) {
+			return s, true
+		}
+	}
+	return analyze.Summary{}, false
+}
+
+func newMatchJSON(m desync.Match) matchJSON {
+	match := matchJSON{
+		Protocol: m.Protocol, Verdict: m.Verdict, Summary: m.Summary, Advice: m.Advice,
+		Players:   mapped(m.Players, func(p desync.Player) playerJSON { return playerJSON{ID: p.ID, Name: p.Name} }),
+		Compared:  comparedJSON{Inputs: m.Inputs, States: m.States},
+		Unchecked: orEmpty(m.Unchecked), Warnings: orEmpty(m.Warnings),
+		Differences: mapped(m.Differences, newDifferenceJSON),
+		Directions:  mapped(m.Directions, newDirectionJSON),
+	}
+	if len(match.Differences) > 0 {
+		match.First = &match.Differences[0]
+	}
+	return match
+}
+
+func newDifferenceJSON(d desync.Difference) differenceJSON {
+	difference := differenceJSON{
+		Count: d.Count, Player: d.Player, Cause: d.Cause, Summary: d.Summary, Hop: d.Hop, LastAgreed: d.LastAgreed,
+		Views: mapped(d.Views, newViewJSON),
+		Changes: mapped(d.Changes, func(c desync.Change) changeJSON {
+			return changeJSON{Name: c.Name, From: c.From, To: c.To, Cosmetic: c.Cosmetic}
+		}),
+	}
+	if d.Cause != desync.Setup {
+		difference.Tick, difference.LastTick = &d.Tick, &d.LastTick
+	}
+	return difference
+}
+
+func newViewJSON(v desync.View) viewJSON {
+	view := viewJSON{Source: rawText(v.Source), Time: timeOrNull(v.Time), Role: v.Role, Value: v.Value}
+	if v.Frame != 0 {
+		view.Frame = &v.Frame
+	}
+	return view
+}
+
+func newDirectionJSON(d desync.Direction) directionJSON {
+	return directionJSON{
+		From: d.From, To: d.To, FromSource: rawText(d.FromSource), ToSource: rawText(d.ToSource), Reliable: d.Reliable,
+		Sent: d.Sent, Lost: d.Lost, Duplicated: d.Duplicated, Reordered: d.Reordered, Unmatched: d.Unmatched,
+		Delay: dissect.Milliseconds(d.Delay), DelayP95: dissect.Milliseconds(d.DelayP95),
+	}
+}

@@ -1,0 +1,224 @@
+package report
+
+import (
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/tickshark/tickshark/dissect"
+	"github.com/tickshark/tickshark/dissect/analyze"
+	"github.com/tickshark/tickshark/dissect/desync"
+)
+
+// maxRangesInText bounds the differing ranges that the text lists for a match.
+const maxRangesInText = 100
+
+// diffPage lays out a comparison: the answer first, and then ever less urgent
+// detail.
+type diffPage struct {
+	page
+	summaries []analyze.Summary
+	short     func(string) string // drops the folders that the sources share
+}
+
+// DiffText writes the comparison for people. The summaries are those of the
+// sources that are captures.
+func DiffText(w io.Writer, palette Palette, result *desync.Result, summaries []analyze.Summary) error {
+	names := mapped(result.Sources, func(s desync.Source) string { return s.Name })
+	p := &diffPage{page: page{Palette: palette}, summaries: summaries, short: shortener(names).Replace}
+	p.verdict(result.Verdict, result.Summary)
+	for i := range result.Matches {
+		m := &result.Matches[i]
+		if len(result.Matches) > 1 {
+			p.gap()
+			p.line(p.paint(faint, ruler(fmt.Sprintf("match %d of %d", i+1, len(result.Matches)))))
+		}
+		if len(result.Matches) > 1 || m.Summary != result.Summary {
+			p.verdict(m.Verdict, m.Summary)
+		}
+		p.match(m)
+	}
+	if len(result.Matches) > 1 {
+		p.gap()
+		p.line(p.paint(faint, ruler("all matches")))
+	}
+	p.sources(result.Sources)
+	p.captureAlerts()
+	return p.writeTo(w)
+}
+
+func ruler(title string) string {
+	return "-- " + title + " " + strings.Repeat("-", pageWidth-len(title)-4)
+}
+
+func (p *diffPage) verdict(verdict desync.Verdict, summary string) {
+	colour := map[desync.Verdict]tint{desync.Agree: green, desync.Desync: red, desync.Inconclusive: yellow}[verdict]
+	p.gap()
+	p.hang(p.paint(colour, strings.ToUpper(string(verdict)))+"  ", p.short(summary))
+}
+
+func (p *diffPage) match(m *desync.Match) {
+	if len(m.Differences) > 0 {
+		first := &m.Differences[0]
+		if first.Lane >= 0 && first.Lane < len(m.Lanes) {
+			p.ticksAround(&m.Lanes[first.Lane], first.Tick)
+		}
+		p.evidence(first)
+	}
+	if m.Advice != "" {
+		p.heading("What to do next")
+		p.paragraph(p.short(m.Advice))
+	}
+	p.ranges(m)
+	p.heading("Compared")
+	p.paragraph(comparedText(m))
+	p.list("Not checked", mapped(m.Unchecked, p.short))
+	p.list("Warnings", mapped(m.Warnings, p.short))
+	p.network(m.Directions)
+}
+
+func comparedText(m *desync.Match) string {
+	text := fmt.Sprintf("%s and %s of a %s match", counted(m.Inputs, "input"), counted(m.States, "checksum"), m.Protocol)
+	players := mapped(m.Players, func(player desync.Player) string {
+		if player.Name == player.ID {
+			return player.ID
+		}
+		return player.Name + " (" + player.ID + ")"
+	})
+	if len(players) > 0 {
+		text += "; players: " + strings.Join(players, ", ")
+	}
+	return text
+}
+
+func (p *diffPage) evidence(d *desync.Difference) {
+	var t table
+	for _, v := range d.Views {
+		t.add(p.short(dissect.Printable(v.Source)), p.location(v), string(v.Role), valueCell(v))
+	}
+	p.section("Frames to open", t)
+	if d.Lane < 0 && len(d.Changes) > 0 {
+		p.paragraph(changesText(d.Changes))
+	}
+	if d.Hop != "" {
+		p.paragraph("Where it changed: " + p.short(d.Hop))
+	}
+	if d.LastAgreed != nil {
+		p.paragraph(fmt.Sprintf("The checksums last agreed at tick %d.", *d.LastAgreed))
+	}
+}
+
+func (p *diffPage) location(v desync.View) string {
+	if v.Frame == 0 {
+		return "not there"
+	}
+	return fmt.Sprintf("%s %d", p.unitOf(v.Source), v.Frame)
+}
+
+// unitOf returns what a source's frame numbers count.
+func (p *diffPage) unitOf(source string) string {
+	if _, isCapture := summaryOf(p.summaries, source); isCapture {
+		return "frame"
+	}
+	return "row"
+}
+
+func (p *diffPage) ranges(m *desync.Match) {
+	t := table{headings: []string{"ticks", "count", "cause", "player", "at the first tick"}, right: []int{1}}
+	for _, d := range m.Differences[:min(len(m.Differences), maxRangesInText)] {
+		ticks, count := fmt.Sprint(d.Tick), grouped(d.Count)
+		switch {
+		case d.Cause == desync.Setup:
+			ticks, count = "-", "-"
+		case d.LastTick != d.Tick:
+			ticks = fmt.Sprintf("%d to %d", d.Tick, d.LastTick)
+		}
+		t.add(ticks, count, string(d.Cause), playerName(m, d.Player), differenceText(d))
+	}
+	p.section("Every difference", t)
+	if more := len(m.Differences) - maxRangesInText; more > 0 {
+		p.paragraph(fmt.Sprintf("and %s more, which --format json lists", grouped(more)))
+	}
+}
+
+func playerName(m *desync.Match, id string) string {
+	for _, player := range m.Players {
+		if player.ID == id {
+			return player.Name
+		}
+	}
+	return id
+}
+
+func differenceText(d desync.Difference) string {
+	if len(d.Changes) > 0 && len(d.Changes) <= maxChangesInText && d.Cause != desync.State {
+		return changesText(d.Changes)
+	}
+	return strings.Join(mapped(d.Views, valueCell), " / ")
+}
+
+func (p *diffPage) network(directions []desync.Direction) {
+	t := table{
+		headings: []string{"direction", "sent", "lost", "twice", "reordered", "delay", "95%"},
+		right:    []int{1, 2, 3, 4, 5, 6},
+	}
+	var notes []string
+	for _, d := range directions {
+		name := d.From + " > " + d.To
+		lost, twice, reordered := share(d.Lost, d.Sent), grouped(d.Duplicated), grouped(d.Reordered)
+		if d.Reliable {
+			lost, twice, reordered = "-", "-", "-"
+		}
+		t.add(name, grouped(d.Sent), unbroken(lost), twice, reordered, unbroken(millis(d.Delay)), unbroken(millis(d.DelayP95)))
+		if d.Unmatched > 0 {
+			notes = append(notes, fmt.Sprintf("%s holds %s from %s that %s lacks: changed on the way, or missed by that capture.",
+				dissect.Printable(d.ToSource), counted(d.Unmatched, "packet"), d.From, dissect.Printable(d.FromSource)))
+		}
+	}
+	p.section("Network", t)
+	for _, note := range notes {
+		p.paragraph(p.short(note))
+	}
+}
+
+func (p *diffPage) sources(sources []desync.Source) {
+	if len(sources) > 0 {
+		p.heading("Sources")
+	}
+	for i, s := range sources {
+		facts := []string{"a log"}
+		if summary, isCapture := summaryOf(p.summaries, s.Name); isCapture {
+			facts[0] = counted(summary.Packets, "packet")
+		}
+		if s.TakenAt != "" {
+			facts = append(facts, "taken at "+s.TakenAt)
+		}
+		if i > 0 && s.ClockKnown {
+			way := "ahead of"
+			if s.ClockOffset < 0 {
+				way = "behind"
+			}
+			facts = append(facts, fmt.Sprintf("clock %s %s %s", span(s.ClockOffset.Abs()), way, p.short(dissect.Printable(sources[0].Name))))
+		}
+		p.line("  " + dissect.Printable(s.Name))
+		p.hang("    ", strings.Join(facts, "; "))
+	}
+}
+
+// captureAlerts shows what the captures raised by themselves, apart from the
+// desyncs that the verdict has covered.
+func (p *diffPage) captureAlerts() {
+	headed := false
+	for _, s := range p.summaries {
+		for _, g := range s.Alerts {
+			if g.Severity == dissect.Note || strings.HasSuffix(g.Code, ".desync") {
+				continue
+			}
+			if !headed {
+				p.heading("Other alerts, with the first of each")
+				headed = true
+			}
+			p.alertGroup(" in "+p.short(dissect.Printable(s.Source)), g, 1)
+		}
+	}
+}

@@ -1,0 +1,103 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/charmbracelet/x/ansi"
+
+	"github.com/tickshark/tickshark/dissect"
+	"github.com/tickshark/tickshark/dissect/desync"
+)
+
+const (
+	rowsBefore = 3
+	rowsAfter  = 4
+	// maxValueWord is where a long value, such as a digest, is broken so that
+	// two fit side by side.
+	maxValueWord     = 24
+	maxChangesInText = 8
+)
+
+// ticksAround shows both sides of a lane around a tick.
+func (p *diffPage) ticksAround(lane *desync.Lane, tick int64) {
+	t := table{headings: []string{"tick", p.short(lane.Left), "frame", p.short(lane.Right), "frame"}, right: []int{0, 2, 4}}
+	lastChanges := ""
+	for _, r := range window(lane, tick) {
+		left, right := r.Left(), r.Right()
+		row := tableRow{cells: []string{strconv.FormatInt(r.Tick, 10), valueCell(left), frameCell(left), valueCell(right), frameCell(right)}}
+		for column, v := range map[int]desync.View{2: left, 4: right} {
+			if v.Frame != 0 {
+				t.headings[column] = p.unitOf(v.Source)
+			}
+		}
+		changes := ""
+		switch r.Status {
+		case desync.Differs:
+			row.mark, row.tint = true, red
+			if lane.Kind != dissect.State { // which bits of a checksum differ says nothing
+				changes = changesText(r.Changes())
+			}
+		case desync.Harmless:
+			changes = "harmless: " + cmp.Or(changesText(r.Changes()), "it does not change the game")
+		case desync.Unchecked:
+			row.tint = faint
+		}
+		if changes != "" && changes != lastChanges {
+			row.note = "^ " + changes
+		}
+		lastChanges = changes
+		t.rows = append(t.rows, row)
+	}
+	p.section(capitalised(p.short(lane.Title)), t)
+}
+
+func window(lane *desync.Lane, tick int64) []desync.Row {
+	var rows []desync.Row
+	after := 0
+	for r := range lane.Rows {
+		if r.Tick > tick {
+			if after++; after > rowsAfter {
+				break
+			}
+		} else if len(rows) > rowsBefore {
+			rows = append(rows[:0], rows[1:]...)
+		}
+		rows = append(rows, r)
+	}
+	return rows
+}
+
+func valueCell(v desync.View) string {
+	words := strings.Fields(cmp.Or(v.Value, "-"))
+	return strings.Join(mapped(words, func(word string) string {
+		return strings.ReplaceAll(ansi.Hardwrap(word, maxValueWord, false), "\n", " ")
+	}), " ")
+}
+
+func frameCell(v desync.View) string {
+	if v.Frame == 0 {
+		return "-"
+	}
+	return strconv.Itoa(v.Frame)
+}
+
+func changesText(changes []desync.Change) string {
+	texts := mapped(changes[:min(len(changes), maxChangesInText)], func(c desync.Change) string {
+		return fmt.Sprintf("%s %s -> %s", c.Name, c.From, c.To)
+	})
+	if more := len(changes) - len(texts); more > 0 {
+		texts = append(texts, fmt.Sprintf("and %d more", more))
+	}
+	return strings.Join(texts, ", ")
+}
+
+// capitalised raises a first letter of ASCII, as a title's first word is ours.
+func capitalised(text string) string {
+	if text == "" || text[0] < 'a' || text[0] > 'z' {
+		return text
+	}
+	return strings.ToUpper(text[:1]) + text[1:]
+}
