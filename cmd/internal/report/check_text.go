@@ -31,16 +31,23 @@ func CheckText(w io.Writer, palette Palette, summaries []analyze.Summary) error 
 	return p.writeTo(w)
 }
 
+// Captured says in one line how a live capture went.
+func Captured(iface string, packets, dropped int) string {
+	return fmt.Sprintf("%s captured on %s, %s dropped by the kernel", counted(packets, "packet"), dissect.Printable(iface), grouped(dropped))
+}
+
 // Totals writes a capture's counts in a few lines, for the end of a live run.
 func Totals(w io.Writer, palette Palette, s analyze.Summary) error {
 	p := &page{Palette: palette}
-	p.hang("", fmt.Sprintf("%s: %s captured, %s dropped by the kernel",
-		dissect.Printable(s.Source), counted(s.Packets, "packet"), grouped(s.Dropped)))
+	p.hang("", Captured(s.Source, s.Packets, s.Dropped))
 	if len(s.Messages) > 0 {
 		p.hang("messages: ", messageCounts(s))
 	}
 	if len(s.Alerts) > 0 {
 		p.hang("alerts: ", strings.Join(mapped(s.Alerts, func(g analyze.AlertGroup) string { return grouped(g.Count) + " " + g.Code }), ", "))
+	}
+	if s.RecognisedFlows == 0 && s.Packets > 0 {
+		p.nothingRecognised(s)
 	}
 	return p.writeTo(w)
 }

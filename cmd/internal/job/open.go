@@ -1,0 +1,167 @@
+package job
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"slices"
+
+	"github.com/tickshark/tickshark/capture"
+	"github.com/tickshark/tickshark/dissect/ticklog"
+)
+
+const stdin = "-"
+
+// OpenCapture adds a capture file, or standard input for "-". A file that has
+// been added before is left out with a warning.
+func (j *Job) OpenCapture(path string) error {
+	if j.isRepeat(path) {
+		return nil
+	}
+	source, err := capture.Open(path)
+	if err != nil {
+		return err
+	}
+	c := Capture{Name: path, Source: source}
+	if path != stdin && source.Status().Size > 0 {
+		c.Reopen = func() (capture.Source, error) { return capture.Open(path) }
+	}
+	j.Add(c)
+	return nil
+}
+
+// OpenPeer adds what one peer recorded: a capture or a log. A second copy of a
+// capture is left out with a warning, since it would agree with the first and
+// prove nothing. Two peers' logs may well be equal, so copies of a log count.
+func (j *Job) OpenPeer(path string) error {
+	if j.isRepeat(path) {
+		return nil
+	}
+	file, size, err := j.openSeekable(path)
+	if err != nil {
+		return err
+	}
+	fromStart := func() io.Reader { return sized{io.NewSectionReader(file, 0, size)} }
+	c := Capture{Name: path, Reopen: func() (capture.Source, error) { return capture.NewReader(fromStart()) }}
+	c.Source, err = c.Reopen()
+	if errors.Is(err, capture.ErrNotCapture) {
+		return j.addLog(path, fromStart(), err)
+	}
+	if err != nil {
+		return err
+	}
+	for _, earlier := range j.Captures {
+		if samePackets(earlier, c) {
+			j.Warn(fmt.Sprintf("%s holds the same packets at the same times as %s, so it is not another peer's view; it is left out", path, earlier.Name))
+			return c.Source.Close()
+		}
+	}
+	j.Add(c)
+	return nil
+}
+
+// sized tells package capture how long a file is.
+type sized struct{ *io.SectionReader }
+
+func (s sized) Len() int { return int(s.Size()) }
+
+func (j *Job) addLog(path string, r io.Reader, notCapture error) error {
+	log, err := ticklog.Parse(path, r)
+	if errors.Is(err, ticklog.ErrNotLog) {
+		return fmt.Errorf("%s: %w; and %w", path, notCapture, ticklog.ErrNotLog)
+	}
+	if err == nil {
+		j.Logs = append(j.Logs, log)
+	}
+	return err
+}
+
+// isRepeat notes the path, and warns if it leads to a file that was noted before.
+func (j *Job) isRepeat(path string) bool {
+	info, err := stat(path)
+	if err != nil {
+		return false // opening it will say why
+	}
+	i := slices.IndexFunc(j.paths, func(earlier string) bool {
+		other, err := stat(earlier)
+		return err == nil && os.SameFile(info, other)
+	})
+	if i >= 0 {
+		j.Warn(fmt.Sprintf("%s is the same file as %s, so it is read only once", path, j.paths[i]))
+		return true
+	}
+	j.paths = append(j.paths, path)
+	return false
+}
+
+func stat(path string) (fs.FileInfo, error) {
+	if path == stdin {
+		return os.Stdin.Stat()
+	}
+	return os.Stat(path)
+}
+
+// openSeekable opens a file so that it can be read more than once. What comes
+// through a pipe is kept in a temporary file.
+func (j *Job) openSeekable(path string) (file *os.File, size int64, err error) {
+	file = os.Stdin
+	if path != stdin {
+		if file, err = os.Open(path); err != nil {
+			return nil, 0, err
+		}
+		j.closers = append(j.closers, file)
+	}
+	info, err := file.Stat()
+	switch {
+	case err != nil:
+		return nil, 0, err
+	case info.IsDir():
+		return nil, 0, fmt.Errorf("%s is a folder; name the files in it", path)
+	case info.Mode()&fs.ModeDevice != 0:
+		return nil, 0, fmt.Errorf("%s is a terminal or another device, not a file or a pipe", path)
+	case info.Mode().IsRegular():
+		return file, info.Size(), nil
+	}
+	kept, err := os.CreateTemp("", "tickshark-")
+	if err != nil {
+		return nil, 0, fmt.Errorf("keeping %s: %w", path, err)
+	}
+	j.closers = append(j.closers, temporary{kept})
+	_ = os.Remove(kept.Name()) // now, so that no signal leaves it behind; Windows refuses until Close
+	if size, err = io.Copy(kept, file); err != nil {
+		return nil, 0, fmt.Errorf("keeping %s: %w", path, err)
+	}
+	return kept, size, nil
+}
+
+type temporary struct{ *os.File }
+
+func (t temporary) Close() error { return errors.Join(t.File.Close(), os.Remove(t.Name())) }
+
+// samePackets reports whether two captures hold the same packets at the same
+// times, in whatever file formats. Different peers' differ at once.
+func samePackets(a, b Capture) bool {
+	var sources [2]capture.Source
+	for i, c := range []Capture{a, b} {
+		source, err := c.Reopen()
+		if err != nil {
+			return false
+		}
+		defer source.Close()
+		sources[i] = source
+	}
+	const coarsestUnit = 1000 // of an ordinary file's times, in nanoseconds
+	var p, q capture.Packet
+	for count := 0; ; count++ {
+		pEnded, qEnded := sources[0].Next(&p) != nil, sources[1].Next(&q) != nil
+		if pEnded || qEnded {
+			return pEnded && qEnded && count > 0
+		}
+		if p.Time.Sub(q.Time).Abs() >= coarsestUnit || !bytes.Equal(p.Data, q.Data) {
+			return false
+		}
+	}
+}

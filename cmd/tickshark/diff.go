@@ -1,0 +1,132 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tickshark/tickshark/cmd/internal/job"
+	"github.com/tickshark/tickshark/cmd/internal/report"
+	"github.com/tickshark/tickshark/dissect/analyze"
+	"github.com/tickshark/tickshark/dissect/desync"
+)
+
+type diffFlags struct {
+	analysisFlags
+	format  formatFlag
+	filter  filterFlag
+	takenAt []string
+}
+
+func newDiffCommand() *cobra.Command {
+	var f diffFlags
+	cmd := &cobra.Command{
+		Use:   "diff FILE...",
+		Short: "Find the tick at which the peers of a match stopped agreeing",
+		Long: `Diff compares what each peer sent, received and computed. Give it a capture
+taken at each peer, their logs as CSV or JSON Lines, or both. The order of the
+files does not matter, and neither do the peers' clocks or addresses.
+
+Exit status: 0 the peers agree, 1 desync, 2 could not compare, 3 inconclusive.`,
+		Example: `  tickshark diff a.pcap b.pcap
+  tickshark diff --format tui a.pcap b.pcap
+  tickshark diff --describe mygame.yaml a.pcap b.pcap
+  tickshark diff a.pcap b.pcap a-checksums.csv b-checksums.csv`,
+		Args: needs("a capture or a log from each peer", 0),
+		RunE: func(cmd *cobra.Command, files []string) error {
+			if f.filter != "" && f.format.chosen != formatTUI {
+				return usageError(cmd, errors.New("a verdict needs every packet, so diff takes -Y only with --format tui"))
+			}
+			j, err := f.newJob()
+			if err != nil {
+				return err
+			}
+			defer j.Close()
+			if err := f.openPeers(j, files); err != nil {
+				return err
+			}
+			if f.format.chosen == formatTUI {
+				return f.explore(cmd.Context(), j)
+			}
+			return f.diff(cmd.Context(), j)
+		},
+	}
+	f.format.register(cmd, "(default: text)", formatText, formatJSON, formatTUI)
+	cmd.Flags().StringArrayVar(&f.takenAt, "taken-at", nil, "say at which `host` a capture was taken: a.pcap=192.0.2.10")
+	f.filter.register(cmd)
+	f.register(cmd)
+	return cmd
+}
+
+func (f *diffFlags) openPeers(j *job.Job, files []string) error {
+	j.Options.KeepSamples = analyze.AllSamples
+	for _, file := range files {
+		if err := j.OpenPeer(file); err != nil {
+			return err
+		}
+	}
+	for _, rule := range f.takenAt {
+		if err := j.TakenAt(rule); err != nil {
+			return fmt.Errorf("--taken-at: %w", err)
+		}
+	}
+	return nil
+}
+
+func (f *diffFlags) explore(ctx context.Context, j *job.Job) error {
+	if _, err := f.filter.compile(j); err != nil {
+		return err
+	}
+	ctx, stop := untilInterrupted(ctx)
+	defer stop()
+	return explore(ctx, j, exploration{Filter: string(f.filter), Diff: true})
+}
+
+func (f *diffFlags) diff(ctx context.Context, j *job.Job) error {
+	result, summaries, err := compare(ctx, j, analyze.Observer{})
+	if err != nil {
+		return err
+	}
+	if err := unlessPipeClosed(f.write(os.Stdout, result, summaries)); err != nil {
+		return err
+	}
+	switch result.Verdict {
+	case desync.Desync:
+		return exitFound
+	case desync.Inconclusive:
+		return exitInconclusive
+	default:
+		return nil
+	}
+}
+
+func (f *diffFlags) write(w io.Writer, result *desync.Result, summaries []analyze.Summary) error {
+	switch f.format.chosen {
+	case formatJSON:
+		return report.DiffJSON(w, result, summaries)
+	default:
+		return report.DiffText(w, paletteOf(w), result, summaries)
+	}
+}
+
+// compare runs a job that keeps its samples, behind a progress bar.
+func compare(ctx context.Context, j *job.Job, observer analyze.Observer) (*desync.Result, []analyze.Summary, error) {
+	stopProgress := stderr.Progress(j.Progress)
+	defer stopProgress()
+	outcome, err := j.Run(ctx, observer)
+	if err != nil {
+		return nil, nil, err
+	}
+	result := outcome.Analysis.Result()
+	stopProgress()
+	hintIfUnrecognised(outcome.Summaries)
+	return result, outcome.Summaries, nil
+}
+
+func hintIfUnrecognised(summaries []analyze.Summary) {
+	_ = report.Unrecognised(os.Stderr, paletteOf(os.Stderr), summaries) // there is nowhere to report a failure
+}
