@@ -4,6 +4,7 @@ import (
 	"github.com/tickshark/tickshark/dissect"
 	"github.com/tickshark/tickshark/dissect/atlas"
 	"github.com/tickshark/tickshark/dissect/board"
+	"github.com/tickshark/tickshark/dissect/doom"
 	"github.com/tickshark/tickshark/dissect/frozenbubble"
 	"github.com/tickshark/tickshark/dissect/lobby"
 	"github.com/tickshark/tickshark/dissect/lockstep"
@@ -16,6 +17,7 @@ func Builtin() []dissect.Protocol {
 		atlas.Protocol{},
 		lobby.Protocol{},
 		frozenbubble.Protocol{},
+		doom.Protocol{},
 		lockstep.Protocol{},
 		board.Protocol{},
 	}
