@@ -79,6 +79,17 @@ func (d *Decoder) Advance(now Time) {
 	d.streams.expire(now)
 }
 
+// Waiting returns the frame and time of the TCP segment that has waited longest
+// behind a hole, or 0 if none waits. Should the hole never be filled, that
+// segment is emitted late, under its own frame.
+func (d *Decoder) Waiting() (frame int, since Time) {
+	if first := d.streams.waiting.Front(); first != nil {
+		held := &first.Value.(*stream).held[0]
+		return held.frame, held.time
+	}
+	return 0, 0
+}
+
 // Flush emits everything that is still held. Call it when the capture ends.
 func (d *Decoder) Flush() {
 	d.fragments.flush()

@@ -50,11 +50,13 @@ type datagram struct {
 	began     Time
 	last      origin
 	fragments []fragment // by offset
-	// delivered is the datagram that was completed under this key. A capture
-	// that holds each packet twice leaves over a copy of its last fragment,
-	// which is not the sign of a loss.
-	delivered []byte
 	bytes     int
+
+	// The datagram that was last completed under this key, and the offset of
+	// the fragment that did it. A capture that holds each packet twice has a
+	// copy of that fragment to come, which begins nothing and shows no loss.
+	delivered   []byte
+	completedAt int
 }
 
 type fragment struct {
@@ -73,7 +75,7 @@ func (d *defragmenter) add(ip *ipPacket, from origin) (isWhole bool, err error) 
 	}
 	g := d.datagramFor(ip.datagramKey(), f, from.time)
 	at, found := slices.BinarySearchFunc(g.fragments, f, compareFragments)
-	if found {
+	if found || g.isLeftOver(f) {
 		return false, nil
 	}
 	if len(g.fragments) == 0 {
@@ -84,7 +86,7 @@ func (d *defragmenter) add(ip *ipPacket, from origin) (isWhole bool, err error) 
 	d.resize(g, g.bytes+len(f.data))
 	length, isWhole := g.length()
 	if isWhole {
-		g.delivered, g.fragments = g.unbrokenStart(), nil
+		g.delivered, g.completedAt, g.fragments = g.unbrokenStart(), f.offset, nil
 		d.resize(g, len(g.delivered))
 		ip.payload, ip.length, ip.isFragment = g.delivered, length, false
 	}
@@ -143,6 +145,10 @@ func (g *datagram) unbrokenStart() []byte {
 		data = append(data, f.data[min(len(data)-f.offset, len(f.data)):]...)
 	}
 	return data
+}
+
+func (g *datagram) isLeftOver(f fragment) bool {
+	return g.delivered != nil && len(g.fragments) == 0 && f.offset == g.completedAt && !f.differsFrom(fragment{data: g.delivered})
 }
 
 // hasNews reports whether g holds anything that has not been delivered.

@@ -216,8 +216,8 @@ func (r *ring) copyOut(p *Packet, header *unix.Tpacket3Hdr, from *unix.RawSockad
 		b = be.AppendUint16(append(b, frame[:addresses]...), header.Hv1.Vlan_tpid)
 		b, frame = be.AppendUint16(b, uint16(header.Hv1.Vlan_tci)), frame[addresses:]
 	}
-	r.data = append(b, frame...)
-	p.Data, p.Length = r.data, len(r.data)+int(header.Len)-int(header.Snaplen)
+	b = append(b, frame...)
+	r.data, p.Data, p.Length = b, b, len(b)+int(header.Len)-int(header.Snaplen)
 	p.Time = Time(header.Sec)*1e9 + Time(header.Nsec)
 	p.Direction = linuxDirection(from.Hatype, from.Pkttype)
 }

@@ -16,6 +16,9 @@ const (
 	// ackedHoleWait applies once the receiver has acknowledged the hole. Then
 	// only the capture lacks the bytes, or has them out of order.
 	ackedHoleWait = time.Second
+	// reconnectAfter tells a late copy of a SYN from a new connection with the
+	// same ports and the same first sequence number.
+	reconnectAfter = time.Second
 	// A stream that has been silent for activeFor is forgotten without notice.
 	activeFor = 2 * time.Minute
 
@@ -152,10 +155,10 @@ func (r *reassembler) streamFor(key streamKey, seg *segment, isSYN bool) *stream
 // owns tells a segment of this connection from one of a later connection
 // between the same ports.
 func (s *stream) owns(seg *segment, isSYN bool) bool {
-	ahead := seg.end.minus(s.next)
 	if isSYN {
-		return seg.start == s.first
+		return seg.start == s.first && (!s.hasEnded || seg.time.Sub(s.lastUsed) < reconnectAfter)
 	}
+	ahead := seg.end.minus(s.next)
 	return ahead > -maxJump && ahead < maxJump && (!s.hasEnded || ahead <= 0)
 }
 

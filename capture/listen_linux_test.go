@@ -1,0 +1,228 @@
+//go:build !libpcap
+
+package capture
+
+import (
+	"errors"
+	"io"
+	"io/fs"
+	"net"
+	"net/netip"
+	"os"
+	"os/exec"
+	"runtime"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// isolate moves the test's thread into a new network namespace, with loopback
+// and a veth pair, left and right. Only left has an address. The thread stays
+// locked, so it and the namespace end with the test.
+func isolate(t testing.TB) {
+	if _, err := exec.LookPath("ip"); err != nil {
+		t.Skip("iproute2 is not installed")
+	}
+	runtime.LockOSThread()
+	if err := unix.Unshare(unix.CLONE_NEWNET); err != nil {
+		t.Skipf("cannot make a network namespace: %v", err)
+	}
+	for _, command := range []string{
+		"link set lo up",
+		"link add left type veth peer name right",
+		"link set left up",
+		"link set right up",
+		"address add 192.0.2.1/24 dev left",
+		"neighbour add 192.0.2.2 lladdr 02:00:00:00:00:99 dev left",
+		"route add 224.0.0.0/4 dev left",
+	} {
+		runIP(t, command)
+	}
+}
+
+func runIP(t testing.TB, command string) string {
+	out, err := exec.Command("ip", strings.Fields(command)...).CombinedOutput()
+	if err != nil {
+		t.Fatalf("ip %s: %v: %s", command, err, out)
+	}
+	return string(out)
+}
+
+func listenOn(t testing.TB, name string) Source {
+	source := must(Listen(name, ListenOptions{Ports: []uint16{far.Port()}}))(t)
+	t.Cleanup(func() { check(t, source.Close()) })
+	return source
+}
+
+func sender(t testing.TB, host string) func(data string) {
+	conn := must(net.ListenUDP("udp4", nil))(t)
+	t.Cleanup(func() { conn.Close() })
+	to := netip.AddrPortFrom(netip.MustParseAddr(host), far.Port())
+	return func(data string) { must(conn.WriteToUDPAddrPort([]byte(data), to))(t) }
+}
+
+// drain decodes packets until the source has been idle three times in a row.
+func drain(t testing.TB, source Source) []Payload {
+	r := newRig(t)
+	for idle := 0; idle < 3; idle++ {
+		var p Packet
+		if err := source.Next(&p); !errors.Is(err, ErrIdle) {
+			check(t, errors.Join(err, r.Decode(&p)))
+			idle = 0
+		}
+	}
+	r.Flush()
+	return r.payloads
+}
+
+func TestLoopbackShowsEachPacketOnce(t *testing.T) {
+	isolate(t)
+	sources := map[string]Source{"lo": listenOn(t, "lo"), "any": listenOn(t, "any")}
+	largest := strings.Repeat("x", 65507)
+	before := time.Now()
+	sender(t, "127.0.0.1")(largest)
+	after := time.Now()
+	time.Sleep(2 * batchDelay)
+	for name, source := range sources {
+		got := drain(t, source)
+		if len(got) != 1 || string(got[0].Data) != largest || got[0].Frame != 1 || got[0].Direction != UnknownDirection {
+			t.Fatalf("%s: %d payloads", name, len(got))
+		}
+		if at := got[0].Time.UTC(); at.Before(before) || at.After(after) {
+			t.Errorf("%s: stamped %v, but sent from %v to %v", name, at, before, after)
+		}
+	}
+}
+
+func TestFragmentsMulticastAndDirections(t *testing.T) {
+	isolate(t)
+	sources := map[Direction]Source{Outbound: listenOn(t, "left"), Inbound: listenOn(t, "right")}
+	all, long := listenOn(t, "any"), strings.Repeat("x", 4000)
+	if details := runIP(t, "-details link show right"); !strings.Contains(details, "promiscuity 1") {
+		t.Errorf("not promiscuous: %s", details)
+	}
+	sender(t, "239.1.2.3")(long)
+	for direction, source := range sources {
+		if got := drain(t, source); len(got) != 1 || string(got[0].Data) != long || got[0].Direction != direction {
+			t.Errorf("direction %d: got %+v", direction, got)
+		}
+	}
+	drain(t, all)
+	sender(t, "192.0.2.2")("to a third host")
+	if got := drain(t, all); len(got) != 2 || got[0].Direction != Outbound || got[1].Direction != UnknownDirection || got[1].Dst != far {
+		t.Errorf("any: got %+v", got)
+	}
+}
+
+func TestVLANTagIsPutBack(t *testing.T) {
+	isolate(t)
+	source := listenOn(t, "right")
+	socket := must(unix.Socket(unix.AF_PACKET, unix.SOCK_RAW, 0))(t)
+	defer unix.Close(socket)
+	frame := slices.Insert(udpFrame(near, far, "tagged"), 12, 0x81, 0, 0, 42)
+	check(t, unix.Sendto(socket, frame, 0, &unix.SockaddrLinklayer{Ifindex: must(net.InterfaceByName("left"))(t).Index}))
+	var p Packet
+	for tries := 0; tries < 50 && p.Frame == 0; tries++ {
+		_ = source.Next(&p)
+	}
+	if !slices.Equal(p.Data, frame) || p.Length != len(frame) {
+		t.Errorf("got %+v, want %v", p, frame)
+	}
+}
+
+func TestBurstIsKeptAndOverflowIsCounted(t *testing.T) {
+	isolate(t)
+	source, send := listenOn(t, "right"), sender(t, "192.0.2.2")
+	for range 50_000 {
+		send("12345678")
+	}
+	if got := len(drain(t, source)); got != 50_000 || source.Status().Dropped != 0 {
+		t.Errorf("kept %d of the burst, with %+v", got, source.Status())
+	}
+
+	source, send = listenOn(t, "lo"), sender(t, "127.0.0.1")
+	const sent = 1000
+	for range sent {
+		send(strings.Repeat("x", 60_000))
+	}
+	if got, dropped := len(drain(t, source)), source.Status().Dropped; dropped == 0 || got+dropped < sent {
+		t.Errorf("of %d packets, %d were kept and %d counted as dropped", sent, got, dropped)
+	}
+}
+
+func TestIdleTimePassesAndCloseEndsARead(t *testing.T) {
+	isolate(t)
+	source := listenOn(t, "lo")
+	var first, second Packet
+	if a, b := source.Next(&first), source.Next(&second); !errors.Is(a, ErrIdle) || !errors.Is(b, ErrIdle) || second.Time <= first.Time {
+		t.Errorf("%v at %v, then %v at %v", a, first.Time, b, second.Time)
+	}
+	time.AfterFunc(idleAfter/2, func() { source.Close() })
+	err := ErrIdle
+	for errors.Is(err, ErrIdle) {
+		err = source.Next(&first)
+	}
+	if !errors.Is(err, io.EOF) || !source.Status().Live {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestInterfaceGoesDownAndAway(t *testing.T) {
+	isolate(t)
+	source := listenOn(t, "right")
+	runIP(t, "link set right down")
+	if _, err := Listen("right", ListenOptions{}); err == nil || !strings.Contains(err.Error(), "is down") {
+		t.Errorf("got %v", err)
+	}
+	drain(t, source)
+	runIP(t, "link delete right")
+	if err := source.Next(&Packet{}); err == nil || !strings.Contains(err.Error(), "was removed") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestUnknownInterfaceListsTheKnown(t *testing.T) {
+	if _, err := Listen("no such one", ListenOptions{}); err == nil || !strings.Contains(err.Error(), "lo, ") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestRefusalGivesTheSetcapCommand(t *testing.T) {
+	runtime.LockOSThread() // capabilities belong to the thread, which ends with the test
+	var none [2]unix.CapUserData
+	check(t, unix.Capset(&unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, &none[0]))
+	_, err := Listen("lo", ListenOptions{})
+	if !errors.Is(err, fs.ErrPermission) || !strings.Contains(err.Error(), "sudo setcap cap_net_raw=ep ") || !strings.Contains(err.Error(), must(os.Executable())(t)) {
+		t.Errorf("got %v", err)
+	}
+}
+
+// BenchmarkListen writes out 100,000 packets a second, and reports the drops.
+// Run it with -benchtime 1000000x for ten seconds of traffic.
+func BenchmarkListen(b *testing.B) {
+	isolate(b)
+	source, send := listenOn(b, "right"), sender(b, "192.0.2.2")
+	kept := make(chan int)
+	go func() {
+		w, p, count := NewWriter(io.Discard), Packet{}, 0
+		for err := error(nil); err == nil || errors.Is(err, ErrIdle); {
+			if err = source.Next(&p); err == nil && w.Write(&p) == nil {
+				count++
+			}
+		}
+		kept <- count
+	}()
+	began, sent := time.Now(), 0
+	for ; b.Loop(); sent++ {
+		if sent%100 == 0 {
+			time.Sleep(time.Until(began.Add(time.Duration(sent) * 10 * time.Microsecond)))
+		}
+		send("12345678")
+	}
+	time.Sleep(time.Second)
+	check(b, source.Close())
+	b.ReportMetric(float64(sent-<-kept), "lost")
+}
