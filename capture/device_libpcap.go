@@ -1,4 +1,4 @@
-//go:build windows || (cgo && (!linux || libpcap))
+//go:build (windows && !arm64) || (!windows && cgo && (!linux || libpcap))
 
 package capture
 
@@ -37,9 +37,9 @@ func listInterfaces() ([]Interface, error) {
 
 func withAdvice(err error) error {
 	if runtime.GOOS == "windows" {
-		return fmt.Errorf("%w; live capture needs Npcap, and may need an administrator's terminal", err)
+		return fmt.Errorf("%w (live capture needs Npcap, which may ask for an administrator's terminal)", err)
 	}
-	return fmt.Errorf("%w; live capture needs root, or read access to /dev/bpf*", err)
+	return fmt.Errorf("%w (live capture needs an interface that is up, and root or access to /dev/bpf*)", err)
 }
 
 // libpcapDevice captures through libpcap, or Npcap on Windows. The build tag
@@ -50,25 +50,32 @@ type libpcapDevice struct {
 }
 
 func openDevice(name string) (device, error) {
-	inactive, err := pcap.NewInactiveHandle(name)
+	handle, err := activate(name, true)
+	if err != nil { // many wireless and tunnel interfaces refuse promiscuous mode
+		handle, err = activate(name, false)
+	}
 	if err != nil {
 		return nil, withAdvice(err)
+	}
+	return &libpcapDevice{handle: handle, link: LinkType(handle.LinkType())}, nil
+}
+
+func activate(name string, isPromiscuous bool) (*pcap.Handle, error) {
+	inactive, err := pcap.NewInactiveHandle(name)
+	if err != nil {
+		return nil, err
 	}
 	defer inactive.CleanUp()
 	err = errors.Join(
 		inactive.SetSnapLen(snapLength),
-		inactive.SetPromisc(name != "any"),
+		inactive.SetPromisc(isPromiscuous),
 		inactive.SetBufferSize(kernelBuffer),
 		inactive.SetTimeout(batchDelay),
 	)
 	if err != nil {
 		return nil, err
 	}
-	handle, err := inactive.Activate()
-	if err != nil {
-		return nil, withAdvice(err)
-	}
-	return &libpcapDevice{handle: handle, link: LinkType(handle.LinkType())}, nil
+	return inactive.Activate()
 }
 
 func (d *libpcapDevice) read(p *Packet) error {

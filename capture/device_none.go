@@ -1,11 +1,11 @@
-//go:build !windows && !cgo && (!linux || libpcap)
+//go:build (windows && arm64) || (!windows && !cgo && (!linux || libpcap))
 
 package capture
 
 import "errors"
 
-var errNoLiveCapture = errors.New("this build cannot capture live, because it was made without cgo; " +
-	"build it with CGO_ENABLED=1, or run: sudo tcpdump -i INTERFACE -U -w - | tickshark replay -")
+var errNoLiveCapture = errors.New("this build cannot capture live: on macOS and BSD that takes a build with cgo, and on Windows one for x86; " +
+	"any build can run: sudo tcpdump -i INTERFACE -U -w - | tickshark replay -")
 
 func listInterfaces() ([]Interface, error) { return nil, errNoLiveCapture }
 

@@ -1,0 +1,58 @@
+//go:build !libpcap
+
+package capture
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"runtime"
+	"strings"
+	"testing"
+
+	"golang.org/x/sys/unix"
+)
+
+func TestFragmentsMulticastAndDirections(t *testing.T) {
+	isolate(t)
+	sources := map[Direction]Source{Outbound: listenOn(t, "left"), Inbound: listenOn(t, "right")}
+	all, long := listenOn(t, "any"), strings.Repeat("x", 4000)
+	if details := runIP(t, "-details link show right"); !strings.Contains(details, "promiscuity 1") {
+		t.Errorf("not promiscuous: %s", details)
+	}
+	sender(t, "239.1.2.3")(long)
+	for direction, source := range sources {
+		if got := drain(t, source); len(got) != 1 || string(got[0].Data) != long || got[0].Direction != direction {
+			t.Errorf("direction %d: got %+v", direction, got)
+		}
+	}
+	drain(t, all)
+	sender(t, "192.0.2.2")("to a third host")
+	if got := drain(t, all); len(got) != 2 || got[0].Direction != Outbound || got[1].Direction != UnknownDirection || got[1].Dst != far {
+		t.Errorf("any: got %+v", got)
+	}
+}
+
+func TestInterfaceGoesDownAndAway(t *testing.T) {
+	isolate(t)
+	source := listenOn(t, "right")
+	runIP(t, "link set right down")
+	if _, err := Listen("right", ListenOptions{}); err == nil || !strings.Contains(err.Error(), "is down") {
+		t.Errorf("got %v", err)
+	}
+	drain(t, source)
+	runIP(t, "link delete right")
+	if err := source.Next(&Packet{}); err == nil || !strings.Contains(err.Error(), "was removed") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestRefusalGivesTheSetcapCommand(t *testing.T) {
+	runtime.LockOSThread() // capabilities belong to the thread, which ends with the test
+	var none [2]unix.CapUserData
+	check(t, unix.Capset(&unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, &none[0]))
+	_, err := Listen("lo", ListenOptions{})
+	if !errors.Is(err, fs.ErrPermission) || !strings.Contains(err.Error(), "sudo setcap cap_net_raw=ep ") || !strings.Contains(err.Error(), must(os.Executable())(t)) {
+		t.Errorf("got %v", err)
+	}
+}
