@@ -108,11 +108,12 @@ func (l *live) Next(p *Packet) error {
 
 func (l *live) nextSelected(p *Packet) error {
 	for began := l.time; ; {
+		asked := time.Now()
 		err := l.device.read(p)
 		switch {
 		case errors.Is(err, ErrIdle):
-			// Packets from the last moment may still be with the kernel.
-			l.time = max(l.time, Time(time.Now().UnixNano()).Add(-2*batchDelay))
+			// However long this thread was kept waiting, no earlier packet is to come.
+			l.time = max(l.time, Time(asked.UnixNano()).Add(-batchDelay))
 		case err != nil:
 			return err
 		default:
