@@ -1,0 +1,75 @@
+package describe
+
+import (
+	"github.com/tickshark/tickshark/capture"
+	"github.com/tickshark/tickshark/dissect"
+	"github.com/tickshark/tickshark/dissect/internal/wire"
+)
+
+// maxFailureAlerts bounds the alerts of one packet.
+const maxFailureAlerts = 8
+
+// flow decodes one conversation.
+type flow struct {
+	*dissector
+	info    *dissect.Flow
+	streams [2]stream
+	first   survey
+	// newest holds the highest tick of each message of the packet.
+	newest []newestTick
+	seat
+}
+
+type newestTick struct {
+	tick  int64
+	isSet bool
+}
+
+// Decode implements dissect.Decoder.
+func (f *flow) Decode(p *dissect.Packet) {
+	if f.info.Transport == capture.UDP {
+		f.machine.read(p.Place, p.Data, false)
+		f.report(p, p.Data)
+		return
+	}
+	s := &f.streams[p.From]
+	s.feed(f.machine, p, func(data []byte) { f.report(p, data) })
+	if p.End && len(s.buffer) > 0 && !s.isLost {
+		f.out.Malformed(p.Place, wire.Errorf(len(s.buffer), "the connection ends inside a message"))
+	}
+}
+
+// report passes on what the machine found in a packet.
+func (f *flow) report(p *dissect.Packet, data []byte) {
+	m := f.machine
+	f.newest = f.newest[:0]
+	for range m.messages {
+		f.newest = append(f.newest, newestTick{})
+	}
+	if f.link != nil && len(m.messages) > 0 {
+		if f.record(p); len(m.failures) == 0 {
+			f.link.Packet(p, data)
+		}
+	}
+	for i, found := range m.messages {
+		message := dissect.Message{Place: p.Place, Kind: f.kinds[found.kind].name, Tick: f.newest[i].tick, HasTick: f.newest[i].isSet, View: f.protocol}
+		if f.packet.isEmpty() {
+			message.Data, message.Memo = data[found.start:found.end], memo(found.kind, 0, 0)
+		} else {
+			message.Data, message.Memo = data, memo(found.kind, found.start, m.trailerAt)
+		}
+		f.out.Message(message)
+	}
+	for _, failure := range m.failures[:min(len(m.failures), maxFailureAlerts)] {
+		f.out.Alert(p.Place, failure.field.alert, m.explainFailure(failure))
+	}
+	if m.fault.cause != noFault {
+		f.out.Malformed(p.Place, m.explainFault())
+	}
+	if !m.fits() {
+		f.streams[p.From].skipped = true
+	}
+}
+
+// Close implements dissect.Decoder.
+func (f *flow) Close(capture.Time) { f.leave() }

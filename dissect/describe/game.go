@@ -1,0 +1,200 @@
+package describe
+
+import (
+	"net/netip"
+	"slices"
+	"time"
+
+	"github.com/tickshark/tickshark/capture"
+	"github.com/tickshark/tickshark/dissect"
+)
+
+// A description says nothing of where a match begins and ends, so the rules
+// here tell from the samples. In doubt they keep flows apart, which may leave
+// something unchecked but invents no desync.
+const (
+	// pause is longer than any delay of a packet.
+	pause = 2 * time.Second
+	// nearTicks is how far apart the players of one match can be.
+	nearTicks = 128
+	// recentGames is how many of the newest games a flow may join.
+	recentGames = 64
+)
+
+// game is a match in one capture. Flows that have an end in common share it.
+type game struct {
+	match  dissect.Match
+	serial int
+	id     identityKey
+	ends   []netip.AddrPort // that all its flows have
+	flows  int
+
+	clock   clock
+	clocks  map[identityKey]*clock    // by player, if each has its own
+	origins map[string]netip.AddrPort // where each player's inputs first came from
+	// began and last are the times of its first and latest ticks.
+	began, last capture.Time
+}
+
+// clock extends tick numbers that wrap.
+type clock struct {
+	highest   int64
+	isRunning bool
+	// shift moves ticks of the widest sort to where narrower ones, which came
+	// first, have set the clock.
+	shift    int64
+	hasShift bool
+}
+
+func (c *clock) peek(t *timing, s *sample) int64 {
+	unused := 64 - s.role.tickBits
+	if !c.isRunning {
+		return int64(s.number << unused >> unused)
+	}
+	if !c.hasShift {
+		unused = 64 - t.narrowest
+	}
+	return c.highest + (int64(s.number)+c.shift-c.highest)<<unused>>unused
+}
+
+func (c *clock) read(t *timing, s *sample) int64 {
+	tick := c.peek(t, s)
+	if s.role.tickBits == t.widest && !c.hasShift {
+		c.shift, c.hasShift = tick-int64(s.number), true
+	}
+	if !c.isRunning || tick > c.highest {
+		c.highest, c.isRunning = tick, true
+	}
+	return tick + s.offset
+}
+
+// join finds the game of the flow's first sample, or starts one.
+func (f *flow) join(s *sample, now capture.Time) {
+	recent := f.games[max(0, len(f.games)-recentGames):]
+	for _, g := range slices.Backward(recent) {
+		if g.serial > f.lastSerial && f.belongsIn(g, s, now) {
+			f.game = g
+			break
+		}
+	}
+	if f.game == nil {
+		f.game = f.newGame(s)
+	}
+	g := f.game
+	g.ends = slices.DeleteFunc(g.ends, func(end netip.AddrPort) bool { return !f.hasEnd(end) })
+	g.flows, f.lastSerial = g.flows+1, g.serial
+}
+
+func (f *flow) hasEnd(end netip.AddrPort) bool { return slices.Contains(f.info.Ends[:], end) }
+
+func (f *flow) belongsIn(g *game, s *sample, now capture.Time) bool {
+	switch {
+	case g.id != s.match.key():
+		return false
+	case f.matchID != nil:
+		return slices.ContainsFunc(g.ends, func(end netip.AddrPort) bool {
+			return end.Addr() == f.info.Ends[0].Addr() || end.Addr() == f.info.Ends[1].Addr()
+		})
+	case !f.namesPlayers || !slices.ContainsFunc(g.ends, f.hasEnd):
+		return false
+	case g.began == 0 || now.Sub(g.began) < pause:
+		return true
+	case s.role == nil || s.role.tick == nil || now.Sub(g.last) > pause:
+		return false
+	}
+	distance := g.clock.peek(&f.timing, s) - g.clock.highest
+	return f.ownClocks || max(distance, -distance) <= nearTicks
+}
+
+func (f *flow) newGame(s *sample) *game {
+	info := dissect.MatchInfo{Identity: s.match.String(), OwnClocks: f.ownClocks}
+	if f.narrowest > 0 && f.narrowest < 63 {
+		info.TickPeriod = 1 << f.narrowest
+	}
+	f.serial++
+	g := &game{match: f.out.Match(info), serial: f.serial, id: s.match.key(), ends: slices.Clone(f.info.Ends[:])}
+	g.origins, g.clocks = map[string]netip.AddrPort{}, map[identityKey]*clock{}
+	if f.first.hasFullTick && f.lastSerial == 0 && f.narrowest < f.widest {
+		g.clock = clock{highest: int64(f.first.fullTick), isRunning: true, hasShift: true}
+	}
+	f.games = append(f.games, g)
+	return g
+}
+
+// leave ends the flow's part in its game.
+func (f *flow) leave() {
+	g := f.game
+	if f.game = nil; g == nil {
+		return
+	}
+	if g.flows--; g.flows == 0 {
+		g.match.Close()
+		f.games = slices.DeleteFunc(f.games, func(other *game) bool { return other == g })
+	}
+}
+
+// restart moves the flow on to another match. What the other side still sends
+// of the old one is passed over until it follows.
+func (f *flow) restart(p *dissect.Packet) {
+	old := f.game.id
+	f.leave()
+	f.link = f.out.Link(f.info)
+	f.previous = previous{id: old, until: p.Time.Add(pause)}
+	if f.matchID == nil {
+		f.previous.lanes = f.sides[p.From.Other()].lanes
+	}
+	for i := range f.sides {
+		f.sides[i] = side{remembered: f.sides[i].remembered}
+	}
+}
+
+// previous is what is needed to tell the stragglers of the last match.
+type previous struct {
+	id    identityKey
+	until capture.Time
+	lanes []*lane
+}
+
+func (f *flow) isStraggler(p *dissect.Packet, s *sample) bool {
+	old := &f.previous
+	switch {
+	case p.Time >= old.until:
+		return false
+	case f.matchID != nil:
+		return s.match.key() == old.id
+	case s.role == nil || s.role.tick == nil:
+		return false
+	}
+	return slices.ContainsFunc(old.lanes, func(l *lane) bool {
+		unused := 64 - min(s.role.tickBits, f.narrowest)
+		distance := (int64(s.number) - l.highest) << unused >> unused
+		return l.hasTick && l.kind == s.role.kind && max(distance, -distance) <= nearTicks/2 && l.highest-l.lowest > nearTicks
+	})
+}
+
+// beginsAnother reports whether a sample belongs to a later match than its
+// lane: it has another setup once ticks have run, or its tick starts over after
+// a pause or a setup message.
+func (f *flow) beginsAnother(p *dissect.Packet, s *sample, l *lane) bool {
+	g, sender := f.game, &f.sides[p.From]
+	switch {
+	case s.role.kind == dissect.Setup:
+		if l.setup == nil { // the capture began in the last match
+			return sender.lastTick != 0 && p.Time.Sub(g.began) > pause && p.Time.Sub(sender.lastTick) > pause/4
+		}
+		return sender.lastTick != 0 && p.Time.Sub(g.began) > pause/4 && string(l.setup) != string(f.machine.values[s.start:s.end])
+	case !l.hasTick || s.role.tick == nil || s.role.kind != dissect.Input && sender.hasInputs:
+		return false
+	}
+	hasPaused := p.Time.Sub(l.last) > pause
+	if !hasPaused && sender.lastSetup <= l.last {
+		return false
+	}
+	tick := l.clock.peek(&f.timing, s) + s.offset
+	for i := range f.machine.samples { // a packet may repeat old ticks before its new ones
+		if other := &f.machine.samples[i]; other.role == s.role && other.player.key() == l.player {
+			tick = max(tick, l.clock.peek(&f.timing, other)+other.offset)
+		}
+	}
+	return tick < l.highest-nearTicks || tick <= l.lowest && tick < l.highest-nearTicks/4 && sender.lastSetup > l.last
+}

@@ -1,0 +1,360 @@
+package describe
+
+import (
+	"bytes"
+	"encoding/binary"
+	"math"
+
+	"github.com/tickshark/tickshark/dissect"
+	"github.com/tickshark/tickshark/dissect/internal/expr"
+)
+
+// Limits on reading a packet.
+const (
+	maxMessageSize = 1 << 20
+	maxItems       = 1 << 16 // in all the lists of a packet
+	maxMessages    = 1024    // in a packet
+	// A packet may cost baseFuel steps, and fuelPerByte for each of its bytes.
+	baseFuel    = 1 << 14
+	fuelPerByte = 64
+)
+
+// slot is the value of a field in the packet being read.
+type slot struct {
+	kind       expr.Kind // None if the field is absent
+	bits       uint64    // a number, a list's length, or the bounds of text
+	start, end int32     // in bits
+	ordinal    int32     // of an item, its index; of a kept list, where its items begin
+}
+
+// machine reads packets. It keeps its memory from one to the next.
+type machine struct {
+	*protocol
+	slots  []slot
+	kept   [][]slot // by field.kept: the slots of each item in turn
+	tracer tracer   // nil unless someone looks
+
+	place dissect.Place
+	data  []byte
+	// These count bits. origin is where the current message began.
+	position, limit, origin int
+	// isOpen means that limit is only how far a stream has arrived.
+	isOpen      bool
+	fuel, items int
+	outcome
+}
+
+func newMachine(p *protocol) *machine {
+	return &machine{protocol: p, slots: make([]slot, p.slots), kept: make([][]slot, p.keptLists+1)}
+}
+
+func (m *machine) value(s *slot) expr.Value {
+	switch s.kind {
+	case expr.None:
+		return expr.Uint(0)
+	case expr.Text:
+		return expr.Bytes(m.data[s.bits>>32 : uint32(s.bits)])
+	}
+	return expr.Value{Kind: s.kind, Bits: s.bits}
+}
+
+func textSlot(start, end int) slot {
+	return slot{kind: expr.Text, bits: uint64(start)<<32 | uint64(end)}
+}
+
+// extend cuts a number to the field's width, and gives it the field's sign.
+func (f *field) extend(raw uint64) slot {
+	unused := (64 - f.width) & 63
+	if n := int64(raw<<unused) >> unused; f.signed && n < 0 {
+		return slot{kind: expr.Negative, bits: uint64(n)}
+	}
+	return slot{kind: expr.Unsigned, bits: raw << unused >> unused}
+}
+
+func (m *machine) block(b *block) bool {
+	for _, f := range b.fields {
+		if !m.field(f) {
+			return false
+		}
+	}
+	return true
+}
+
+// field reads a field into its slot, or records a fault and returns false.
+func (m *machine) field(f *field) bool {
+	if m.fuel -= f.cost; m.fuel < 0 {
+		return m.fail(tooCostly, f, 0)
+	}
+	s := &m.slots[f.slot]
+	if f.when != nil && !f.when.holds(m) {
+		clear(m.slots[f.slot:f.slotEnd])
+		s.start, s.end = int32(m.position), int32(m.position)
+		return true
+	}
+	if f.align > 0 && !m.skip(f, (8*f.align-(m.position-m.origin)%(8*f.align))%(8*f.align)) {
+		return false
+	}
+	start := m.position
+	value, ok := m.content(f)
+	if !ok {
+		return false
+	}
+	s.kind, s.bits, s.start, s.end = value.kind, value.bits, int32(start), int32(m.position)
+	if f.members != nil && f.form != groupForm {
+		for _, part := range f.members.fields {
+			m.slots[part.slot] = part.extend(s.bits >> part.shift)
+		}
+	}
+	if m.tracer != nil && f.form != groupForm && f.form != listForm {
+		m.tracer.leaf(m, f)
+	}
+	if f.allowed != nil || f.condition != nil {
+		m.check(f, s)
+	}
+	return true
+}
+
+func (m *machine) content(f *field) (slot, bool) {
+	switch f.form {
+	case numberForm, varintForm:
+		return m.number(f)
+	case floatForm:
+		s, ok := m.number(f)
+		if s.kind = expr.Float; f.width == 32 {
+			s.bits = math.Float64bits(float64(math.Float32frombits(uint32(s.bits))))
+		}
+		return s, ok
+	case computedForm:
+		v := f.value.run(m)
+		if f.width > 0 && v.IsWhole() {
+			return f.extend(v.Bits), true
+		}
+		return slot{kind: v.Kind, bits: v.Bits}, true
+	case groupForm, listForm:
+		return m.composite(f)
+	}
+	return m.text(f)
+}
+
+// has reports whether so many bits are left, and records a fault if not.
+func (m *machine) has(f *field, bits int) bool {
+	if bits <= m.limit-m.position {
+		return true
+	}
+	if m.position+bits > 8*maxMessageSize {
+		return m.fail(tooLarge, f, bits)
+	}
+	if m.isOpen {
+		return m.fail(incomplete, f, bits)
+	}
+	return m.fail(tooShort, f, bits)
+}
+
+func (m *machine) skip(f *field, bits int) bool {
+	if !m.has(f, bits) {
+		return false
+	}
+	m.position += bits
+	return true
+}
+
+func (m *machine) alignToByte() { m.position = (m.position + 7) &^ 7 }
+
+func (m *machine) number(f *field) (slot, bool) {
+	if f.form == varintForm {
+		return m.varint(f)
+	}
+	if !m.has(f, f.width) {
+		return slot{}, false
+	}
+	if (m.position|f.width)&7 != 0 {
+		return f.extend(m.bits(f.width, f.order.lowBitFirst)), true
+	}
+	var raw uint64
+	data := m.data[m.position/8 : (m.position+f.width)/8]
+	if f.order.little {
+		for i, b := range data {
+			raw |= uint64(b) << (8 * i & 63)
+		}
+	} else {
+		for _, b := range data {
+			raw = raw<<8 | uint64(b)
+		}
+	}
+	m.position += f.width
+	return f.extend(raw), true
+}
+
+// bits reads a number that does not lie on whole bytes.
+func (m *machine) bits(width int, lowBitFirst bool) (raw uint64) {
+	for done := 0; done < width; {
+		used := m.position % 8
+		n := min(8-used, width-done)
+		b := uint64(m.data[m.position/8])
+		if lowBitFirst {
+			raw |= b >> used & (1<<n - 1) << done
+		} else {
+			raw = raw<<n | b>>(8-used-n)&(1<<n-1)
+		}
+		done, m.position = done+n, m.position+n
+	}
+	return raw
+}
+
+func (m *machine) varint(f *field) (slot, bool) {
+	m.alignToByte()
+	raw, size := binary.Uvarint(m.data[m.position/8 : m.limit/8])
+	switch {
+	case size < 0:
+		return slot{}, m.fail(longVarint, f, 0)
+	case size == 0:
+		return slot{}, m.has(f, m.limit-m.position+8)
+	}
+	if m.position += 8 * size; f.signed {
+		raw = raw>>1 ^ -(raw & 1)
+	}
+	return f.extend(raw), true
+}
+
+// measure returns a size or a count, or -1 for whatever is left.
+func (m *machine) measure(f *field) (int, bool) {
+	var v expr.Value
+	switch l := f.length; {
+	case l == nil:
+		return -1, true
+	case l.given != nil:
+		v = l.given.run(m)
+	case l.prefix != nil:
+		s, ok := m.number(l.prefix)
+		if !ok {
+			m.fault.field = f
+			return 0, false
+		}
+		v = m.value(&s)
+	default:
+		return -1, true
+	}
+	return m.asLength(f, v)
+}
+
+func (m *machine) asLength(f *field, v expr.Value) (int, bool) {
+	if v.Kind != expr.Unsigned {
+		return 0, m.fail(badLength, f, int(int32(v.Bits)))
+	}
+	return int(min(v.Bits, 1<<27)), true
+}
+
+func (m *machine) text(f *field) (slot, bool) {
+	size, ok := m.measure(f)
+	if !ok {
+		return slot{}, false
+	}
+	m.alignToByte()
+	start := m.position / 8
+	if size < 0 {
+		size = m.limit/8 - start
+		if f.isTerminated {
+			if size = bytes.IndexByte(m.data[start:start+size], 0) + 1; size == 0 {
+				m.fuel -= (m.limit - m.position) / 256
+				return slot{}, m.has(f, m.limit-m.position+8)
+			}
+		}
+	}
+	if !m.skip(f, 8*size) {
+		return slot{}, false
+	}
+	if f.form == textForm {
+		if end := bytes.IndexByte(m.data[start:start+size], 0); end >= 0 {
+			size = end
+		}
+	}
+	return textSlot(start, start+size), true
+}
+
+func (m *machine) composite(f *field) (s slot, ok bool) {
+	if m.tracer != nil {
+		m.tracer.open(m, f)
+	}
+	s.kind = expr.Unsigned
+	if f.form == listForm {
+		s.bits, ok = m.list(f)
+	} else {
+		ok = m.group(f)
+	}
+	if m.tracer != nil {
+		m.tracer.close(m, f)
+	}
+	return s, ok
+}
+
+func (m *machine) group(f *field) bool {
+	size, ok := m.measure(f)
+	if !ok {
+		return false
+	}
+	limit, wasOpen := m.limit, m.isOpen
+	if size >= 0 {
+		if m.alignToByte(); !m.has(f, 8*size) {
+			return false
+		}
+		m.limit, m.isOpen = m.position+8*size, false
+	}
+	start := m.position
+	if ok = m.block(f.members); ok {
+		if f.length != nil {
+			m.skipUnread()
+		}
+		m.verify(f.members, start)
+	}
+	m.limit, m.isOpen = limit, wasOpen
+	return ok
+}
+
+// skipUnread passes over what the fields leave of a stated size.
+func (m *machine) skipUnread() {
+	if m.alignToByte(); m.tracer != nil && m.position < m.limit {
+		m.tracer.unread(m)
+	}
+	m.position = m.limit
+}
+
+func (m *machine) list(f *field) (length uint64, _ bool) {
+	count, ok := m.measure(f)
+	if !ok {
+		return 0, false
+	}
+	item := m.slots[f.item.slot:f.item.slotEnd]
+	clear(item)
+	m.slots[f.slot].ordinal = int32(len(m.kept[f.kept]))
+	toEnd := count < 0 && f.length != nil
+	for i := 0; i != count && (!toEnd || m.hasMore(f.item)); i++ {
+		start := m.position
+		if m.items++; m.items > maxItems {
+			return 0, m.fail(tooManyItems, f, 0)
+		}
+		if item[0].ordinal = int32(i); !m.field(f.item) {
+			m.fault.item = max(m.fault.item, i+1)
+			return 0, false
+		}
+		if length++; f.kept > 0 {
+			m.kept[f.kept], m.fuel = append(m.kept[f.kept], item...), m.fuel-len(item)
+		}
+		if f.until != nil && f.until.holds(m) {
+			break
+		}
+		if count < 0 && m.position == start {
+			return 0, m.fail(emptyItem, f, 0)
+		}
+	}
+	return length, true
+}
+
+// hasMore reports whether another item follows, rather than the padding of a last byte.
+func (m *machine) hasMore(item *field) bool {
+	left := m.limit - m.position
+	if left >= 8 || left == 0 {
+		return left > 0
+	}
+	bits, ok := item.fixedBits()
+	return ok && bits <= left
+}

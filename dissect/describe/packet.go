@@ -1,0 +1,329 @@
+package describe
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/tickshark/tickshark/dissect"
+	"github.com/tickshark/tickshark/dissect/internal/expr"
+	"github.com/tickshark/tickshark/dissect/internal/wire"
+)
+
+// outcome is what a machine found in one packet.
+type outcome struct {
+	messages []found
+	failures []failure
+	samples  []sample
+	values   []byte // backs the samples
+	// fault is why the packet does not parse, or the first of its messages that
+	// could be skipped.
+	fault     fault
+	trailerAt int // in bytes; 0 if the packet's trailer was not reached
+	// proof counts the bits of constants and checksums that were right, and
+	// hints those of weaker signs.
+	proof, hints int
+}
+
+// found is a message of the packet.
+type found struct {
+	kind       int
+	start, end int // in bytes
+}
+
+// fault says why a packet does not parse. It is put into words only when needed.
+type fault struct {
+	cause          cause
+	field          *field
+	kind           *kind
+	item           int // from 1, in a list
+	position, left int // in bits
+	amount         int
+}
+
+type cause uint8
+
+const (
+	noFault cause = iota
+	incomplete
+	tooShort
+	tooLarge
+	tooCostly
+	tooManyItems
+	tooManyMessages
+	longVarint
+	badLength
+	emptyItem
+	leftOver
+	noKind
+)
+
+// What it shows that a message fits a condition, and that it ends with its datagram.
+const (
+	whenHint   = 5
+	lengthHint = 4
+)
+
+// These stand in a fault for lengths that belong to no field.
+var wholeMessage, messageCount = &field{path: "the stated size"}, &field{path: "repeat"}
+
+func (m *machine) fail(cause cause, f *field, amount int) bool {
+	m.fault = fault{cause: cause, field: f, position: m.position, left: m.limit - m.position, amount: amount}
+	return false
+}
+
+func (f fault) err() error {
+	name := ""
+	if f.field != nil {
+		name = f.field.path
+	}
+	if f.item > 0 {
+		name += fmt.Sprintf(" (item %d)", f.item)
+	}
+	if f.kind != nil {
+		name += " of " + f.kind.name
+	}
+	reason := map[cause]string{
+		tooLarge:        fmt.Sprintf("%s would make the message larger than %d MB", name, maxMessageSize>>20),
+		tooCostly:       name + " takes more steps than a packet of this size may",
+		tooManyItems:    fmt.Sprintf("%s makes more than %d items in one packet", name, maxItems),
+		tooManyMessages: fmt.Sprintf("the packet has more than %d messages", maxMessages),
+		longVarint:      name + " does not fit in 64 bits",
+		badLength:       fmt.Sprintf("%s comes to a length of %d, which cannot be", name, f.amount),
+		emptyItem:       cmp.Or(name, "a message") + " takes no bytes, so it would repeat for ever",
+		leftOver:        amount(f.left) + " more after the last field" + name + "; describe them, or add rest: bytes",
+		noKind:          "none of the messages fits",
+	}[f.cause]
+	if reason == "" {
+		reason = fmt.Sprintf("%s needs %s, and there is room for %s", name, amount(f.amount), amount(f.left))
+	}
+	return wire.Errorf(f.position/8, "%s", reason)
+}
+
+func amount(bits int) string {
+	n, unit := bits, "bit"
+	if bits%8 == 0 {
+		n, unit = bits/8, "byte"
+	}
+	if n != 1 {
+		unit += "s"
+	}
+	return fmt.Sprintf("%d %s", n, unit)
+}
+
+func (m *machine) reset(at dissect.Place, data []byte, isOpen bool) {
+	m.place, m.data, m.isOpen = at, data, isOpen
+	m.position, m.origin, m.limit = 0, 0, 8*len(data)
+	m.fuel, m.items = baseFuel+fuelPerByte*len(data), 0
+	m.messages, m.failures, m.samples, m.values = m.messages[:0], m.failures[:0], m.samples[:0], m.values[:0]
+	m.fault.cause, m.trailerAt, m.proof, m.hints = noFault, 0, 0, 0
+	for i := range m.kept {
+		m.kept[i] = m.kept[i][:0]
+	}
+}
+
+// fits reports whether the packet that was read is sound in every way.
+func (m *machine) fits() bool { return m.fault.cause == noFault && len(m.failures) == 0 }
+
+// read reads a datagram, or the next packet of a stream, which ends at
+// m.position. If it returns false, there is no telling where that ends.
+func (m *machine) read(at dissect.Place, data []byte, isStream bool) bool {
+	m.reset(at, data, isStream)
+	var w window
+	if !m.enter(&m.packet, &w) {
+		return false
+	}
+	isSound := len(m.failures) == 0
+	ok := m.readMessages()
+	skipped, failures := m.fault, len(m.failures)
+	if ok && m.packet.size == nil && !isStream && m.position < m.limit && m.packet.trailerBits > 0 {
+		ok = m.fail(leftOver, nil, 0)
+	}
+	if ok && m.leave(&m.packet, &w, nil) {
+		m.trailerAt, m.fault = int(m.slots[m.packet.body.slot].end)/8, skipped
+		if !isStream && m.position < m.limit {
+			ok = m.fail(leftOver, nil, 0)
+		}
+	} else {
+		ok, isSound = false, isSound && len(m.packet.header.checksums)+len(m.packet.trailer.checksums) == 0
+	}
+	if !isSound || len(m.failures) > failures || m.fault.cause == leftOver {
+		m.samples = m.samples[:0]
+	}
+	if ok && !isStream {
+		m.hints += lengthHint
+	}
+	return ok
+}
+
+func (m *machine) readMessages() bool {
+	count := 1
+	if m.count != nil {
+		var ok bool
+		if count, ok = m.asLength(messageCount, m.count.run(m)); !ok {
+			return false
+		}
+	}
+	toEnd := m.repeats && m.count == nil && !m.isOpen
+	var skipped fault
+	for i := 0; toEnd && m.position < m.limit || !toEnd && i < count; i++ {
+		start := m.position
+		if i == maxMessages {
+			return m.fail(tooManyMessages, nil, 0)
+		}
+		if end, ok := m.readMessage(); !ok {
+			if end == 0 {
+				return false
+			}
+			skipped, m.position = cmp.Or(skipped, m.fault), end
+		}
+		if m.position == start && (m.repeats || m.isOpen && start == 0) {
+			return m.fail(emptyItem, nil, 0)
+		}
+	}
+	m.fault = skipped
+	return true
+}
+
+// window is the bounds of an envelope that is being read, and those around it.
+type window struct {
+	start, end   int // end is 0 unless the size is stated
+	outerLimit   int
+	outerWasOpen bool
+}
+
+// enter reads an envelope's header, and limits the machine to its body.
+func (m *machine) enter(e *envelope, w *window) bool {
+	*w = window{start: m.position, outerLimit: m.limit, outerWasOpen: m.isOpen}
+	m.origin = m.position
+	if !m.block(e.header) {
+		return false
+	}
+	m.slots[e.body.slot].start = int32(m.position)
+	if e.size != nil {
+		m.fuel -= e.size.nodes
+		size, ok := m.asLength(wholeMessage, e.size.run(m))
+		if !ok {
+			return false
+		}
+		end := w.start + 8*size
+		if e.sizeIsBody {
+			end = (m.position+7)&^7 + 8*size + e.trailerBits
+		}
+		if end < m.position+e.trailerBits {
+			return m.fail(badLength, wholeMessage, size)
+		}
+		if !m.has(wholeMessage, end-m.position) {
+			return false
+		}
+		w.end, m.limit, m.isOpen = end, end, false
+	}
+	if !m.isOpen {
+		m.limit = max((m.position+7)&^7, m.limit-e.trailerBits)
+	}
+	return true
+}
+
+// leave reads an envelope's trailer, and checks its checksums and its body's.
+func (m *machine) leave(e *envelope, w *window, body *block) bool {
+	if w.end > 0 && (e.trailerBits > 0 || len(e.trailer.fields) == 0) {
+		m.skipUnread()
+	}
+	m.alignToByte()
+	m.slots[e.body.slot].end = int32(m.position)
+	m.limit = cmp.Or(w.end, w.outerLimit)
+	if !m.block(e.trailer) {
+		return false
+	}
+	if m.alignToByte(); w.end > 0 {
+		m.skipUnread()
+	}
+	m.verify(e.header, w.start)
+	if body != nil {
+		m.verify(body, w.start)
+	}
+	m.verify(e.trailer, w.start)
+	m.limit, m.isOpen = w.outerLimit, w.outerWasOpen
+	return true
+}
+
+// readMessage reads a message. If it fails, end is where the next begins, or 0
+// if that is unknown.
+func (m *machine) readMessage() (end int, ok bool) {
+	var w window
+	failures := len(m.failures)
+	if !m.enter(&m.message, &w) {
+		return 0, false
+	}
+	index, ok := m.chooseKind(&w)
+	if !ok {
+		m.limit, m.isOpen = w.outerLimit, w.outerWasOpen
+		return w.end, false
+	}
+	m.messages = append(m.messages, found{kind: index, start: w.start / 8, end: m.position / 8})
+	if len(m.failures) == failures && !m.collect(m.kinds[index]) {
+		return 0, false
+	}
+	return 0, true
+}
+
+// chooseKind reads the body as the first kind whose condition holds. A kind
+// without one is tried, and passed over if its layout or constants do not fit.
+func (m *machine) chooseKind(w *window) (index int, ok bool) {
+	position, limit, isOpen, failures, proof, hints := m.position, m.limit, m.isOpen, len(m.failures), m.proof, m.hints
+	rewind := func() {
+		m.position, m.limit, m.isOpen, m.failures, m.proof, m.hints = position, limit, isOpen, m.failures[:failures], proof, hints
+	}
+	likeliest := -1
+	for i, k := range m.kinds {
+		if k.when != nil {
+			if m.fuel -= k.when.nodes; k.when.holds(m) {
+				m.hints += whenHint
+				return i, m.readKind(k, w)
+			}
+			continue
+		}
+		ok := m.readKind(k, w)
+		isOther := slices.ContainsFunc(m.failures[failures:], func(f failure) bool { return f.rule != checksumRule })
+		if len(m.kinds) == 1 || !isOther && (ok || m.fault.cause == incomplete) {
+			return i, ok
+		}
+		if !isOther && likeliest < 0 || m.proof > proof {
+			likeliest = i
+		}
+		rewind()
+	}
+	if likeliest >= 0 {
+		return likeliest, m.readKind(m.kinds[likeliest], w)
+	}
+	return 0, m.fail(noKind, nil, 0)
+}
+
+func (m *machine) readKind(k *kind, w *window) bool {
+	m.fault.cause = noFault
+	ok := m.block(k.fields)
+	mustFill := w.end == 0 && !m.repeats && !m.isOpen && m.packet.size == nil && (m.message.trailerBits > 0 || len(m.message.trailer.fields) == 0)
+	if ok && mustFill && m.limit-m.position >= 8 && (m.packet.trailerBits > 0 || len(m.packet.trailer.fields) == 0) {
+		m.alignToByte()
+		ok = m.fail(leftOver, nil, 0)
+	}
+	if ok = ok && m.leave(&m.message, w, k.fields); !ok {
+		m.fault.kind = k
+	}
+	return ok
+}
+
+// explainFault adds the header to a fault that it alone explains.
+func (m *machine) explainFault() error {
+	err := m.fault.err()
+	if m.fault.cause != noKind || m.repeats {
+		return err
+	}
+	var header []byte
+	for _, f := range m.message.header.fields {
+		if s := &m.slots[f.slot]; f.isWhole() && s.kind != expr.None && f.allowed == nil {
+			header = f.appendValue(fmt.Appendf(header, " %s=", f.name), m.value(s))
+		}
+	}
+	return fmt.Errorf("%w%s", err, header)
+}

@@ -1,0 +1,253 @@
+package describe
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"sync"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/tickshark/tickshark/capture"
+	"github.com/tickshark/tickshark/dissect"
+)
+
+// protocol is a compiled description. It does not change, so it is also the
+// View of its messages.
+type protocol struct {
+	info  dissect.Info
+	ports []uint16
+
+	// A packet is an envelope around one or more messages, each of which is an
+	// envelope around the fields of one kind.
+	packet, message envelope
+	repeats         bool        // a packet may hold several messages
+	count           *expression // how many; nil for as many as fit
+	kinds           []*kind
+
+	slots, keptLists int
+	timing
+	machines sync.Pool // for views
+}
+
+// envelope is what surrounds the content of a packet or a message.
+type envelope struct {
+	header, trailer *block
+	// size counts the whole, or only the body if sizeIsBody. It may be nil.
+	size        *expression
+	sizeIsBody  bool
+	trailerBits int    // 0 unless the trailer has a fixed size
+	body        *field // a name for the content, for checksums
+}
+
+func (e *envelope) isEmpty() bool { return len(e.header.fields)+len(e.trailer.fields) == 0 }
+
+// kind is one of the description's messages.
+type kind struct {
+	name   string
+	when   *expression // nil if the kind is known by fitting
+	fields *block
+	roles  []*role
+	notes  []*note
+}
+
+// Info implements dissect.Protocol.
+func (p *protocol) Info() dissect.Info { return p.info }
+
+// New implements dissect.Protocol.
+func (p *protocol) New(out dissect.Output, _ dissect.Config) (dissect.Dissector, error) {
+	return &dissector{protocol: p, out: out, machine: newMachine(p)}, nil
+}
+
+// compiler turns the YAML into a protocol.
+type compiler struct {
+	source
+	p        *protocol
+	types    map[string]*yaml.Node
+	order    byteOrder
+	depth    int
+	isFramed bool // the end of the current message is known, so rest has a meaning
+
+	// These wait until all the messages are known.
+	recalls       []recall
+	defaultCopies []*role
+}
+
+var (
+	roleKeys     = []string{"input", "echo", "state", "setup", "player_name"}
+	protocolKeys = slices.Concat([]string{
+		"protocol", "title", "transport", "port", "endian", "bit_order", "types",
+		"header", "messages", "fields", "trailer", "size", "body_size",
+		"packet_header", "packet_trailer", "packet_size", "repeat", "match", "own_clocks",
+	}, roleKeys)
+	// reservedNames mean something else in a filter or an alert.
+	reservedNames = strings.Fields("capture log frame source protocol kind tick summary data alert ip ipv6 udp tcp and or xor not in true false")
+)
+
+func (c *compiler) protocol(root *yaml.Node) {
+	c.p = &protocol{}
+	p := c.p
+	p.machines.New = func() any { return newMachine(p) }
+	o := c.options(root, "key", "protocol: mygame", protocolKeys...)
+	c.identity(root, o)
+	c.order = c.byteOrder(o, byteOrder{})
+	c.types = map[string]*yaml.Node{}
+	for _, e := range c.entries(o["types"], "point: {fields: {x: i16, y: i16}}") {
+		if c.types[c.identifier(e.key)] = e.value; isTypeName(e.key.Value) {
+			c.failf(e.key, "%s is a built-in type; choose another name", e.key.Value)
+		}
+	}
+
+	c.isFramed = !slices.Contains(p.info.Transports, capture.TCP)
+	c.open(&p.packet, nil, o["packet_header"], o["packet_size"], nil)
+	if n := o["repeat"]; n != nil && keyword(n.Value) != "false" {
+		if p.repeats = true; !c.meansRest(n, p.packet.header) {
+			p.count = c.numeric(n, p.packet.header)
+		} else if p.packet.isEmpty() && o["packet_header"] == nil && o["packet_trailer"] == nil && !c.isFramed {
+			p.repeats = slices.Contains(p.info.Transports, capture.UDP) // TCP repeats by itself
+		} else {
+			c.needRest(n)
+		}
+	}
+	c.open(&p.message, p.packet.header, o["header"], o["size"], o["body_size"])
+	c.close(&p.message, o["trailer"])
+	c.close(&p.packet, o["packet_trailer"])
+	p.ownClocks = c.boolean(o["own_clocks"])
+	if o["match"] != nil {
+		p.matchID = c.expression(o["match"], p.message.header)
+	}
+	c.kinds(root, o)
+	c.document()
+}
+
+func (c *compiler) identity(root *yaml.Node, o options) {
+	info := &c.p.info
+	if o["protocol"] == nil {
+		c.failf(root, "the description needs a name: add a line such as protocol: mygame")
+		return
+	}
+	if info.Name = strings.ToLower(c.identifier(o["protocol"])); slices.Contains(reservedNames, info.Name) {
+		c.failf(o["protocol"], "%s has a meaning of its own in filters; choose another name", info.Name)
+	}
+	info.Title = dissect.Printable(cmp.Or(c.text(o["title"]), "Described in "+c.name))
+	for _, n := range c.items(o["transport"]) {
+		info.Transports = append(info.Transports, []capture.Transport{capture.UDP, capture.TCP}[c.choice(n, "transport", "udp", "tcp")])
+	}
+	if info.Transports == nil {
+		info.Transports = []capture.Transport{capture.UDP}
+	}
+	for _, n := range c.items(o["port"]) {
+		c.p.ports = append(c.p.ports, uint16(c.number(n, 1, 65535)))
+	}
+}
+
+// open compiles the part of an envelope that comes before its body.
+func (c *compiler) open(e *envelope, outer *block, header, size, bodySize *yaml.Node) {
+	e.header, e.trailer = c.block(header, &block{outer: outer}), &block{}
+	e.body = &field{name: "body"}
+	c.allot(e.body, header)
+	if size != nil && bodySize != nil {
+		c.failf(bodySize, "give size or body_size, not both")
+	}
+	if n := cmp.Or(size, bodySize); n != nil {
+		e.size, e.sizeIsBody, c.isFramed = c.numeric(n, e.header), size == nil, true
+	}
+}
+
+func (c *compiler) close(e *envelope, trailer *yaml.Node) {
+	e.trailer = c.block(trailer, &block{outer: e.header})
+	if bits, ok := e.trailer.fixedBits(); ok {
+		e.trailerBits = (bits + 7) &^ 7
+	}
+	c.bindChecksums(e.header, e.trailer, e.body)
+	c.bindChecksums(e.trailer, e.trailer, e.body)
+}
+
+func (c *compiler) kinds(root *yaml.Node, top options) {
+	if isNull(top["messages"]) {
+		if top["fields"] == nil && c.p.message.isEmpty() {
+			c.failf(root, "the description needs messages, or fields if there is only one kind")
+		}
+		c.kind("message", top)
+	}
+	for _, e := range c.entries(top["messages"], "ping: {when: kind == 1, fields: {time: u32}}") {
+		for _, key := range append([]string{"fields"}, roleKeys...) {
+			if top[key] != nil {
+				c.failf(top[key], "%s belongs inside one of the messages; fields that all share go under header", key)
+			}
+		}
+		if len(c.p.kinds) == maxKinds {
+			c.failf(e.key, "there are more than %d messages", maxKinds)
+		}
+		c.kind(c.identifier(e.key), c.options(e.value, "key of a message", "when: kind == 1", append([]string{"when", "fields", "help"}, roleKeys...)...))
+	}
+	if c.err == nil {
+		c.recall()
+		c.harmonize()
+	}
+}
+
+func (c *compiler) kind(name string, o options) {
+	p := c.p
+	k := &kind{name: name}
+	if o["when"] != nil {
+		k.when = c.expression(o["when"], p.message.header)
+	}
+	k.fields = c.block(o["fields"], &block{outer: p.message.header})
+	c.bindChecksums(k.fields, k.fields, p.message.body)
+	// Roles are read once the message is whole, so they see its trailer too.
+	c.roles(k, o, &block{outer: k.fields, fields: p.message.trailer.fields})
+	p.kinds, p.info.Kinds = append(p.kinds, k), append(p.info.Kinds, name)
+}
+
+// document lists the fields for filters. A name that has several types in
+// different messages may be compared with anything.
+func (c *compiler) document() {
+	p := c.p
+	blocks := []*block{p.packet.header, p.message.header}
+	for _, k := range p.kinds {
+		blocks = append(blocks, k.fields)
+	}
+	index := map[string]int{}
+	add := func(path string, of dissect.FieldType, help string) {
+		i, ok := index[path]
+		if !ok {
+			index[path] = len(p.info.Fields)
+			p.info.Fields = append(p.info.Fields, dissect.FieldInfo{Name: p.info.Name + "." + path, Type: of, Help: help})
+		} else if p.info.Fields[i].Type != of {
+			p.info.Fields[i].Type = dissect.AnyField
+		}
+	}
+	for _, b := range append(blocks, p.message.trailer, p.packet.trailer) {
+		for _, f := range b.fields {
+			f.document(add)
+		}
+	}
+}
+
+func (f *field) document(add func(path string, of dissect.FieldType, help string)) {
+	if f.form == listForm {
+		f.item.document(add)
+		return
+	}
+	of := dissect.NumberField
+	switch {
+	case f.form == groupForm || f.enum != nil:
+		of = dissect.AnyField
+	case f.form == textForm || f.format == dottedFormat:
+		of = dissect.TextField
+	case f.form == bytesForm:
+		of = dissect.BytesField
+	case f.isBool:
+		of = dissect.BoolField
+	}
+	add(f.path, of, f.help)
+	if f.checksum != nil {
+		add(f.path+okSuffix, dissect.BoolField, "Whether "+f.name+" is right")
+	}
+	if f.members != nil {
+		for _, member := range f.members.fields {
+			member.document(add)
+		}
+	}
+}

@@ -1,0 +1,108 @@
+package describe
+
+import (
+	"bytes"
+	"slices"
+
+	"github.com/tickshark/tickshark/capture"
+	"github.com/tickshark/tickshark/dissect"
+)
+
+// A flow is judged by the bits of evidence in its packets that fit.
+const (
+	enoughEvidence = 40
+	// enoughAtLast suffices for a flow that has nothing more to show, if all of it fits.
+	enoughAtLast = 12
+	// signature is the proof that shows a packet to be the protocol's although
+	// it does not fit, as when its kind is not described.
+	signature = 16
+)
+
+// dissector holds what is known of one capture.
+type dissector struct {
+	*protocol
+	out     dissect.Output
+	machine *machine
+	games   []*game // those that are open, oldest first
+	serial  int     // of the newest
+}
+
+// survey is what the held packets of a flow show.
+type survey struct {
+	fits, nearMisses, misfits int
+	evidence                  int
+	hasTicks                  bool
+	// fullTick is the first tick of the widest sort, if hasFullTick.
+	fullTick    uint64
+	hasFullTick bool
+}
+
+func (s *survey) add(m *machine) {
+	switch {
+	case !m.fits() && (m.proof >= signature || m.fault.cause == noFault && !slices.ContainsFunc(m.failures, isConstant)):
+		s.nearMisses++
+	case !m.fits():
+		s.misfits++
+	case slices.ContainsFunc(m.data[:m.position/8], func(b byte) bool { return b != 0 }):
+		s.fits, s.evidence = s.fits+1, s.evidence+m.proof+max(m.hints, 2)
+	}
+	for _, sample := range m.samples {
+		if r := sample.role; r != nil && r.tick != nil {
+			if s.hasTicks = true; r.tickBits == m.widest && !s.hasFullTick {
+				s.fullTick, s.hasFullTick = sample.number, true
+			}
+		}
+	}
+}
+
+func isConstant(f failure) bool { return f.rule == constantRule }
+
+func (d *dissector) survey(p dissect.Probe) (s survey) {
+	if p.Flow.Transport == capture.TCP {
+		var streams [2]stream
+		for i := range p.Packets {
+			streams[p.Packets[i].From].feed(d.machine, &p.Packets[i], func([]byte) { s.add(d.machine) })
+		}
+		return s
+	}
+	for i := range p.Packets {
+		// Copies of one packet are no more evidence than two.
+		if packet := &p.Packets[i]; i < 2 || p.Final || !bytes.Equal(packet.Data, p.Packets[i-1].Data) || !bytes.Equal(packet.Data, p.Packets[i-2].Data) {
+			d.machine.read(packet.Place, packet.Data, false)
+			s.add(d.machine)
+		}
+	}
+	return s
+}
+
+// Recognize implements dissect.Dissector.
+func (d *dissector) Recognize(p dissect.Probe) dissect.Recognition {
+	isNamed := p.Forced || slices.Contains(d.ports, p.Flow.Ends[0].Port()) || slices.Contains(d.ports, p.Flow.Ends[1].Port())
+	if !isNamed && len(d.ports) > 0 {
+		return dissect.No
+	}
+	s := d.survey(p)
+	failed := s.misfits + s.nearMisses
+	switch {
+	case isNamed, s.evidence >= enoughEvidence && s.fits > 2*s.misfits && 8*s.fits > failed,
+		p.Final && s.evidence >= enoughAtLast && s.misfits == 0 && s.fits > s.nearMisses:
+		// Ticks that wrap can only be counted in full from one that is wider.
+		if d.narrowest < d.widest && !d.ownClocks && !s.hasFullTick && s.hasTicks && !p.Final {
+			return dissect.Maybe
+		}
+		return dissect.Yes
+	case s.misfits > 2*s.fits+s.nearMisses, failed > 8*s.fits+8 && d.machine.proof < signature:
+		return dissect.No
+	}
+	return dissect.Maybe
+}
+
+// Open implements dissect.Dissector.
+func (d *dissector) Open(p dissect.Probe) dissect.Decoder {
+	f := &flow{dissector: d, info: p.Flow}
+	if d.info.Samples {
+		f.link = d.out.Link(p.Flow)
+		f.first = d.survey(p)
+	}
+	return f
+}

@@ -1,0 +1,243 @@
+package describe
+
+import (
+	"bytes"
+	"time"
+
+	"github.com/tickshark/tickshark/capture"
+	"github.com/tickshark/tickshark/dissect"
+	"github.com/tickshark/tickshark/dissect/internal/expr"
+	"github.com/tickshark/tickshark/dissect/internal/wire"
+)
+
+const (
+	// maxLanes bounds the players and roles of one side of a flow.
+	maxLanes = 256
+	// offersTimed is how many of a side's latest inputs wait for their echo.
+	offersTimed = 16
+)
+
+var roundTrip = dissect.RoundTrip(0)
+
+// seat is a flow's part in its game.
+type seat struct {
+	game       *game // nil before the first sample
+	lastSerial int
+	link       dissect.Link // nil if the protocol has no roles
+	sides      [2]side
+	previous   previous
+}
+
+// side is what one end of a flow has sent.
+type side struct {
+	lanes      []*lane
+	isFull     bool
+	remembered []identity // by memory.index
+	player     identity   // whose inputs it sends as its own
+	hasInputs  bool
+	// lastTick and lastSetup are when it last sent a sample of that sort.
+	lastTick, lastSetup capture.Time
+	offers              [offersTimed]offer
+	offered             int
+	clock               clock // of its own player, if each has one
+}
+
+// offer is an input whose echo has not come.
+type offer struct {
+	tick int64
+	time capture.Time
+}
+
+// lane is a stream of samples, and what has passed on it.
+type lane struct {
+	kind      dissect.SampleKind
+	name      string
+	player    identityKey
+	isRelayed bool // by the description's word
+	stream    dissect.Stream
+	clock     *clock
+
+	hasTick         bool
+	lowest, highest int64
+	last            capture.Time
+	setup           []byte
+}
+
+type identityKey struct {
+	kind   expr.Kind
+	number uint64
+}
+
+func (id *identity) key() identityKey { return identityKey{id.kind, id.number} }
+
+func (id identity) clone() identity {
+	id.text = bytes.Clone(id.text)
+	return id
+}
+
+// record passes on the samples of the packet just read.
+func (f *flow) record(p *dissect.Packet) {
+	m := f.machine
+	for i := range m.samples {
+		s := &m.samples[i]
+		switch {
+		case s.note != nil && s.note.memory != nil:
+			f.remember(p.From, s)
+		case f.isStraggler(p, s):
+		case s.note != nil:
+			if f.game == nil {
+				f.join(s, p.Time)
+			}
+			f.game.match.Name(s.player.String(), string(m.values[s.start:s.end]))
+		case f.findPlayer(p.From, s):
+			f.add(p, s)
+		}
+	}
+}
+
+func (f *flow) remember(from dissect.Side, s *sample) {
+	sender := &f.sides[from]
+	if sender.remembered == nil {
+		sender.remembered = make([]identity, f.memories)
+	}
+	if known := &sender.remembered[s.note.memory.index]; s.player.kind != expr.None && known.key() != s.player.key() {
+		*known = s.player.clone()
+	}
+}
+
+// findPlayer fills in a player that the message leaves out. It returns false
+// if the capture lacks the message that tells.
+func (f *flow) findPlayer(from dissect.Side, s *sample) bool {
+	r := s.role
+	if r.recalled == nil {
+		if r.kind == dissect.Echo && r.player == nil && f.namesPlayers {
+			s.player = f.sides[from.Other()].player
+			return f.sides[from.Other()].hasInputs
+		}
+		return true
+	}
+	if r.recallsOther {
+		from = from.Other()
+	}
+	if remembered := f.sides[from].remembered; remembered != nil {
+		s.player = remembered[r.recalled.index]
+	}
+	return s.player.kind != expr.None
+}
+
+func (f *flow) add(p *dissect.Packet, s *sample) {
+	if f.game != nil && f.matchID != nil && s.match.key() != f.game.id {
+		f.restart(p)
+	}
+	l := f.laneOf(p, s)
+	if l != nil && f.beginsAnother(p, s, l) {
+		f.restart(p)
+		l = f.laneOf(p, s)
+	}
+	if l == nil {
+		return
+	}
+	sender := &f.sides[p.From]
+	sample := dissect.Sample{Frame: p.Frame, Time: p.Time, Value: f.machine.values[s.start:s.end]}
+	if l.kind == dissect.Setup {
+		l.setup, sender.lastSetup = append(l.setup[:0], sample.Value...), p.Time
+		l.stream.Add(sample)
+		return
+	}
+	if s.role.tick == nil {
+		sample.Tick, sample.AfterGap = l.highest+1, f.streams[p.From].skipped
+		f.streams[p.From].skipped = false
+	} else {
+		sample.Tick = l.clock.read(&f.timing, s)
+	}
+	l.stream.Add(sample)
+	f.follow(p, s, l, sample.Tick)
+}
+
+// follow keeps track of where the ticks stand.
+func (f *flow) follow(p *dissect.Packet, s *sample, l *lane, tick int64) {
+	isNew := !l.hasTick || tick > l.highest
+	if !l.hasTick {
+		l.hasTick, l.lowest = true, tick
+	}
+	if l.last = p.Time; isNew {
+		l.highest = tick
+	}
+	if f.game.last, f.sides[p.From].lastTick = p.Time, p.Time; f.game.began == 0 {
+		f.game.began = p.Time
+	}
+	if newest := &f.newest[s.message]; l.kind != dissect.Echo && (!newest.isSet || tick > newest.tick) {
+		*newest = newestTick{tick, true}
+	}
+	if !f.hasEchoes || !isNew {
+		return
+	}
+	if sender := &f.sides[p.From]; l.kind == dissect.Input {
+		sender.offers[sender.offered%offersTimed], sender.offered = offer{tick, p.Time}, sender.offered+1
+	} else if l.kind == dissect.Echo {
+		f.timeEcho(p, tick)
+	}
+}
+
+func (f *flow) timeEcho(p *dissect.Packet, tick int64) {
+	owner := &f.sides[p.From.Other()]
+	for i := owner.offered - 1; i >= max(0, owner.offered-offersTimed); i-- {
+		if o := owner.offers[i%offersTimed]; o.tick == tick {
+			delay := max(p.Time.Sub(o.time), time.Duration(0))
+			f.link.Reply(p, delay)
+			f.out.Measure(dissect.Measurement{Place: p.Place, Metric: roundTrip, Value: dissect.Milliseconds(delay)})
+			return
+		}
+	}
+}
+
+// laneOf returns nil if the side has too many.
+func (f *flow) laneOf(p *dissect.Packet, s *sample) *lane {
+	if f.game == nil {
+		f.join(s, p.Time)
+	}
+	r, sender := s.role, &f.sides[p.From]
+	for _, l := range sender.lanes {
+		if l.kind == r.kind && l.player == s.player.key() && l.name == r.name && l.isRelayed == s.relayed {
+			return l
+		}
+	}
+	if len(sender.lanes) == maxLanes {
+		if !sender.isFull {
+			f.out.Malformed(p.Place, wire.Errorf(0, "more than %d players and roles come from this host, and the rest are not compared; is player the right field?", maxLanes))
+		}
+		sender.isFull = true
+		return nil
+	}
+	info := dissect.StreamInfo{
+		Kind: r.kind, From: p.From, Player: s.player.String(), Relayed: s.relayed, Notation: r.notation(), Copies: r.copies,
+		Unnumbered: r.kind == dissect.Input && r.tick == nil, Name: r.name, Weight: r.weight,
+	}
+	if info.Player != "" && r.kind != dissect.Echo && !f.statesRelays {
+		origin, isKnown := f.game.origins[info.Player]
+		if info.Relayed = isKnown && origin != p.Src(); !isKnown {
+			f.game.origins[info.Player] = p.Src()
+		}
+	}
+	if r.kind == dissect.Input && !info.Relayed {
+		sender.player, sender.hasInputs = s.player.clone(), true
+	}
+	l := &lane{kind: r.kind, name: r.name, player: s.player.key(), isRelayed: s.relayed, stream: f.game.match.Stream(f.link, info), clock: f.clockOf(p.From, s)}
+	sender.lanes = append(sender.lanes, l)
+	return l
+}
+
+func (f *flow) clockOf(from dissect.Side, s *sample) *clock {
+	switch {
+	case !f.ownClocks:
+		return &f.game.clock
+	case s.player.kind != expr.None:
+		if f.game.clocks[s.player.key()] == nil {
+			f.game.clocks[s.player.key()] = new(clock)
+		}
+		return f.game.clocks[s.player.key()]
+	case s.role.kind == dissect.Echo:
+		from = from.Other()
+	}
+	return &f.sides[from].clock
+}

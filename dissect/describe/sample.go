@@ -1,0 +1,277 @@
+package describe
+
+import (
+	"cmp"
+	"encoding/binary"
+	"encoding/hex"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/cespare/xxhash/v2"
+
+	"github.com/tickshark/tickshark/dissect"
+	"github.com/tickshark/tickshark/dissect/internal/expr"
+)
+
+// leaf is one field of a sample's value. A number takes size bytes there, most
+// significant first. Anything else has size 0, and follows its length.
+type leaf struct {
+	field *field
+	name  string
+	size  int
+	shown *field // whose flags and enum name its values
+}
+
+func leavesOf(f *field, name string) (leaves []leaf) {
+	switch f.form {
+	case groupForm:
+		for _, member := range f.members.fields {
+			if !member.isFiller() && member.checksum == nil {
+				leaves = append(leaves, leavesOf(member, strings.TrimPrefix(member.path, f.scope.path))...)
+			}
+		}
+		return leaves
+	case textForm, bytesForm, listForm:
+		return []leaf{{field: f, name: name, shown: f}}
+	case floatForm:
+		return []leaf{{field: f, name: name, shown: f, size: 8}}
+	}
+	return []leaf{{field: f, name: name, shown: f, size: (cmp.Or(f.width, 64) + 7) / 8}}
+}
+
+func (l *leaf) adopt(other leaf) {
+	if l.size = max(l.size, other.size); l.shown.members == nil && l.shown.enum == nil {
+		l.shown = other.shown
+	}
+}
+
+// sample is a value that a sound message holds, or a note that it makes.
+type sample struct {
+	role    *role
+	note    *note
+	message int // its index in the packet
+	match   identity
+	player  identity
+	relayed bool
+	// The tick is offset from the wire's number, which may have wrapped.
+	number     uint64
+	offset     int64
+	start, end int // of its value in outcome.values
+}
+
+// identity is a player or a match as the wire names it.
+type identity struct {
+	kind   expr.Kind // None if it is not named
+	number uint64    // or a hash of text
+	text   []byte    // part of the packet
+}
+
+func (m *machine) identify(e *expression) identity {
+	if e == nil {
+		return identity{}
+	}
+	return identityOf(e.run(m))
+}
+
+func identityOf(v expr.Value) identity {
+	if v.Kind == expr.Text {
+		return identity{v.Kind, xxhash.Sum64(v.Data), v.Data}
+	}
+	return identity{kind: v.Kind, number: v.Bits}
+}
+
+func (id identity) String() string {
+	switch text := string(id.text); {
+	case id.kind == expr.None:
+		return ""
+	case id.kind == expr.Negative:
+		return strconv.FormatInt(int64(id.number), 10)
+	case id.kind != expr.Text:
+		return strconv.FormatUint(id.number, 10)
+	case text != "" && dissect.Printable(text) == text:
+		return text
+	}
+	return "0x" + hex.EncodeToString(id.text)
+}
+
+// collect turns the message just read into samples.
+func (m *machine) collect(k *kind) bool {
+	if len(k.notes)+len(k.roles) == 0 {
+		return true
+	}
+	match := m.identify(m.matchID)
+	m.fuel -= m.matchID.cost() + len(match.text)/8
+	for _, n := range k.notes {
+		s := sample{note: n, match: match, start: len(m.values)}
+		if n.memory == nil {
+			s.player, m.values = m.identify(n.player), append(m.values, m.identify(n.name).String()...)
+			m.fuel -= n.player.nodes + n.name.nodes + len(m.values) - s.start
+		} else if value := &m.slots[n.memory.field.slot]; value.kind != expr.None {
+			s.player = identityOf(m.value(value))
+		}
+		s.end = len(m.values)
+		m.samples = append(m.samples, s)
+	}
+	for _, r := range k.roles {
+		if m.walk(r, match, r.lists, 0); m.fuel < 0 {
+			return m.fail(tooCostly, r.values[0], 0)
+		}
+	}
+	return true
+}
+
+// walk brings back each item of the lists in turn, and takes the role's sample.
+func (m *machine) walk(r *role, match identity, lists []*field, offset int64) {
+	if len(lists) == 0 {
+		m.take(r, match, offset)
+		return
+	}
+	list := lists[0]
+	own, item := m.slots[list.slot], m.slots[list.item.slot:list.item.slotEnd]
+	for i := 0; i < int(own.bits) && m.fuel >= 0; i++ {
+		m.fuel -= copy(item, m.kept[list.kept][int(own.ordinal)+i*len(item):])
+		m.walk(r, match, lists[1:], int64(i)*r.step)
+	}
+}
+
+func (m *machine) isPresent(f *field) bool { return f == nil || m.slots[f.slot].kind != expr.None }
+
+func (m *machine) take(r *role, match identity, offset int64) {
+	m.fuel -= r.cost
+	if !slices.ContainsFunc(r.values, m.isPresent) || !m.isPresent(r.tick.field()) || !m.isPresent(r.player.field()) || !r.when.holds(m) {
+		return
+	}
+	m.samples = append(m.samples, sample{role: r, message: len(m.messages) - 1, match: match, offset: offset, start: len(m.values)})
+	s := &m.samples[len(m.samples)-1]
+	s.player, s.relayed = m.identify(r.player), r.relayed != nil && r.relayed.holds(m)
+	if r.tick != nil {
+		s.number = r.tick.run(m).Bits
+	}
+	for i := range r.leaves {
+		m.appendLeaf(&r.leaves[i])
+	}
+	s.end = len(m.values)
+	m.fuel -= (s.end - s.start + len(s.player.text)) / 2
+}
+
+func (m *machine) appendLeaf(l *leaf) {
+	s := &m.slots[l.field.slot]
+	if l.size > 0 {
+		for shift := 8*l.size - 8; shift >= 0; shift -= 8 {
+			m.values = append(m.values, byte(s.bits>>shift))
+		}
+		return
+	}
+	if l.field.form != listForm {
+		data := m.value(s).Data
+		m.values = append(binary.AppendUvarint(m.values, uint64(len(data))), data...)
+		return
+	}
+	// A list counts as its bits on the wire, wherever in a byte they begin.
+	position, left := m.position, int(s.end-s.start)
+	m.position, m.values = int(s.start), binary.AppendUvarint(m.values, uint64(left+7)/8)
+	for ; left > 0; left -= 8 {
+		m.values = append(m.values, byte(m.bits(min(left, 8), l.field.item.order.lowBitFirst)))
+	}
+	m.position = position
+}
+
+// eachLeaf splits a sample's value.
+func eachLeaf(leaves []leaf, value []byte, visit func(l leaf, v expr.Value)) {
+	for _, l := range leaves {
+		size := l.size
+		if size == 0 {
+			length, used := binary.Uvarint(value)
+			size, value = int(min(length, maxMessageSize)), value[max(used, 0):]
+		}
+		data := value[:min(size, len(value))]
+		if value = value[len(data):]; l.size == 0 {
+			visit(l, expr.Bytes(data))
+			continue
+		}
+		v := expr.Uint(0)
+		for _, b := range data {
+			v.Bits = v.Bits<<8 | uint64(b)
+		}
+		if unused := 64 - 8*size; l.shown.form == floatForm {
+			v.Kind = expr.Float
+		} else if l.shown.signed {
+			v = expr.Int(int64(v.Bits) << unused >> unused)
+		}
+		visit(l, v)
+	}
+}
+
+// text writes a leaf's whole value, so that values that differ never read alike.
+func (l leaf) text(v expr.Value, prefersHex bool) string {
+	f := l.shown
+	switch {
+	case v.Kind == expr.Text && f.form == textForm:
+		return strconv.Quote(string(v.Data))
+	case v.Kind == expr.Text:
+		return "0x" + hex.EncodeToString(v.Data)
+	case v.Kind == expr.Float && math.IsNaN(math.Float64frombits(v.Bits)):
+		return "NaN:" + strconv.FormatUint(v.Bits, 16)
+	case v.Kind == expr.Float || f.format == dottedFormat:
+		return string(f.appendValue(nil, v))
+	case f.enum[v.Bits] != "" && !prefersHex:
+		return strconv.FormatInt(int64(v.Bits), 10) + ":" + f.enum[v.Bits]
+	case f.signed:
+		return strconv.FormatInt(int64(v.Bits), 10)
+	case prefersHex || f.members != nil || f.format == hexFormat:
+		return "0x" + hex.EncodeToString(binary.BigEndian.AppendUint64(nil, v.Bits)[8-l.size:])
+	}
+	return strconv.FormatUint(v.Bits, 10)
+}
+
+// parts names the flags and bit fields of a number, and the bits that they leave.
+func (l leaf) parts(v expr.Value, prefix string) (parts []dissect.Part) {
+	var named uint64
+	if l.shown.members != nil {
+		for _, f := range l.shown.members.fields {
+			s := f.extend(v.Bits >> f.shift)
+			text := leaf{shown: f}.text(expr.Value{Kind: s.kind, Bits: s.bits}, false)
+			parts = append(parts, dissect.Part{Name: prefix + f.name, Text: text, Flag: f.isBool})
+			named |= (1<<f.width - 1) << f.shift
+		}
+	}
+	for bit := range 8 * l.size {
+		if named>>bit&1 == 0 {
+			parts = append(parts, dissect.Part{Name: prefix + "bit " + strconv.Itoa(bit), Text: strconv.Itoa(int(v.Bits >> bit & 1)), Flag: true})
+		}
+	}
+	return parts
+}
+
+func (r *role) notation() dissect.Notation {
+	isAlone := len(r.leaves) == 1
+	inHex := isAlone && r.kind != dissect.Setup
+	return dissect.Notation{
+		Text: func(value []byte) string {
+			var words []string
+			eachLeaf(r.leaves, value, func(l leaf, v expr.Value) {
+				if isAlone {
+					words = append(words, l.text(v, inHex))
+				} else {
+					words = append(words, l.name+"="+l.text(v, false))
+				}
+			})
+			return strings.Join(words, " ")
+		},
+		Parts: func(value []byte) (parts []dissect.Part) {
+			eachLeaf(r.leaves, value, func(l leaf, v expr.Value) {
+				switch {
+				case l.size == 0 || l.shown.members == nil:
+					parts = append(parts, dissect.Part{Name: l.name, Text: l.text(v, inHex && l.shown.enum == nil)})
+				case isAlone:
+					parts = l.parts(v, "")
+				default:
+					parts = append(parts, l.parts(v, l.name+".")...)
+				}
+			})
+			return parts
+		},
+	}
+}

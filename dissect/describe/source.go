@@ -1,0 +1,269 @@
+package describe
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/tickshark/tickshark/dissect"
+	"github.com/tickshark/tickshark/dissect/internal/expr"
+)
+
+// source walks the YAML of a description. It keeps the first mistake, and from
+// then on finds every mapping and list empty, so callers need not check.
+type source struct {
+	name  string
+	lines []string
+	nodes int // visited so far
+	err   *Error
+}
+
+var yamlError = regexp.MustCompile(`^yaml: (?:line (\d+): )?(.*)`)
+
+func (s *source) parse(data []byte) *yaml.Node {
+	at := &yaml.Node{Line: 1, Column: 1}
+	if len(data) > maxFileSize {
+		s.failf(at, "the file is larger than %d KB; is it a description?", maxFileSize>>10)
+		return nil
+	}
+	s.lines = strings.Split(string(data), "\n")
+	var document yaml.Node
+	if err := yaml.Unmarshal(data, &document); err != nil {
+		s.failSyntax(err)
+		return nil
+	}
+	if len(document.Content) == 0 || document.Content[0].Kind != yaml.MappingNode {
+		s.failf(at, "a description starts with a line such as protocol: mygame")
+		return nil
+	}
+	return document.Content[0]
+}
+
+// failSyntax points at the start of the line, since the YAML parser gives no column.
+func (s *source) failSyntax(err error) {
+	at, reason := &yaml.Node{Line: 1}, err.Error()
+	if parts := yamlError.FindStringSubmatch(reason); parts != nil {
+		line, _ := strconv.Atoi(parts[1])
+		at.Line, reason = max(1, line), parts[2]
+	}
+	hint := "check the indentation and brackets from here on, and put quotes around an expression that has ! & * | [ or a comma"
+	for i := at.Line; i <= min(at.Line+1, len(s.lines)); i++ {
+		if strings.HasPrefix(strings.TrimLeft(s.line(i), " "), "\t") {
+			at.Line, hint = i, "indent with spaces, not tabs"
+			break
+		}
+	}
+	at.Column = 1 + len(s.line(at.Line)) - len(strings.TrimLeft(s.line(at.Line), " "))
+	s.failf(at, "this is not YAML (%s); %s", reason, hint)
+}
+
+func (s *source) line(number int) string {
+	if number < 1 || number > len(s.lines) {
+		return ""
+	}
+	return s.lines[number-1]
+}
+
+func (s *source) failf(at *yaml.Node, format string, args ...any) {
+	s.suggestf(at, "", format, args...)
+}
+
+func (s *source) suggestf(at *yaml.Node, suggestion, format string, args ...any) {
+	if s.err == nil {
+		s.err = &Error{File: s.name, Line: at.Line, Column: at.Column, Reason: dissect.Printable(fmt.Sprintf(format, args...)), Suggestion: suggestion}
+	}
+}
+
+// failUnknown offers the nearest choice, or else all of them.
+func (s *source) failUnknown(at *yaml.Node, what string, choices []string) {
+	nearest := expr.Nearest(at.Value, choices)
+	for _, meant := range synonyms[keyword(at.Value)] {
+		if slices.Contains(choices, meant) {
+			nearest = meant
+			break
+		}
+	}
+	if nearest != "" {
+		s.suggestf(at, nearest, "there is no %s %q", what, at.Value)
+	}
+	s.failf(at, "there is no %s %q; there are: %s", what, at.Value, strings.Join(choices, ", "))
+}
+
+// synonyms are words from other languages that no spelling check would find.
+var synonyms = map[string][]string{
+	"count": {"repeat"}, "times": {"repeat"}, "multiple": {"repeat"}, "length": {"size"}, "len": {"size"}, "framing": {"size"},
+	"const": {"is"}, "constant": {"is"}, "equals": {"is"}, "magic": {"is"}, "contents": {"is"}, "condition": {"if"},
+	"crc": {"checksum"}, "parity": {"checksum"}, "values": {"enum", "value"}, "doc": {"help"}, "description": {"help", "title"},
+	"name": {"protocol"}, "byte_order": {"endian"}, "endianness": {"endian"}, "footer": {"trailer"}, "frame": {"tick"},
+	"checksum": {"state"}, "ack": {"echo"},
+}
+
+// inside returns the place of a byte of a scalar's text.
+func (s *source) inside(n *yaml.Node, offset int) *yaml.Node {
+	at := &yaml.Node{Line: n.Line, Column: n.Column}
+	line := []rune(s.line(n.Line))
+	rest := string(line[max(0, min(n.Column-1, len(line))):])
+	if start := strings.Index(rest, n.Value); start >= 0 {
+		at.Column += utf8.RuneCountInString(rest[:start+offset])
+	}
+	return at
+}
+
+// spend counts work, so that aliases and types cannot multiply it without end.
+func (s *source) spend(at *yaml.Node, nodes int) bool {
+	if s.nodes += nodes; s.nodes > maxNodes {
+		s.failf(at, "with its aliases and types written out, the description has more than %d parts", maxNodes)
+	}
+	return s.err == nil
+}
+
+func resolve(n *yaml.Node) *yaml.Node {
+	if n.Kind == yaml.AliasNode {
+		return n.Alias
+	}
+	return n
+}
+
+func isNull(n *yaml.Node) bool { return n == nil || n.Kind == yaml.ScalarNode && n.Tag == "!!null" }
+
+type entry struct{ key, value *yaml.Node }
+
+// entries returns the pairs of a mapping in order, or of a list of mappings.
+func (s *source) entries(n *yaml.Node, example string) []entry {
+	var all []entry
+	seen := map[string]bool{}
+	for _, mapping := range s.items(n) {
+		if mapping.Kind != yaml.MappingNode {
+			s.failf(mapping, "expected names with values, such as %s", example)
+		}
+		for i := 0; i+1 < len(mapping.Content) && s.spend(mapping, 1); i += 2 {
+			e := entry{resolve(mapping.Content[i]), resolve(mapping.Content[i+1])}
+			switch name := s.text(e.key); {
+			case seen[name] && name != "_":
+				s.failf(e.key, "%s stands here twice", name)
+			case strings.Contains(name, ":") && isNull(e.value):
+				s.suggestf(e.key, strings.Replace(name, ":", ": ", 1), "a colon needs a space after it")
+			}
+			seen[e.key.Value], all = true, append(all, e)
+		}
+	}
+	if s.err != nil {
+		return nil
+	}
+	return all
+}
+
+// items returns the items of a list. Anything else is a list of itself.
+func (s *source) items(n *yaml.Node) []*yaml.Node {
+	if isNull(n) || !s.spend(n, len(n.Content)) {
+		return nil
+	}
+	if n.Kind != yaml.SequenceNode {
+		return []*yaml.Node{n}
+	}
+	items := make([]*yaml.Node, len(n.Content))
+	for i, item := range n.Content {
+		items[i] = resolve(item)
+	}
+	return items
+}
+
+// options are the values of a mapping, by keyword.
+type options map[string]*yaml.Node
+
+// keyword makes letter case, hyphens and underscores alike.
+func keyword(text string) string {
+	return strings.NewReplacer("-", "_", " ", "_").Replace(strings.ToLower(text))
+}
+
+func (s *source) options(n *yaml.Node, what, example string, keys ...string) options {
+	o := options{}
+	for _, e := range s.entries(n, example) {
+		key := keyword(e.key.Value)
+		if key == "when" && slices.Contains(keys, "if") {
+			key = "if"
+		} else if key == "if" && slices.Contains(keys, "when") {
+			key = "when"
+		}
+		switch {
+		case slices.Contains(keys, key) && o[key] != nil:
+			s.failf(e.key, "%s stands here twice", key)
+		case slices.Contains(keys, key):
+			o[key] = e.value
+		case isNull(e.value) && n.Style == yaml.FlowStyle:
+			s.failf(e.key, "%q has no value; inside { }, put quotes around an expression that has a comma", e.key.Value)
+		case slices.Contains(keys, "fields") && expr.Nearest(key, keys) == "" && synonyms[key] == nil && isTypeName(e.value.Value):
+			s.failf(e.key, "there is no %s %q; if it is a field, put it under fields", what, e.key.Value)
+		default:
+			s.failUnknown(e.key, what, keys)
+		}
+	}
+	return o
+}
+
+func (s *source) text(n *yaml.Node) string {
+	switch {
+	case n == nil:
+		return ""
+	case n.Kind != yaml.ScalarNode:
+		s.failf(n, "expected a single value, not a list or a mapping")
+	case !strings.HasPrefix(n.Tag, "!!"):
+		s.failf(n, "YAML takes a leading ! for a tag; write not, or put the expression in quotes")
+	}
+	s.spend(n, len(n.Value)/64)
+	return n.Value
+}
+
+// choice returns the index of the word, or 0 if there is no node.
+func (s *source) choice(n *yaml.Node, what string, words ...string) int {
+	if n == nil {
+		return 0
+	}
+	i := slices.IndexFunc(words, func(word string) bool { return keyword(word) == keyword(s.text(n)) })
+	if i < 0 {
+		s.failUnknown(n, what, words)
+	}
+	return max(i, 0)
+}
+
+func (s *source) boolean(n *yaml.Node) bool {
+	return s.choice(n, "truth value", "false", "true", "no", "yes")%2 == 1
+}
+
+// literal reads a whole number in any notation that expressions have.
+func literal(text string) (uint64, bool) {
+	tree, err := expr.Parse(text, func(string) bool { return false })
+	if err != nil || tree.Op != expr.Literal {
+		return 0, false
+	}
+	return tree.Value.Bits, tree.Value.IsWhole()
+}
+
+// number returns least if there is no node.
+func (s *source) number(n *yaml.Node, least, most uint64) uint64 {
+	if n == nil {
+		return least
+	}
+	value, ok := literal(s.text(n))
+	if !ok || value < least || value > most {
+		s.failf(n, "expected a number from %d to %d, not %q", least, most, n.Value)
+		return least
+	}
+	return value
+}
+
+var namePattern = regexp.MustCompile(`^[\pL_][\pL\pN_]*(?:-[\pL\pN_]+)*$`)
+
+func (s *source) identifier(n *yaml.Node) string {
+	const longest = 64
+	name := s.text(n)
+	if !namePattern.MatchString(name) || len(name) > longest {
+		s.failf(n, "%.80q cannot be a name: use up to %d letters, digits, _ and -, starting with a letter", name, longest)
+	}
+	return name
+}
