@@ -13,6 +13,7 @@ import (
 	"github.com/tickshark/tickshark/cmd/internal/job"
 	"github.com/tickshark/tickshark/cmd/internal/report"
 	"github.com/tickshark/tickshark/dissect/analyze"
+	"github.com/tickshark/tickshark/dissect/describe"
 	"github.com/tickshark/tickshark/dissect/filter"
 )
 
@@ -63,6 +64,13 @@ func (f *analysisFlags) newJob() (*job.Job, error) {
 			return nil, fmt.Errorf("--set %q: want NAME=VALUE; 'tickshark protocols' lists the settings", setting)
 		}
 		options.Settings[name] = value
+	}
+	for _, path := range f.descriptions {
+		protocol, err := describe.Load(path)
+		if err != nil {
+			return nil, err
+		}
+		options.Protocols = append(options.Protocols, protocol)
 	}
 	j, err := job.New(options, stderr.Warn)
 	if err != nil {

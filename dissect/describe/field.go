@@ -47,7 +47,7 @@ type field struct {
 	kept    int    // from 1, in a list whose items a role reads afterwards
 	members *block // of a group, or the parts of a number
 	enum    map[uint64]string
-	format format
+	format  format
 
 	checks
 }
