@@ -158,7 +158,7 @@ func (p *page) alerts(groups []analyze.AlertGroup) {
 }
 
 func (p *page) alertGroup(where string, g analyze.AlertGroup, examples int) {
-	p.hang("  "+p.paint(severityTint(g.Severity), string(g.Severity))+" ", g.Code+", "+counted(g.Count, "time")+where)
+	p.hang("  "+p.paint(severityTint(g.Severity), string(g.Severity))+" ", g.Code+", "+times(g.Count)+where)
 	for _, a := range g.Examples[:min(examples, len(g.Examples))] {
 		p.hang("    ", fmt.Sprintf("frame %d: %s", a.Frame, a.Text))
 	}

@@ -142,7 +142,8 @@ func (f *textLines) appendPlace(line []byte, at dissect.Place) []byte {
 
 func (f *textLines) appendMessage(line []byte, m *dissect.Message) []byte {
 	line = f.Palette.append(f.appendPlace(line, m.Place), cyan, m.Flow.Protocol)
-	return m.AppendSummary(append(line, ' '))
+	line = append(append(line, ' '), dissect.Printable(m.Kind)...)
+	return m.AppendSummary(append(line, ": "...))
 }
 
 func (f *textLines) appendAlert(line []byte, a *dissect.Alert) []byte {

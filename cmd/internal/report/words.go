@@ -20,6 +20,13 @@ func counted(n int, noun string) string {
 	return grouped(n) + " " + noun
 }
 
+func times(n int) string {
+	if n == 1 {
+		return "once"
+	}
+	return counted(n, "time")
+}
+
 func byteSize(n int64) string { return humanize.Bytes(uint64(n)) }
 
 // share gives a count, with its percentage of the total if it is not 0.
