@@ -45,6 +45,7 @@ Exit status:
 	}
 	root.SetFlagErrorFunc(usageError)
 	root.AddCommand(
+		newDemoCommand(),
 		newReplayCommand(),
 		newSniffCommand(),
 		newDiffCommand(),
