@@ -153,6 +153,7 @@ func (m *localMatch) Stream(l dissect.Link, info dissect.StreamInfo) dissect.Str
 			s.link.match = m
 			m.links = append(m.links, s.link)
 		}
+		s.link.streams = append(s.link.streams, s)
 	}
 	m.streams = append(m.streams, s)
 	m.watch.enrol(s)

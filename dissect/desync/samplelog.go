@@ -89,8 +89,9 @@ func (l *sampleLog) snapshot(lasting bool) [][]byte {
 	return append(slices.Clone(l.sealed), bytes.Clone(l.open))
 }
 
-// readChunk calls visit for each record. The sample's slices are parts of the chunk.
-func readChunk(chunk []byte, visit func(*dissect.Sample)) {
+// readChunk calls visit for each record until it returns false. The sample's
+// slices are parts of the chunk.
+func readChunk(chunk []byte, visit func(*dissect.Sample) bool) {
 	var s dissect.Sample
 	varint := func() int64 {
 		n, size := binary.Varint(chunk)
@@ -112,7 +113,9 @@ func readChunk(chunk []byte, visit func(*dissect.Sample)) {
 			s.Unknown, chunk = chunk[:len(s.Value)], chunk[len(s.Value):]
 		}
 		s.AfterGap = flags&afterGap != 0
-		visit(&s)
+		if !visit(&s) {
+			return
+		}
 	}
 }
 

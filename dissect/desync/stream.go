@@ -3,19 +3,14 @@ package desync
 import (
 	"bytes"
 	"net/netip"
-	"slices"
 	"time"
 
 	"github.com/cespare/xxhash/v2"
 
-	"github.com/tickshark/tickshark/capture"
 	"github.com/tickshark/tickshark/dissect"
 )
 
-const (
-	maxContradictions = 4096 // kept for one stream
-	maxReplyTimes     = 64   // kept for each side of a link
-)
+const maxContradictions = 4096 // kept for one stream
 
 // stream is the record behind a dissect.Stream.
 type stream struct {
@@ -113,46 +108,9 @@ func (s *stream) playerAddress() netip.AddrPort {
 	return s.link.flow.Ends[s.valueFrom()]
 }
 
-func (s *stream) patience() time.Duration {
-	if s.Patience == 0 {
+func patienceOf(info *dissect.StreamInfo) time.Duration {
+	if info.Patience == 0 {
 		return time.Second
 	}
-	return s.Patience
-}
-
-// link is the record behind a dissect.Link.
-type link struct {
-	source  *Recorder
-	match   *localMatch
-	flow    *dissect.Flow
-	packets [2]packetLog
-	// sentHere and cameHere count each side's packets by the direction that
-	// the capture recorded for them.
-	sentHere, cameHere [2]int
-	replies            [2][]time.Duration
-}
-
-func (l *link) Packet(p *dissect.Packet, identity []byte) {
-	switch p.Direction {
-	case capture.Outbound:
-		l.sentHere[p.From]++
-	case capture.Inbound:
-		l.cameHere[p.From]++
-	}
-	if l.source.options.SeveralCaptures {
-		l.packets[p.From].add(p.Time, uint32(xxhash.Sum64(identity)))
-	}
-}
-
-func (l *link) Reply(p *dissect.Packet, delay time.Duration) {
-	if len(l.replies[p.From]) < maxReplyTimes {
-		l.replies[p.From] = append(l.replies[p.From], delay)
-	}
-}
-
-// carriesRelayed reports whether a side of the link passes on others' values.
-func (l *link) carriesRelayed(from dissect.Side) bool {
-	return slices.ContainsFunc(l.match.streams, func(s *stream) bool {
-		return s.link == l && s.From == from && s.Relayed && s.Kind != dissect.Setup
-	})
+	return info.Patience
 }

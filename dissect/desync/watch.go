@@ -104,7 +104,7 @@ func (m *localMatch) suspect(s *stream, sample *dissect.Sample, conflict bool) {
 		r.suspects = append(r.suspects, m)
 	}
 	if conflict {
-		w.until = max(w.until, max(r.now, sample.Time).Add(s.patience()+checkInterval))
+		w.until = max(w.until, max(r.now, sample.Time).Add(patienceOf(&s.StreamInfo)+checkInterval))
 	}
 	if sample.Frame >= w.latest.Frame {
 		w.latest = dissect.Place{Flow: s.link.flow, From: s.From, Frame: sample.Frame, Time: sample.Time}
@@ -151,7 +151,9 @@ func (m *localMatch) check() {
 	w.checks++
 	for _, d := range compareAlone(m) {
 		key := raisedKey{d.Player, d.Cause}
-		if w.raised[key] {
+		// The comparison sees only recent ticks, and so may not know that the
+		// checksums differ because an input did.
+		if w.raised[key] || d.Cause == State && len(w.raised) > 0 {
 			continue
 		}
 		w.raised[key] = true

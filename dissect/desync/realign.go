@@ -1,0 +1,189 @@
+package desync
+
+import (
+	"slices"
+
+	"github.com/cespare/xxhash/v2"
+)
+
+// An Unnumbered stream is aligned by content. Its values repeat often, so
+// every decision rests on a run of samples, never on one.
+const (
+	anchorLength   = 12 // samples that must match, once only, to go on after a gap
+	anchorVariety  = 4  // different values among them
+	convincingRun  = 16 // equal samples that settle how a difference ends
+	plausibleRun   = 4
+	maxRewritten   = 8   // samples that one difference replaces by others
+	maxLostOrAdded = 256 // samples that one difference removes or inserts
+)
+
+// realign renumbers the later tracks of an Unnumbered path to the ticks of the
+// first. If that one began late, another's count of the start is used.
+func realign(tracks []*track) {
+	lead := int64(0)
+	for _, t := range tracks[1:] {
+		a := aligner{sent: sequenceOf(tracks[0]), got: sequenceOf(t)}
+		a.run()
+		t.entries, lead = a.out, max(lead, a.lead)
+	}
+	for _, t := range tracks {
+		for i := range t.entries {
+			t.entries[i].tick += lead
+		}
+	}
+}
+
+type sequence struct {
+	entries []entry
+	digests []uint64
+	anchors map[uint64]int // where each run begins, or -1 if it occurs twice
+}
+
+func sequenceOf(t *track) *sequence {
+	s := &sequence{entries: t.entries, digests: make([]uint64, len(t.entries))}
+	for i := range t.entries {
+		s.digests[i] = xxhash.Sum64(t.value(&t.entries[i]).bytes)
+	}
+	return s
+}
+
+// breaksAt reports whether the sequence ends, or has a gap, just before i.
+func (s *sequence) breaksAt(i int) bool { return i >= len(s.entries) || s.entries[i].is(followsGap) }
+
+// unbroken counts the samples from i up to the next break, and at most limit.
+func (s *sequence) unbroken(i, limit int) int {
+	n := 1
+	for n < limit && !s.breaksAt(i+n) {
+		n++
+	}
+	return n
+}
+
+// runAt identifies the anchorLength samples from i on, if they can serve as an anchor.
+func (s *sequence) runAt(i int) (id uint64, ok bool) {
+	if s.unbroken(i, anchorLength) < anchorLength {
+		return 0, false
+	}
+	run, variety := s.digests[i:i+anchorLength], 0
+	for k, digest := range run {
+		id = id*1099511628211 + digest
+		if slices.Index(run, digest) == k {
+			variety++
+		}
+	}
+	return id, variety >= anchorVariety
+}
+
+func (s *sequence) anchor(id uint64) int {
+	if s.anchors == nil {
+		s.anchors = map[uint64]int{}
+		for i := range s.entries {
+			if id, ok := s.runAt(i); ok {
+				if _, twice := s.anchors[id]; twice {
+					i = -1
+				}
+				s.anchors[id] = i
+			}
+		}
+	}
+	if i, ok := s.anchors[id]; ok {
+		return i
+	}
+	return -1
+}
+
+type aligner struct {
+	sent, got *sequence
+	i, j      int // the next sample of each
+	out       []entry
+	lead      int64 // what the ticks of sent lack, if got was seen from its start
+}
+
+func (a *aligner) run() {
+	for a.i < len(a.sent.entries) && a.j < len(a.got.entries) {
+		switch {
+		case a.sent.breaksAt(a.i) || a.got.breaksAt(a.j):
+			if !a.resume() {
+				return
+			}
+		case a.sent.digests[a.i] == a.got.digests[a.j]:
+			a.pair()
+		default:
+			a.skip(a.explain())
+		}
+	}
+}
+
+func (a *aligner) pair() {
+	e := a.got.entries[a.j]
+	e.tick = a.sent.entries[a.i].tick
+	a.out = append(a.out, e)
+	a.i++
+	a.j++
+}
+
+// resume finds the next place after a gap where both sequences surely match.
+func (a *aligner) resume() bool {
+	for i := a.i; i < len(a.sent.entries); i++ {
+		id, ok := a.sent.runAt(i)
+		if !ok || a.sent.anchor(id) != i || a.got.anchor(id) < a.j {
+			continue
+		}
+		j := a.got.anchor(id)
+		for i > a.i && j > a.j && !a.sent.breaksAt(i) && !a.got.breaksAt(j) && a.sent.digests[i-1] == a.got.digests[j-1] {
+			i, j = i-1, j-1
+		}
+		if len(a.out) == 0 && a.sent.breaksAt(0) && !a.got.breaksAt(0) {
+			a.lead = a.got.entries[j].tick - a.sent.entries[i].tick
+		}
+		a.i, a.j = i, j
+		a.pair()
+		return true
+	}
+	return false
+}
+
+// explain returns how many samples of each sequence the difference at hand
+// covers: the fewest after which they go on alike.
+func (a *aligner) explain() (sent, got int) {
+	sentLeft, gotLeft := a.sent.unbroken(a.i, maxLostOrAdded+convincingRun), a.got.unbroken(a.j, maxLostOrAdded+convincingRun)
+	sent, got = 1, 1
+	best := 0
+	try := func(di, dj int) {
+		room := min(sentLeft-di, gotLeft-dj, convincingRun)
+		run := 0
+		for run < room && a.sent.digests[a.i+di+run] == a.got.digests[a.j+dj+run] {
+			run++
+		}
+		if run > best && (run >= plausibleRun || run == room && max(di, dj) == 1) {
+			best, sent, got = run, di, dj
+		}
+	}
+	for size := 1; size <= maxLostOrAdded && best < convincingRun; size++ {
+		if size <= maxRewritten {
+			for other := size; other > 0; other-- {
+				try(size, other)
+				try(other, size)
+			}
+		}
+		try(size, 0)
+		try(0, size)
+	}
+	return sent, got
+}
+
+func (a *aligner) skip(sent, got int) {
+	for ; sent > 0 && got > 0; sent, got = sent-1, got-1 {
+		a.pair()
+	}
+	for ; sent > 0; sent-- {
+		a.out = append(a.out, entry{tick: a.sent.entries[a.i].tick, flags: neverCame | a.got.entries[a.j].flags&pastCutOff})
+		a.i++
+	}
+	for ; got > 0; got-- {
+		e := a.got.entries[a.j]
+		e.tick, e.flags = a.sent.entries[a.i].tick, e.flags|neverSent
+		a.out = append(a.out, e)
+		a.j++
+	}
+}
