@@ -25,6 +25,9 @@ func (h *host) root() *host {
 	return h
 }
 
+// isServer reports whether the host only passes inputs on.
+func (h *host) isServer() bool { return h.relays && h.plays == nil }
+
 func (h *host) label() string {
 	switch {
 	case h.plays != nil:
@@ -128,7 +131,7 @@ func (c *cast) place(s *stream, h history) *view {
 	v.position, v.guessed, v.spot = where.position(from), where.byReplies, where.spot
 	v.scale, v.ahead = c.info.TickScale, c.game.ahead[s.match]
 	if s.Player == "" {
-		v.player = c.anonymous(v.from)
+		v.player = c.anonymous(v.from, s.Kind != dissect.Setup)
 	} else {
 		v.player = c.named(s.Player, true)
 	}
@@ -165,10 +168,13 @@ func (c *cast) named(id string, isPlayer bool) *player {
 	return p
 }
 
-func (c *cast) anonymous(h *host) *player {
+// anonymous returns a host as a player. One that only states its setup is not listed.
+func (c *cast) anonymous(h *host, plays bool) *player {
 	if c.byKey[h] == nil {
 		name := cmp.Or(h.name, h.address.String())
 		c.byKey[h] = &player{Player{h.address.String(), name}, name}
+	}
+	if plays && !slices.Contains(c.players, c.byKey[h]) {
 		c.players = append(c.players, c.byKey[h])
 	}
 	return c.byKey[h]
@@ -196,13 +202,13 @@ func (c *cast) renumber(m *localMatch, views []*view) {
 			i := slices.IndexFunc(c.views, func(w *view) bool { return w.Kind == kind && w.player == v.player })
 			if i >= 0 {
 				w := c.views[i]
-				shifts[clockOf(v)] = w.shift + shiftTo(w, v, v.ahead-w.ahead, m.info.TickPeriod)
+				shifts[clockOf(v)] = shiftTo(w, v, v.ahead-w.ahead, m.info.TickPeriod)
 			}
 		}
 	}
 	for _, v := range views {
 		if isNumbered(v) {
-			v.shift = shifts[clockOf(v)]
+			v.shift += shifts[clockOf(v)]
 		}
 	}
 }

@@ -44,8 +44,7 @@ func (c *cast) inputLanes() (lanes []*lane) {
 // onlyFeeds reports whether the edge merely leads to a server, so that the
 // lanes to the other peers show all that it has.
 func (e edge) onlyFeeds(all []edge) bool {
-	to := e[0].to
-	return len(e) == 1 && e.isOrigin() && to.relays && to.plays == nil && len(all) > 1
+	return len(e) == 1 && e.isOrigin() && e[0].to.isServer() && slices.ContainsFunc(all, func(other edge) bool { return !other.isOrigin() })
 }
 
 // upstream returns the views of what the edge's sender was given: all of the
@@ -60,7 +59,7 @@ func (e edge) upstream(all []edge) []*view {
 			best = other
 		}
 	}
-	if best[0] == e[0] {
+	if best[0] == e[0] || e.isOrigin() && e[0].to.isServer() {
 		return nil
 	}
 	return best[:1]

@@ -57,7 +57,7 @@ func newView(s *stream, h history) *view {
 	v := &view{
 		StreamInfo: s.StreamInfo, source: r.name, spot: r.name, isLog: r.isLog, now: max(r.now, s.match.end),
 		chunks: s.samples.snapshot(h == lasting), trimmed: s.samples.trimmed,
-		contradictions: slices.Clip(s.contradictions), cutOff: s.cutOff, position: onTheWay, scale: 1,
+		contradictions: slices.Clip(s.contradictions), cutOff: s.cutOff, position: onTheWay, scale: 1, shift: s.match.info.TickOffset,
 	}
 	if h == recent && len(v.chunks) > recentChunks {
 		v.chunks, v.trimmed = v.chunks[len(v.chunks)-recentChunks:], true
@@ -88,7 +88,7 @@ func firstOf(chunk []byte) (first dissect.Sample) {
 	return first
 }
 
-// tickAt returns the unshifted tick of the first sample from a time on, or
+// tickAt returns the tick of the first sample from a time on, or
 // else of the last one before it.
 func (v *view) tickAt(t capture.Time) (tick int64) {
 	after := sort.Search(len(v.chunks), func(i int) bool { return firstOf(v.chunks[i]).Time > t })
@@ -96,7 +96,7 @@ func (v *view) tickAt(t capture.Time) (tick int64) {
 	for _, chunk := range v.chunks[max(after-1, 0):min(after+1, len(v.chunks))] {
 		readChunk(chunk, func(s *dissect.Sample) bool {
 			if !found {
-				tick, found = s.Tick, s.Time >= t
+				tick, found = s.Tick+v.shift, s.Time >= t
 			}
 			return !found
 		})
@@ -104,7 +104,7 @@ func (v *view) tickAt(t capture.Time) (tick int64) {
 	return tick
 }
 
-// shiftTo returns the multiple of the period that turns b's unshifted ticks
+// shiftTo returns the multiple of the period that turns b's ticks
 // into a's, given how far b's clock is ahead.
 func shiftTo(a, b *view, bAhead time.Duration, period int64) int64 {
 	if period <= 0 {
