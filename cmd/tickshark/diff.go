@@ -17,9 +17,10 @@ import (
 
 type diffFlags struct {
 	analysisFlags
-	format  formatFlag
-	filter  filterFlag
-	takenAt []string
+	format   formatFlag
+	filter   filterFlag
+	takenAt  []string
+	exhibits exhibits
 }
 
 func newDiffCommand() *cobra.Command {
@@ -34,6 +35,7 @@ files does not matter, and neither do the peers' clocks or addresses.
 Exit status: 0 the peers agree, 1 desync, 2 could not compare, 3 inconclusive.`,
 		Example: `  tickshark diff a.pcap b.pcap
   tickshark diff --format tui a.pcap b.pcap
+  tickshark diff --format html -w evidence.pcapng a.pcap b.pcap > report.html
   tickshark diff --describe mygame.yaml a.pcap b.pcap
   tickshark diff a.pcap b.pcap a-checksums.csv b-checksums.csv`,
 		Args: needs("a capture or a log from each peer", 0),
@@ -49,13 +51,17 @@ Exit status: 0 the peers agree, 1 desync, 2 could not compare, 3 inconclusive.`,
 			if err := f.openPeers(j, files); err != nil {
 				return err
 			}
+			if err := f.exhibits.check(j, f.format.chosen); err != nil {
+				return err
+			}
 			if f.format.chosen == formatTUI {
 				return f.explore(cmd.Context(), j)
 			}
 			return f.diff(cmd.Context(), j)
 		},
 	}
-	f.format.register(cmd, "(default: text)", formatText, formatJSON, formatTUI)
+	f.format.register(cmd, "(default: text)", formatText, formatJSON, formatHTML, formatTUI)
+	cmd.Flags().StringVarP(&f.exhibits.path, "write", "w", "", "also merge the captures into a pcapng `file` for Wireshark")
 	cmd.Flags().StringArrayVar(&f.takenAt, "taken-at", nil, "say at which `host` a capture was taken: a.pcap=192.0.2.10")
 	f.filter.register(cmd)
 	f.register(cmd)
@@ -87,11 +93,14 @@ func (f *diffFlags) explore(ctx context.Context, j *job.Job) error {
 }
 
 func (f *diffFlags) diff(ctx context.Context, j *job.Job) error {
-	result, summaries, err := compare(ctx, j, analyze.Observer{})
+	result, summaries, err := compare(ctx, j, f.exhibits.observer(f.format.chosen))
 	if err != nil {
 		return err
 	}
 	if err := unlessPipeClosed(f.write(os.Stdout, result, summaries)); err != nil {
+		return err
+	}
+	if err := f.exhibits.write(j, result, summaries); err != nil {
 		return err
 	}
 	switch result.Verdict {
@@ -108,6 +117,8 @@ func (f *diffFlags) write(w io.Writer, result *desync.Result, summaries []analyz
 	switch f.format.chosen {
 	case formatJSON:
 		return report.DiffJSON(w, result, summaries)
+	case formatHTML:
+		return report.DiffHTML(w, result, summaries, &f.exhibits.album)
 	default:
 		return report.DiffText(w, paletteOf(w), result, summaries)
 	}

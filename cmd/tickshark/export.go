@@ -15,5 +15,6 @@ func newExportCommand() *cobra.Command {
 			return usageError(cmd, errors.New("export needs to know what: streams, boards or terrain"))
 		},
 	}
+	cmd.AddCommand(newExportBoardsCommand(), newExportTerrainCommand())
 	return cmd
 }

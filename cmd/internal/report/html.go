@@ -1,0 +1,143 @@
+package report
+
+import (
+	"bytes"
+	_ "embed"
+	"encoding/base64"
+	"html/template"
+	"image/png"
+	"io"
+
+	"github.com/tickshark/tickshark/cmd/internal/picture"
+	"github.com/tickshark/tickshark/dissect"
+	"github.com/tickshark/tickshark/dissect/analyze"
+	"github.com/tickshark/tickshark/dissect/desync"
+)
+
+// What a page shows at most.
+const (
+	maxMatchesInPage = 20
+	maxLanesInPage   = 24  // of a match
+	maxRangesInPage  = 200 // of a match
+)
+
+var (
+	//go:embed html.tmpl
+	pageSource string
+	//go:embed html.css
+	pageStyle string
+)
+
+type htmlPage struct {
+	*desync.Result
+	Style       template.CSS
+	Shown       []htmlMatch
+	MoreMatches int
+	Boards      *htmlBoards
+	Summaries   []analyze.Summary
+}
+
+type htmlMatch struct {
+	*desync.Match
+	First      *desync.Difference
+	Ranges     []desync.Difference
+	MoreRanges int
+	Strips     []laneStrip
+	MoreLanes  int
+	Plots      []networkPlot
+}
+
+type htmlBoards struct {
+	Picture   template.URL
+	Caption   string
+	Omissions []string
+}
+
+// BoardsOf lines up an album's boards, and labels them as the reports do.
+func BoardsOf(album *picture.Album, result *desync.Result) *picture.Boards {
+	short := sourceShortener(result)
+	return album.Boards(result, func(source string) string { return short(dissect.Printable(source)) })
+}
+
+func sourceShortener(result *desync.Result) func(string) string {
+	return shortener(mapped(result.Sources, func(s desync.Source) string { return s.Name })).Replace
+}
+
+// DiffHTML writes the comparison as a page that needs no other file and has no
+// script. The summaries are those of the sources that are captures.
+func DiffHTML(w io.Writer, result *desync.Result, summaries []analyze.Summary, album *picture.Album) error {
+	page := htmlPage{Result: result, Style: template.CSS(pageStyle), Summaries: summaries}
+	shown, more := firstOf(result.Matches, maxMatchesInPage)
+	page.MoreMatches = more
+	for i := range shown {
+		page.Shown = append(page.Shown, newHTMLMatch(&shown[i]))
+	}
+	if boards := BoardsOf(album, result); !boards.IsEmpty() {
+		var file bytes.Buffer
+		moment := boards.Telling()
+		if err := png.Encode(&file, boards.Still(moment)); err != nil {
+			return err
+		}
+		page.Boards = &htmlBoards{
+			Picture: template.URL("data:image/png;base64," + base64.StdEncoding.EncodeToString(file.Bytes())),
+			Caption: boards.Caption(moment), Omissions: boards.Omissions(),
+		}
+	}
+	layout, err := template.New("page").Funcs(pageFunctions(result, summaries)).Parse(pageSource)
+	if err != nil {
+		return err
+	}
+	return layout.Execute(w, page)
+}
+
+func pageFunctions(result *desync.Result, summaries []analyze.Summary) template.FuncMap {
+	short := sourceShortener(result)
+	return template.FuncMap{
+		"short":       func(text string) string { return short(dissect.Printable(text)) },
+		"capitalised": capitalised, "grouped": grouped, "counted": counted, "share": share, "millis": millis, "span": span,
+		"compared": comparedText, "changes": changesText, "difference": differenceText, "player": playerName,
+		"unit": func(source string) string {
+			if _, isCapture := summaryOf(summaries, source); isCapture {
+				return "frame"
+			}
+			return "row"
+		},
+		"summary": func(source string) *analyze.Summary {
+			if s, isCapture := summaryOf(summaries, source); isCapture {
+				return &s
+			}
+			return nil
+		},
+	}
+}
+
+// firstOf returns the first items up to a limit, and counts the rest.
+func firstOf[T any](items []T, limit int) (first []T, more int) {
+	return items[:min(len(items), limit)], max(0, len(items)-limit)
+}
+
+func newHTMLMatch(m *desync.Match) htmlMatch {
+	shown := htmlMatch{Match: m, Plots: networkPlots(m.Directions)}
+	shown.Ranges, shown.MoreRanges = firstOf(m.Differences, maxRangesInPage)
+	telling := -1
+	if len(m.Differences) > 0 {
+		shown.First = &m.Differences[0]
+		telling = shown.First.Lane
+	}
+	if telling >= 0 && telling < len(m.Lanes) {
+		shown.Strips = append(shown.Strips, newLaneStrip(&m.Lanes[telling], &shown.First.Tick))
+	}
+	for i := range m.Lanes {
+		switch {
+		case i == telling:
+		case len(shown.Strips) == maxLanesInPage:
+			shown.MoreLanes++
+		default:
+			shown.Strips = append(shown.Strips, newLaneStrip(&m.Lanes[i], nil))
+		}
+	}
+	if len(shown.Strips) > 0 {
+		shown.Strips[0].Open = true
+	}
+	return shown
+}
