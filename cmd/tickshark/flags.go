@@ -13,7 +13,6 @@ import (
 	"github.com/tickshark/tickshark/cmd/internal/job"
 	"github.com/tickshark/tickshark/cmd/internal/report"
 	"github.com/tickshark/tickshark/dissect/analyze"
-	"github.com/tickshark/tickshark/dissect/describe"
 	"github.com/tickshark/tickshark/dissect/filter"
 )
 
@@ -65,12 +64,9 @@ func (f *analysisFlags) newJob() (*job.Job, error) {
 		}
 		options.Settings[name] = value
 	}
-	for _, path := range f.descriptions {
-		protocol, err := describe.Load(path)
-		if err != nil {
-			return nil, err
-		}
-		options.Protocols = append(options.Protocols, protocol)
+	var err error
+	if options.Protocols, err = loadDescriptions(f.descriptions); err != nil {
+		return nil, err
 	}
 	j, err := job.New(options, stderr.Warn)
 	if err != nil {

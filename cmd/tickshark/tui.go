@@ -3,9 +3,23 @@ package main
 import (
 	"context"
 	"errors"
+	"io"
+	"os"
+	"runtime/debug"
+
+	"golang.org/x/term"
 
 	"github.com/tickshark/tickshark/cmd/internal/job"
+	"github.com/tickshark/tickshark/cmd/internal/outfile"
+	"github.com/tickshark/tickshark/dissect"
+	"github.com/tickshark/tickshark/dissect/analyze"
+	"github.com/tickshark/tickshark/dissect/describe"
+	"github.com/tickshark/tickshark/tui"
 )
+
+// gcPercent is low because nearly all of the TUI's heap is packets that stay,
+// which the default would match with as much garbage.
+const gcPercent = 15
 
 // exploration says how the TUI starts.
 type exploration struct {
@@ -15,6 +29,42 @@ type exploration struct {
 }
 
 // explore opens the TUI on a job, until the user quits or ctx is done.
-func explore(context.Context, *job.Job, exploration) error {
-	return errors.New("this build has no TUI; use --format text")
+func explore(ctx context.Context, j *job.Job, how exploration) error {
+	if !term.IsTerminal(int(os.Stdout.Fd())) {
+		return errors.New("--format tui needs a terminal on standard output; use --format text or json")
+	}
+	config := tui.Config{
+		Analysis: j.Options, Filter: how.Filter, Speed: how.Speed, OpenDiff: how.Diff,
+		Prepare: func(analysis *analyze.Analysis) error {
+			defer func() { j.Warn = func(string) {} }() // a reload would write them over the screen
+			return j.ReadLogs(analysis)
+		},
+		Watch:  j.Descriptions,
+		Reload: func() ([]dissect.Protocol, error) { return loadDescriptions(j.Descriptions) },
+		Create: func(path string) (io.WriteCloser, error) {
+			if path == outfile.Stdout {
+				return nil, errors.New("standard output is this screen; name a file")
+			}
+			return outfile.Create(path, j.Paths()...)
+		},
+	}
+	for _, c := range j.Captures {
+		config.Inputs = append(config.Inputs, tui.Input{Name: c.Name, Source: c.Source})
+		config.IsStream = config.IsStream || c.Reopen == nil && !how.Diff
+	}
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(gcPercent)
+	}
+	return tui.Run(ctx, config)
+}
+
+func loadDescriptions(paths []string) (protocols []dissect.Protocol, err error) {
+	for _, path := range paths {
+		protocol, err := describe.Load(path)
+		if err != nil {
+			return nil, err
+		}
+		protocols = append(protocols, protocol)
+	}
+	return protocols, nil
 }

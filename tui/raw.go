@@ -1,0 +1,57 @@
+package tui
+
+import (
+	"net/netip"
+	"slices"
+	"time"
+
+	"github.com/tickshark/tickshark/capture"
+	"github.com/tickshark/tickshark/dissect"
+	"github.com/tickshark/tickshark/tui/internal/history"
+)
+
+// undecidedFor is the longest that the engine waits before it claims a flow.
+const undecidedFor = 30 * time.Second
+
+func hasHeader(o *capture.Outline, name string) bool {
+	return slices.ContainsFunc(o.Headers, func(h capture.Header) bool { return h.Name == name })
+}
+
+// placeOf locates a row. For a packet that no protocol claimed it makes up a flow.
+func placeOf(r *history.Row, source string) dissect.Place {
+	if r.IsMessage() {
+		return r.Message.Place
+	}
+	o := capture.Headers(&r.Packet)
+	flow := &dissect.Flow{Source: source, Ends: [2]netip.AddrPort{o.Src, o.Dst}}
+	if hasHeader(&o, "TCP") {
+		flow.Transport = capture.TCP
+	} else if hasHeader(&o, "UDP") {
+		flow.Transport = capture.UDP
+	}
+	return dissect.Place{Flow: flow, Frame: r.Frame, Time: r.Packet.Time}
+}
+
+// whyHidden returns why a packet's raw payload may not be shown, or nothing if
+// it may. Only a protocol's decoder can mask a password, so raw bytes are
+// hidden unless they are known not to belong to a protocol that has any.
+func (s *scene) whyHidden(r *history.Row, o *capture.Outline) string {
+	hasSecrets := func(protocol string) bool {
+		return slices.ContainsFunc(s.Protocols, func(info dissect.Info) bool { return info.Secrets && (protocol == "" || info.Name == protocol) })
+	}
+	protocol := ""
+	if r.IsMessage() {
+		protocol = r.Message.Flow.Protocol
+	} else if i := slices.IndexFunc(r.Alerts, func(a dissect.Alert) bool { return a.Flow.Ends[0].IsValid() }); i >= 0 {
+		protocol = r.Alerts[i].Flow.Protocol
+	}
+	switch {
+	case s.config.Analysis.ShowSecrets || o.Payload == len(r.Packet.Data) || !hasSecrets(protocol):
+		return ""
+	case protocol != "" || !hasHeader(o, "UDP"): // a stream joined halfway may never be recognised
+		return "The raw payload may hold a password. --show-secrets shows it."
+	case !s.IsDone && s.extent.Last.Sub(r.Time) < undecidedFor:
+		return "The payload is hidden for 30 s, until it is sure to be of no protocol with passwords. --show-secrets shows it now."
+	}
+	return ""
+}

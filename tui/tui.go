@@ -1,0 +1,105 @@
+// Package tui is tickshark's terminal interface: six views of one or more
+// captures, which share a cursor in time.
+//
+// It knows no protocol and analyses nothing. It draws the messages, alerts and
+// neutral shapes of package dissect, and the results of package desync. Each
+// view has a file of its name, and keys.go lists every key.
+package tui
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"runtime/debug"
+	"sync"
+
+	tea "github.com/charmbracelet/bubbletea"
+	"github.com/muesli/termenv"
+
+	"github.com/tickshark/tickshark/capture"
+	"github.com/tickshark/tickshark/dissect"
+	"github.com/tickshark/tickshark/dissect/analyze"
+	"github.com/tickshark/tickshark/tui/internal/quiet"
+	"github.com/tickshark/tickshark/tui/internal/session"
+)
+
+func init() { quiet.Restore() }
+
+// Input is an open capture. Run does not close it.
+type Input struct {
+	Name   string
+	Source capture.Source
+}
+
+// Config says what Run shows.
+type Config struct {
+	Inputs []Input // with different names
+	// Analysis configures the analysis, except that Run chooses its Observer
+	// and KeepSamples.
+	Analysis analyze.Options
+	// Prepare, if set, adds logs to each new analysis.
+	Prepare func(*analyze.Analysis) error
+
+	// IsStream marks captures whose end is not in sight, such as an interface
+	// or a pipe. The cursor follows their newest packet, and less is kept.
+	IsStream bool
+	Speed    float64 // if above 0, the cursor plays at this speed from the start
+	Filter   string
+	OpenDiff bool // begin in the Diff view
+
+	// When a file of Watch is saved, the held packets are analysed again with
+	// what Reload returns in the place of Analysis.Protocols.
+	Watch  []string
+	Reload func() ([]dissect.Protocol, error)
+
+	// Create opens a file to which the user saves packets. If it is nil,
+	// nothing can be saved.
+	Create func(path string) (io.WriteCloser, error)
+}
+
+// Run takes over the terminal until the user quits or ctx is done, and then
+// restores it. If standard input is no terminal, keys come from the
+// controlling one. A wrong filter or option fails before anything is drawn.
+func Run(ctx context.Context, config Config) error {
+	m, err := newModel(config, termenv.NewOutput(os.Stdout).EnvColorProfile())
+	if err != nil {
+		return err
+	}
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	program := tea.NewProgram(m, tea.WithAltScreen(), tea.WithMouseCellMotion(), tea.WithoutSignalHandler())
+	context.AfterFunc(ctx, program.Quit)
+
+	var background sync.WaitGroup
+	var crash any
+	background.Go(func() {
+		defer func() { // a panic here would leave the terminal raw
+			if crash = recover(); crash != nil {
+				crash = fmt.Sprintf("%v\n\n%s", crash, debug.Stack())
+				stop()
+			}
+		}()
+		m.session.Run(ctx)
+	})
+	_, err = program.Run()
+	stop()
+	background.Wait()
+	m.saves.Wait()
+	if crash != nil {
+		panic(crash)
+	}
+	return errors.Join(err, m.session.State().Err)
+}
+
+func newSession(config Config) (*session.Session, error) {
+	inputs := make([]session.Input, len(config.Inputs))
+	for i, input := range config.Inputs {
+		inputs[i] = session.Input(input)
+	}
+	return session.New(session.Config{
+		Inputs: inputs, Options: config.Analysis, Prepare: config.Prepare,
+		Watch: config.Watch, Reload: config.Reload, IsStream: config.IsStream,
+	})
+}
