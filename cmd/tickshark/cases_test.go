@@ -158,7 +158,7 @@ func TestCases(t *testing.T) {
 func (c verdictCase) holdAsText(t *testing.T, dir string) {
 	got := runToEnd(t, command(t, dir, slices.Concat([]string{"diff"}, c.flags(t), c.files)...))
 	sentence, _, _ := strings.Cut(got.stdout, "\n\n")
-	if got.status != c.status() || !strings.HasPrefix(sentence, strings.ToUpper(c.verdict)) || !strings.Contains(sentence, c.tick) {
+	if got.status != c.status() || !strings.Contains(strings.ToLower(sentence), c.verdict) || !strings.Contains(sentence, c.tick) {
 		t.Errorf("status %d, and the text begins: %s", got.status, sentence)
 	}
 	for line := range strings.Lines(got.stdout) {

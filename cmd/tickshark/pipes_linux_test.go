@@ -107,7 +107,7 @@ func TestColourOnlyRepeatsTheText(t *testing.T) {
 	}
 	piped := runToEnd(t, command(t, dir, "diff", "a.pcap", "b.pcap")).stdout
 	escapes := regexp.MustCompile("\x1b\\[[0-9;]*[mK]")
-	if coloured := onTerminal(""); !strings.Contains(coloured, "31mDESYNC") || escapes.ReplaceAllString(coloured, "") != piped {
+	if coloured := onTerminal(""); !strings.Contains(coloured, "31mDesync") || escapes.ReplaceAllString(coloured, "") != piped {
 		t.Errorf("on a terminal:\n%q\nin a pipe:\n%q", coloured, piped)
 	}
 	if plain := onTerminal("1"); strings.TrimPrefix(plain, "\x1b[K") != piped {

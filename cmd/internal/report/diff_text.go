@@ -5,6 +5,8 @@ import (
 	"io"
 	"strings"
 
+	"github.com/charmbracelet/x/ansi"
+
 	"github.com/tickshark/tickshark/dissect"
 	"github.com/tickshark/tickshark/dissect/analyze"
 	"github.com/tickshark/tickshark/dissect/desync"
@@ -54,7 +56,9 @@ func ruler(title string) string {
 func (p *diffPage) verdict(verdict desync.Verdict, summary string) {
 	colour := map[desync.Verdict]tint{desync.Agree: green, desync.Desync: red, desync.Inconclusive: yellow}[verdict]
 	p.gap()
-	p.hang(p.paint(colour, strings.ToUpper(string(verdict)))+"  ", p.short(summary))
+	for _, line := range wrap(p.short(summary), pageWidth) {
+		p.line(p.paint(colour, line))
+	}
 }
 
 func (p *diffPage) match(m *desync.Match) {
@@ -71,19 +75,23 @@ func (p *diffPage) match(m *desync.Match) {
 	}
 	p.ranges(m)
 	p.heading("Compared")
-	p.paragraph(comparedText(m))
+	p.paragraph(p.short(comparedText(m)))
 	p.list("Not checked", mapped(m.Unchecked, p.short))
 	p.list("Warnings", mapped(m.Warnings, p.short))
 	p.network(m.Directions)
 }
 
 func comparedText(m *desync.Match) string {
-	text := fmt.Sprintf("%s and %s of a %s match", counted(m.Inputs, "input"), counted(m.States, "checksum"), m.Protocol)
+	text := counted(m.Inputs, "input")
+	if m.States > 0 {
+		text += " and " + counted(m.States, "checksum")
+	}
+	text += " (" + m.Protocol + ")"
 	players := mapped(m.Players, func(player desync.Player) string {
 		if player.Name == player.ID {
 			return player.ID
 		}
-		return player.Name + " (" + player.ID + ")"
+		return player.Name + glue + "(" + player.ID + ")"
 	})
 	if len(players) > 0 {
 		text += "; players: " + strings.Join(players, ", ")
@@ -93,19 +101,14 @@ func comparedText(m *desync.Match) string {
 
 func (p *diffPage) evidence(d *desync.Difference) {
 	var t table
+	heading := "Rows to look at"
 	for _, v := range d.Views {
-		t.add(p.short(dissect.Printable(v.Source)), p.location(v), string(v.Role), valueCell(v))
+		t.add(p.short(dissect.Printable(v.Source)), unbroken(p.location(v)), string(v.Role), valueCell(v, fullWord))
+		if p.unitOf(v.Source) == "frame" {
+			heading = "Frames to open"
+		}
 	}
-	p.section("Frames to open", t)
-	if d.Lane < 0 && len(d.Changes) > 0 {
-		p.paragraph(changesText(d.Changes))
-	}
-	if d.Hop != "" {
-		p.paragraph("Where it changed: " + p.short(d.Hop))
-	}
-	if d.LastAgreed != nil {
-		p.paragraph(fmt.Sprintf("The checksums last agreed at tick %d.", *d.LastAgreed))
-	}
+	p.section(heading, t)
 }
 
 func (p *diffPage) location(v desync.View) string {
@@ -124,6 +127,11 @@ func (p *diffPage) unitOf(source string) string {
 }
 
 func (p *diffPage) ranges(m *desync.Match) {
+	if len(m.Differences) == 1 && m.Differences[0].Count <= 1 {
+		p.heading("Every difference")
+		p.paragraph("This one alone, of cause " + string(m.Differences[0].Cause) + ".")
+		return
+	}
 	t := table{headings: []string{"ticks", "count", "cause", "player", "at the first tick"}, right: []int{1}}
 	for _, d := range m.Differences[:min(len(m.Differences), maxRangesInText)] {
 		ticks, count := fmt.Sprint(d.Tick), grouped(d.Count)
@@ -133,7 +141,7 @@ func (p *diffPage) ranges(m *desync.Match) {
 		case d.LastTick != d.Tick:
 			ticks = fmt.Sprintf("%d to %d", d.Tick, d.LastTick)
 		}
-		t.add(ticks, count, string(d.Cause), playerName(m, d.Player), differenceText(d))
+		t.add(ticks, count, string(d.Cause), p.short(playerName(m, d.Player)), differenceText(d))
 	}
 	p.section("Every difference", t)
 	if more := len(m.Differences) - maxRangesInText; more > 0 {
@@ -151,10 +159,14 @@ func playerName(m *desync.Match, id string) string {
 }
 
 func differenceText(d desync.Difference) string {
-	if len(d.Changes) > 0 && len(d.Changes) <= maxChangesInText && d.Cause != desync.State {
+	switch {
+	case d.Cause == desync.Setup && len(d.Changes) > 0:
+		return d.Changes[0].Name
+	case d.Cause == desync.Altered && len(d.Changes) > 0:
 		return changesText(d.Changes)
+	default:
+		return strings.Join(mapped(d.Views, func(v desync.View) string { return valueCell(v, halfWord) }), " / ")
 	}
-	return strings.Join(mapped(d.Views, valueCell), " / ")
 }
 
 func (p *diffPage) network(directions []desync.Direction) {
@@ -162,9 +174,13 @@ func (p *diffPage) network(directions []desync.Direction) {
 		headings: []string{"direction", "sent", "lost", "twice", "reordered", "delay", "95%"},
 		right:    []int{1, 2, 3, 4, 5, 6},
 	}
+	if len(directions) == 0 && len(p.summaries) > 1 {
+		p.heading("Network")
+		p.paragraph("Loss and delay are not known: no flow was captured at both of its ends.")
+	}
 	var notes []string
 	for _, d := range directions {
-		name := d.From + " > " + d.To
+		name := d.From + " to " + d.To
 		lost, twice, reordered := share(d.Lost, d.Sent), grouped(d.Duplicated), grouped(d.Reordered)
 		if d.Reliable {
 			lost, twice, reordered = "-", "-", "-"
@@ -200,8 +216,13 @@ func (p *diffPage) sources(sources []desync.Source) {
 			}
 			facts = append(facts, fmt.Sprintf("clock %s %s %s", span(s.ClockOffset.Abs()), way, p.short(dissect.Printable(sources[0].Name))))
 		}
-		p.line("  " + dissect.Printable(s.Name))
-		p.hang("    ", strings.Join(facts, "; "))
+		name, details := dissect.Printable(s.Name), strings.Join(facts, "; ")
+		if line := "  " + name + ": " + details; ansi.StringWidth(line) <= pageWidth {
+			p.line(line)
+			continue
+		}
+		p.line("  " + name + ":")
+		p.hang("    ", details)
 	}
 }
 

@@ -15,9 +15,11 @@ import (
 const (
 	rowsBefore = 3
 	rowsAfter  = 4
-	// maxValueWord is where a long value, such as a digest, is broken so that
-	// two fit side by side.
-	maxValueWord     = 24
+	// A long value, such as a digest, is broken at fullWord, or at halfWord
+	// where two stand side by side.
+	fullWord = 40
+	halfWord = 20
+
 	maxChangesInText = 8
 )
 
@@ -27,7 +29,7 @@ func (p *diffPage) ticksAround(lane *desync.Lane, tick int64) {
 	lastChanges := ""
 	for _, r := range window(lane, tick) {
 		left, right := r.Left(), r.Right()
-		row := tableRow{cells: []string{strconv.FormatInt(r.Tick, 10), valueCell(left), frameCell(left), valueCell(right), frameCell(right)}}
+		row := tableRow{cells: []string{strconv.FormatInt(r.Tick, 10), valueCell(left, halfWord), frameCell(left), valueCell(right, halfWord), frameCell(right)}}
 		for column, v := range map[int]desync.View{2: left, 4: right} {
 			if v.Frame != 0 {
 				t.headings[column] = p.unitOf(v.Source)
@@ -70,10 +72,10 @@ func window(lane *desync.Lane, tick int64) []desync.Row {
 	return rows
 }
 
-func valueCell(v desync.View) string {
+func valueCell(v desync.View, longestWord int) string {
 	words := strings.Fields(cmp.Or(v.Value, "-"))
 	return strings.Join(mapped(words, func(word string) string {
-		return strings.ReplaceAll(ansi.Hardwrap(word, maxValueWord, false), "\n", " ")
+		return strings.ReplaceAll(ansi.Hardwrap(word, longestWord, false), "\n", " ")
 	}), " ")
 }
 
@@ -86,7 +88,11 @@ func frameCell(v desync.View) string {
 
 func changesText(changes []desync.Change) string {
 	texts := mapped(changes[:min(len(changes), maxChangesInText)], func(c desync.Change) string {
-		return fmt.Sprintf("%s %s -> %s", c.Name, c.From, c.To)
+		text := fmt.Sprintf("%s %s -> %s", c.Name, c.From, c.To)
+		if len(text) <= halfWord {
+			text = unbroken(text)
+		}
+		return text
 	})
 	if more := len(changes) - len(texts); more > 0 {
 		texts = append(texts, fmt.Sprintf("and %d more", more))
