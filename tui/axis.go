@@ -85,16 +85,16 @@ func (p *timelinePane) drawAxis(line screen.Area, gutter int) {
 	p.drawDifferences(line, nil)
 }
 
-// drawCursor runs a line down the charts, and lets the mouse move it.
+// drawCursor brings out its column of the charts, and lets the mouse move it.
 func (p *timelinePane) drawCursor(charts screen.Area) {
 	if column := p.axis.column(p.now()); column >= 0 {
 		charts.Sub(column, 0, 1, charts.H).Restyle(func(s screen.Style) screen.Style {
-			if s == alarm {
-				return s
+			if s.Attributes == 0 { // no alert
+				s.Fg = 0
 			}
-			return screen.Style{Fg: white, Bg: selected.Bg, Attributes: screen.Highlight}
+			return s
 		})
-		charts.Text(column, 0, selected, "▼")
+		charts.Text(column, 0, strong, "▼")
 	}
 	charts.OnClick(func(x, _ int) { p.scrub(p.axis.time(x).Add(p.axis.step / 2)) })
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"image"
 	"slices"
+	"strings"
 
 	"github.com/tickshark/tickshark/dissect"
 	"github.com/tickshark/tickshark/tui/internal/history"
@@ -16,11 +17,12 @@ const boardGap = 3
 type boardPane struct {
 	*scene
 	pictures []picture
-	later    int
 	chosen   int
 	choice   pictureName // keeps the choice while boards come and go
 	isAlone  bool        // zoomed in on the chosen board
 	cell     image.Point // under the inspector
+	// isInspecting means that cell has been given its first place.
+	isInspecting bool
 	terrain  terrain
 }
 
@@ -64,32 +66,25 @@ func (p *boardPane) choose(i int) {
 	}
 }
 
-// stepPicture goes to the chosen board's next update, or to the first board of all.
+// stepPicture goes to the chosen board's next update.
 func (p *boardPane) stepPicture(d history.Direction) {
-	if len(p.pictures) > 0 {
-		chosen := &p.pictures[p.chosen]
-		if entry := chosen.entry + int(d); entry >= 0 && entry < len(chosen.track.Frames) {
-			p.choose(p.chosen)
-			p.jump(chosen.track.Row(entry).Pos)
-		}
+	if len(p.pictures) == 0 {
 		return
 	}
-	var first *history.Row
-	for _, source := range p.History.Sources {
-		for _, track := range source.Pictures {
-			if row := track.Row(0); first == nil || row.Time < first.Time {
-				first = &row
-			}
-		}
+	chosen := &p.pictures[p.chosen]
+	entry := chosen.entry + int(d)
+	if chosen.isAhead {
+		entry--
 	}
-	if first != nil {
-		p.jump(first.Pos)
+	if entry >= 0 && entry < len(chosen.track.Frames) {
+		p.choose(p.chosen)
+		p.jump(chosen.track.Row(entry).Pos)
 	}
 }
 
 // gather reports whether there is a picture at the cursor.
 func (p *boardPane) gather() bool {
-	p.pictures, p.later = p.picturesAtCursor()
+	p.pictures = p.picturesAtCursor()
 	p.chosen = max(slices.IndexFunc(p.pictures, func(pic picture) bool { return pic.name() == p.choice }), 0)
 	return len(p.pictures) > 0
 }
@@ -97,9 +92,7 @@ func (p *boardPane) gather() bool {
 func (p *boardPane) draw(a screen.Area) {
 	switch {
 	case p.explainNoPackets(a):
-	case !p.gather() && p.later > 0:
-		explain(a, "No board yet", "The first one comes after the cursor. Press "+keyFor(stepForward)+" to go there, or "+keyFor(togglePlay)+" to play.")
-	case len(p.pictures) == 0:
+	case !p.gather():
 		explain(a, "No boards", "No message here carries a board or a terrain. If one should, name its port with --decode-as. Press "+keyFor(showDiff)+" for the players' inputs.")
 	case p.pictures[p.chosen].track.IsTerrain:
 		p.terrain.draw(p, a, &p.pictures[p.chosen])
@@ -110,46 +103,47 @@ func (p *boardPane) draw(a screen.Area) {
 
 // position says which picture is chosen, for a title.
 func (p *boardPane) position() string {
-	text := fmt.Sprintf("%d of %d", p.chosen+1, len(p.pictures))
-	if last := len(p.pictures) - 1; p.pictures[last].track.IsTerrain && !p.pictures[p.chosen].track.IsTerrain {
-		text += ", terrain last"
+	boards := p.countBoards()
+	if p.chosen >= boards {
+		return fmt.Sprintf("terrain %d of %d", p.chosen-boards+1, len(p.pictures)-boards)
+	}
+	text := fmt.Sprintf("board %d of %d", p.chosen+1, boards)
+	if boards < len(p.pictures) {
+		text += ", then " + counted(len(p.pictures)-boards, "terrain")
 	}
 	return text
 }
 
-// onScreen returns the range of boards to show, and the width of their cells:
-// all boards if they fit, and otherwise versions of the chosen one.
-func (p *boardPane) onScreen(width int) (from, to, cellWidth int) {
-	grid := &p.pictures[p.chosen].grid
-	widths := cellWidths(grid)
-	narrowest := widths[len(widths)-1]
-	room := max((width+boardGap)/(max(gridWidth(grid, narrowest), leastTitleWidth)+boardGap), 1)
-	if to = slices.IndexFunc(p.pictures, func(pic picture) bool { return pic.track.IsTerrain }); to < 0 {
-		to = len(p.pictures)
+func (p *boardPane) countBoards() int {
+	if n := slices.IndexFunc(p.pictures, func(pic picture) bool { return pic.track.IsTerrain }); n >= 0 {
+		return n
 	}
+	return len(p.pictures)
+}
+
+// onScreen returns the range of boards to show: all if they fit, and otherwise
+// versions of the chosen one.
+func (p *boardPane) onScreen(width int) (from, to int) {
+	grid := &p.pictures[p.chosen].grid
+	room := max((width+boardGap)/(max(gridWidth(grid, cellSize(grid, 0, 0).X), leastTitleWidth)+boardGap), 1)
 	if p.isAlone {
 		room = 1
 	}
-	if to > room {
+	if to = p.countBoards(); to > room {
 		from, to = versionsAround(p.pictures, p.chosen)
 		from += (p.chosen - from) / room * room
 		to = min(to, from+room)
 	}
-	for _, cellWidth = range widths {
-		if (to-from)*(gridWidth(grid, cellWidth)+boardGap)-boardGap <= width {
-			break
-		}
-	}
-	return from, to, cellWidth
+	return from, to
 }
 
 // drawing prepares picture i, beside the other versions of its board.
-func (p *boardPane) drawing(i, cellWidth int) (picture, gridDrawing) {
+func (p *boardPane) drawing(i int, size image.Point) (picture, gridDrawing) {
 	from, to := versionsAround(p.pictures, i)
 	versions := slices.Clone(p.pictures[from:to])
 	p.align(versions)
 	self := versions[i-from]
-	d := gridDrawing{grid: &self.grid, cellWidth: cellWidth, hasColor: p.hasColor}
+	d := gridDrawing{grid: &self.grid, size: size}
 	if before, ok := p.shifted(&self, -1); ok {
 		d.before = &before.grid
 	}
@@ -162,26 +156,31 @@ func (p *boardPane) drawing(i, cellWidth int) (picture, gridDrawing) {
 }
 
 func (p *boardPane) drawBoards(a screen.Area) {
-	from, to, cellWidth := p.onScreen(a.W)
+	from, to := p.onScreen(a.W)
 	grid := &p.pictures[p.chosen].grid
+	size := cellSize(grid, (a.W+boardGap)/(to-from)-boardGap, a.H-5)
+	if !p.isInspecting {
+		p.cell, p.isInspecting = image.Pt(grid.Columns/2, len(grid.Rows)/2), true
+	}
 	p.cell = image.Pt(clamp(p.cell.X, 0, grid.Columns-1), clamp(p.cell.Y, 0, len(grid.Rows)-1))
 	height := 0
 	for _, pic := range p.pictures[from:to] {
-		height = max(height, len(pic.grid.Rows))
+		height = max(height, len(pic.grid.Rows)*size.Y)
 	}
 	boards, inspector := a.SplitTop(min(height+2, max(a.H-3, 3)))
-	slot := min((a.W+boardGap)/(to-from), max(gridWidth(grid, cellWidth), 2*leastTitleWidth)+boardGap)
+	slot := min((a.W+boardGap)/(to-from), max(gridWidth(grid, size.X), 2*leastTitleWidth)+boardGap)
 	left := max(a.W-(to-from)*slot+boardGap, 0) / 2
-	var inspected, doubts []span
+	var inspected []string
+	var doubts []span
 	for i := from; i < to; i++ {
-		pic, d := p.drawing(i, cellWidth)
+		pic, d := p.drawing(i, size)
 		area := boards.Sub(left+(i-from)*slot, 0, slot-boardGap, boards.H)
 		titles, cells := area.SplitTop(2)
 		p.drawTitles(titles, &pic, d.differences(), i == p.chosen)
 		area.OnClick(func(int, int) { p.choose(i) })
 		if pic.isVersionOf(&p.pictures[p.chosen]) {
 			d.inspected = &p.cell
-			inspected = append(inspected, span{p.viewerOf(&pic) + ": " + describeCell(&pic.grid, p.cell), plain})
+			inspected = append(inspected, p.viewerOf(&pic)+": "+describeCell(&pic.grid, p.cell))
 			if pic.grid.Doubt != "" && (i == p.chosen || grid.Doubt == "") {
 				doubts = []span{{"? May be wrong: " + pic.grid.Doubt, warning}}
 			}
@@ -189,10 +188,10 @@ func (p *boardPane) drawBoards(a screen.Area) {
 		d.draw(cells, func(cell image.Point) { p.choose(i); p.cell = cell })
 	}
 
-	title := fmt.Sprintf("board %s: column %d, row %d", p.position(), p.cell.X, p.cell.Y)
+	title := fmt.Sprintf("%s: column %d, row %d", p.position(), p.cell.X, p.cell.Y)
 	inspector = rule(inspector, title).Inset(1)
-	if y := drawNotes(inspector, slices.Concat(inspected, doubts)); y < inspector.H {
-		drawGridLegend(inspector.Line(inspector.H-1), grid, cellWidth)
+	if y := drawNotes(inspector, append([]span{{strings.Join(inspected, "  │  "), plain}}, doubts...)); y < inspector.H {
+		drawGridLegend(inspector.Line(y), grid, size)
 	}
 }
 
@@ -218,16 +217,15 @@ func (p *boardPane) drawTitles(a screen.Area, pic *picture, differences int, isC
 		viewer = "seen by " + viewer
 	}
 	x := drawSpans(a, a.Text(0, 1, plain, shorten(viewer, room)), 1, flags...)
-	if frame := fmt.Sprintf(" frame %d", pic.row.Frame); x+len(frame) <= a.W {
+	if frame := " " + pic.when(); x+len(frame) <= a.W {
 		a.Text(x, 1, faint, frame)
 	}
 }
 
-// drawGlance draws the chosen board for the side of another view, and returns
-// the rows that it took.
-func (p *boardPane) drawGlance(a screen.Area) int {
+// drawGlance draws the chosen board for the side of another view.
+func (p *boardPane) drawGlance(a screen.Area) {
 	if !p.gather() || p.pictures[0].track.IsTerrain {
-		return 0
+		return
 	}
 	i := p.chosen
 	if p.pictures[i].track.IsTerrain {
@@ -236,18 +234,12 @@ func (p *boardPane) drawGlance(a screen.Area) int {
 	from, to := versionsAround(p.pictures, i)
 	y := 0
 	for i := from; i < to && (y == 0 || y+len(p.pictures[i].grid.Rows)+2 <= a.H); i++ {
-		widths := cellWidths(&p.pictures[i].grid)
-		at := slices.IndexFunc(widths, func(w int) bool { return gridWidth(&p.pictures[i].grid, w) <= a.W })
-		if at < 0 {
-			at = len(widths) - 1
-		}
-		pic, d := p.drawing(i, widths[at])
+		pic, d := p.drawing(i, cellSize(&p.pictures[i].grid, a.W, 0))
 		titles, cells := a.Sub(0, y, a.W, len(pic.grid.Rows)+2).SplitTop(2)
 		p.drawTitles(titles, &pic, d.differences(), false)
 		d.draw(cells, func(cell image.Point) { p.choose(i); p.cell = cell; p.show(boardView) })
 		y += len(pic.grid.Rows) + 3
 	}
-	return y
 }
 
 func describeCell(g *dissect.Grid, at image.Point) string {

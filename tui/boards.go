@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"net/netip"
 	"slices"
+	"strconv"
 
 	"github.com/tickshark/tickshark/dissect"
 	"github.com/tickshark/tickshark/tui/internal/history"
@@ -17,7 +18,9 @@ type picture struct {
 	track *history.Pictures
 	entry int // of the track
 	row   history.Row
-	grid  dissect.Grid // unless it is terrain
+	// isAhead marks a first picture that the cursor has not reached.
+	isAhead bool
+	grid    dissect.Grid // unless it is terrain
 }
 
 type pictureName struct {
@@ -69,8 +72,8 @@ func (s *scene) shifted(p *picture, by int) (picture, bool) {
 }
 
 // picturesAtCursor lists the boards, with the versions of each together, and
-// then the terrains. It also counts the flows whose first picture comes later.
-func (s *scene) picturesAtCursor() (pictures []picture, later int) {
+// then the terrains. Until there is any of its kind, it lists the first to come.
+func (s *scene) picturesAtCursor() (pictures []picture) {
 	// A player's own capture shows best what it saw, and has the fewest flows.
 	sources := slices.Clone(s.History.Sources)
 	slices.SortStableFunc(sources, func(a, b *history.Source) int { return len(a.Pictures) - len(b.Pictures) })
@@ -80,16 +83,22 @@ func (s *scene) picturesAtCursor() (pictures []picture, later int) {
 		name.source = ""
 		if i, ok := at[name]; !ok {
 			at[name], pictures = len(pictures), append(pictures, p)
-		} else if known := &pictures[i]; known.track.Source == p.track.Source && known.row.Frame < p.row.Frame {
+		} else if known := &pictures[i]; known.track.Source == p.track.Source && known.row.Frame < p.row.Frame && !p.isAhead {
 			*known = p // the same players on a newer connection
+		}
+	}
+	hasBegun := map[bool]bool{} // by whether it is terrain
+	for _, source := range sources {
+		for _, track := range source.Pictures {
+			hasBegun[track.IsTerrain] = hasBegun[track.IsTerrain] || int(track.Frames[0]) < s.frameAfterCursor(source)
 		}
 	}
 	for _, source := range sources {
 		after := s.frameAfterCursor(source)
 		for _, track := range source.Pictures {
-			p := picture{track: track, entry: track.Frames.Before(after) - 1}
-			if p.entry < 0 {
-				later++
+			entries := track.Frames.Before(after)
+			p := picture{track: track, entry: max(entries-1, 0), isAhead: entries == 0}
+			if p.isAhead && hasBegun[track.IsTerrain] {
 				continue
 			}
 			if p.row = track.Row(p.entry); track.IsTerrain {
@@ -108,7 +117,7 @@ func (s *scene) picturesAtCursor() (pictures []picture, later int) {
 		x, y := a.name(), b.name()
 		return cmp.Or(cmp.Compare(x.protocol, y.protocol), cmp.Compare(x.name, y.name), cmp.Compare(x.viewer, y.viewer))
 	})
-	return pictures, later
+	return pictures
 }
 
 // versionsAround returns the range of pictures that are versions of number i.
@@ -147,6 +156,14 @@ func (s *scene) align(versions []picture) {
 			}
 		}
 	}
+}
+
+// when says from which packet a picture is.
+func (p *picture) when() string {
+	if p.isAhead {
+		return "coming in frame " + strconv.Itoa(p.row.Frame)
+	}
+	return "frame " + strconv.Itoa(p.row.Frame)
 }
 
 // viewerOf names who sees a picture.

@@ -38,6 +38,9 @@ type matchLane struct {
 }
 
 func (p *diffPane) hints() []hint {
+	if len(p.lanes) == 0 {
+		return nil
+	}
 	fold := "unfold"
 	if p.isUnfolded {
 		fold = "fold"
@@ -146,10 +149,10 @@ func (p *diffPane) findingOf(r desync.Row) *finding {
 	l := p.lanes[p.chosen]
 	for k := range l.match.Differences {
 		if d := &l.match.Differences[k]; d.Lane == l.index && d.Tick == r.Tick {
-			return findingOfDifference(l.match, d)
+			return p.findingOfDifference(l.match, d)
 		}
 	}
-	f := &finding{text: fmt.Sprintf("Tick %d of the %s: %s.", r.Tick, l.lane.Title, rowLooks[r.Status].word),
+	f := &finding{text: fmt.Sprintf("Tick %d of the %s: %s.", r.Tick, p.brief(l.lane.Title), rowLooks[r.Status].word),
 		tick: &r.Tick, views: []desync.View{r.Left(), r.Right()}, changes: r.Changes()}
 	if r.Status == desync.Differs {
 		f.gravity = history.Desync

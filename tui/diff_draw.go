@@ -24,7 +24,7 @@ func (p *diffPane) draw(a screen.Area) {
 		return
 	}
 	if p.takeResult(); len(p.lanes) == 0 {
-		explain(a, verdictLooks[p.Result.Verdict].text, p.Result.Summary+" Give one capture of the match from each peer: tickshark diff --format tui a.pcap b.pcap")
+		explain(a, verdictLooks[p.Result.Verdict].text, p.brief(p.Result.Summary)+" Give one capture of the match from each peer: tickshark diff --format tui a.pcap b.pcap")
 		return
 	}
 	if p.cursor.jumps != p.synced.jumps && p.synced != (cursor{}) {
@@ -41,7 +41,7 @@ func (p *diffPane) draw(a screen.Area) {
 		return
 	}
 	p.keepLoaded(l.lane)
-	a = rule(a, p.laneTitle(l.lane.Title))
+	a = rule(a, p.laneTitle(p.brief(l.lane.Title)))
 	if p.linesOf == nil || p.linesOf.Title != l.lane.Title {
 		p.lines = nil
 		explain(a, "Aligning…", "")
@@ -72,7 +72,7 @@ func (p *diffPane) drawVerdict(a screen.Area, m *desync.Match) (rest screen.Area
 	if m.Verdict != p.Result.Verdict {
 		drawSpans(top, x, 0, span{"; all matches: ", faint}, verdictLooks[p.Result.Verdict])
 	}
-	_, rest = a.SplitTop(min(top.Paragraph(1, plain, m.Summary), top.H))
+	_, rest = a.SplitTop(min(top.Paragraph(1, plain, p.brief(m.Summary)), top.H))
 	return rest
 }
 
@@ -91,6 +91,9 @@ func (p *diffPane) notes(m *desync.Match) []span {
 	}
 	for _, text := range m.Unchecked {
 		notes = append(notes, span{"Unchecked: " + text, faint})
+	}
+	for i := range notes {
+		notes[i].text = p.brief(notes[i].text)
 	}
 	return notes
 }
@@ -113,7 +116,7 @@ var rowLooks = [...]mark{
 
 func (p *diffPane) drawLines(a screen.Area, lane *desync.Lane) {
 	from, to := p.window(len(p.lines), a.H-1)
-	table := [][]span{{{"Tick", faint}, {lane.Left, faint}, {"Frame", faint}, {}, {lane.Right, faint}, {"Frame", faint}, {}}}
+	table := [][]span{{{"Tick", faint}, {p.brief(lane.Left), faint}, {"Frame", faint}, {}, {p.brief(lane.Right), faint}, {"Frame", faint}, {}}}
 	for _, line := range p.lines[from:to] {
 		if line.Count > 1 {
 			table = append(table, nil)

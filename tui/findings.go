@@ -40,8 +40,8 @@ func findingOfAlert(a *dissect.Alert) *finding {
 	return f
 }
 
-func findingOfDifference(m *desync.Match, d *desync.Difference) *finding {
-	f := &finding{gravity: history.Desync, text: d.Summary, advice: m.Advice, views: d.Views, changes: d.Changes}
+func (s *scene) findingOfDifference(m *desync.Match, d *desync.Difference) *finding {
+	f := &finding{gravity: history.Desync, text: s.brief(d.Summary), advice: s.brief(m.Advice), views: d.Views, changes: d.Changes}
 	if d.Cause != desync.Setup {
 		f.tick = &d.Tick
 	}
@@ -94,7 +94,7 @@ func (s *scene) differenceGroups() []findingGroup {
 				at, s.grouped = len(s.grouped), append(s.grouped, findingGroup{code: code, gravity: history.Desync})
 			}
 			if g := &s.grouped[at]; len(g.differences) < history.MaxAlerts {
-				f := findingOfDifference(m, &m.Differences[k])
+				f := s.findingOfDifference(m, &m.Differences[k])
 				g.differences = append(g.differences, f)
 				for _, v := range f.views {
 					s.proofs[frameName{v.Source, v.Frame}] = f

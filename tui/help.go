@@ -20,11 +20,15 @@ func (p *helpPane) act(a action) bool {
 func (p *helpPane) hints() []hint { return []hint{hintFor("back", back), hintFor("scroll", up, down)} }
 
 func (p *helpPane) draw(a screen.Area) {
-	const columnWidth = 39
+	const columnWidth, keysWidth = 40, 14
 	var lines [][]span
-	for i, b := range bindings {
-		if i == 0 || b.section != bindings[i-1].section {
-			lines = append(lines, []span{{b.section, strong}})
+	section := ""
+	for _, b := range bindings {
+		if b.action <= showAlerts { // the tabs show their own keys
+			continue
+		}
+		if b.section != section {
+			section, lines = b.section, append(lines, []span{{b.section, strong}})
 		}
 		lines = append(lines, []span{{" " + strings.Join(b.names(), " "), heading}, {b.help, plain}})
 	}
@@ -36,14 +40,16 @@ func (p *helpPane) draw(a screen.Area) {
 		}
 		columns = [][][]span{lines[:middle], lines[middle:]}
 	}
-	p.height, p.top = a.H, clamp(p.top, 0, len(columns[len(columns)-1])-a.H)
-	x := 1
-	for _, column := range columns {
-		area := a.Sub(x, 0, columnWidth+4, a.H)
-		drawTable(area, column[min(p.top, len(column)):], 1)
-		x += clamp(a.W/2-2, 0, columnWidth+8)
+	longest := len(columns[len(columns)-1])
+	p.height, p.top = a.H, clamp(p.top, 0, longest-a.H)
+	for i, column := range columns {
+		for y, line := range column {
+			for k, cell := range line {
+				a.Text(1+i*min(a.W/2, columnWidth+8)+k*keysWidth, y-p.top, cell.style, cell.text)
+			}
+		}
 	}
-	if p.top+a.H < len(columns[len(columns)-1]) {
+	if p.top+a.H < longest {
 		a.Right(a.H-1, faint, "↓ more ")
 	}
 }

@@ -70,11 +70,13 @@ var bindings = []binding{
 	{"Views", showAlerts, []string{"6"}, "Alerts"},
 	{"Views", nextView, []string{"tab"}, "Next view"},
 	{"Views", previousView, []string{"shift+tab"}, "Previous view"},
+	{"Views", nextItem, []string{"]"}, "Next lane, board, stream"},
+	{"Views", previousItem, []string{"["}, "Previous one"},
 	{"Views", showEvidence, []string{"e"}, "Evidence of the desync"},
 	{"Views", showHelp, []string{"?"}, "Help"},
 
 	{"Commands", askFilter, []string{"/"}, "Filter"},
-	{"Commands", askGoTo, []string{":"}, "Go to frame, tick or time"},
+	{"Commands", askGoTo, []string{":"}, "Go to frame, tick, time"},
 	{"Commands", askSave, []string{"s"}, "Save the held packets"},
 	{"Commands", suspend, []string{"ctrl+z"}, "Suspend"},
 	{"Commands", quit, []string{"q", "ctrl+c"}, "Quit"},
@@ -84,7 +86,7 @@ var bindings = []binding{
 	{"Zoom", zoomFit, []string{"0"}, "Show everything"},
 	{"Zoom", toggleFolds, []string{"z"}, "Fold or unfold ticks"},
 
-	{"Time", togglePlay, []string{" ", "p"}, "Play, pause; follow, freeze"},
+	{"Time", togglePlay, []string{" ", "p"}, "Play, pause, or freeze"},
 	{"Time", stepForward, []string{"."}, "Step forward"},
 	{"Time", stepBack, []string{","}, "Step back"},
 	{"Time", seekForward, []string{"L", "shift+right"}, "5 seconds forward"},
@@ -102,10 +104,8 @@ var bindings = []binding{
 	{"Moving", pageDown, []string{"pgdown", "ctrl+d"}, "A page down"},
 	{"Moving", toStart, []string{"home", "g"}, "To the start"},
 	{"Moving", toEnd, []string{"end", "G"}, "To the end"},
-	{"Moving", nextItem, []string{"]"}, "Next board or stream"},
-	{"Moving", previousItem, []string{"["}, "Previous one"},
 	{"Moving", open, []string{"enter"}, "Open what is selected"},
-	{"Moving", back, []string{"esc"}, "Back, or clear the filter"},
+	{"Moving", back, []string{"esc"}, "Back, or clear filter"},
 }
 
 func actionOf(key string) action {
@@ -118,7 +118,7 @@ func actionOf(key string) action {
 }
 
 var keySymbols = map[string]string{
-	" ": "space", "up": "↑", "down": "↓", "left": "←", "right": "→", "shift+left": "shift+←", "shift+right": "shift+→",
+	" ": "space", "pgdown": "pgdn", "up": "↑", "down": "↓", "left": "←", "right": "→", "shift+left": "shift+←", "shift+right": "shift+→",
 }
 
 // names returns the keys as people write them.

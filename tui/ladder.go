@@ -7,21 +7,21 @@ import (
 	"github.com/tickshark/tickshark/tui/internal/screen"
 )
 
-// ladderSource returns the capture whose messages make a lane's ladder: the
-// cursor's own, if it shows the lane.
-func (p *timelinePane) ladderSource() *history.Source {
+// ladderLane returns the selected lane from the capture that the cursor stands
+// in, or else from the one that shows it best.
+func (p *timelinePane) ladderLane() *history.Lane {
 	l := p.lanes[p.selected]
-	here := p.History.Sources[p.cursor.Source]
-	if p.player.mode == paused && p.cursor.lead == 0 && slices.ContainsFunc(l.versions, func(v *history.Lane) bool { return v.Source == here }) {
+	if here := l.in(p.History.Sources[p.cursor.Source]); here != nil && p.player.mode == paused && p.cursor.lead == 0 {
 		return here
 	}
-	return l.Source
+	return l.Lane
 }
 
 // rungs returns up to n messages of the selected peer on each side of the
 // cursor. The past begins with the newest.
 func (p *timelinePane) rungs(n int) (past, future []history.Pos) {
-	source, address := p.ladderSource(), p.lanes[p.selected].Address
+	lane := p.ladderLane()
+	source, address := lane.Source, lane.Address
 	after := p.frameAfterCursor(source)
 	return source.Conversation(address, after-1, history.Backward, n), source.Conversation(address, after, history.Forward, n)
 }
@@ -49,10 +49,11 @@ func (p *timelinePane) jumpOnLadder(to history.Pos) {
 }
 
 // drawLadder shows who sent what to whom around the cursor, with the selected peer on the left.
-func (p *timelinePane) drawLadder(a screen.Area, lane *history.Lane) {
+func (p *timelinePane) drawLadder(a screen.Area) {
+	lane := p.ladderLane()
 	title := "messages of " + p.laneLabel(p.lanes[p.selected])
 	if len(p.History.Sources) > 1 {
-		title += " in " + p.sourceName(p.ladderSource().Name)
+		title += " in " + p.sourceName(lane.Source.Name)
 	}
 	a = rule(a, title)
 	past, future := p.rungs(a.H)
@@ -77,7 +78,7 @@ func (p *timelinePane) drawLadder(a screen.Area, lane *history.Lane) {
 		r, line := &rows[y], a.Line(y)
 		drawSpans(line, 0, 0, p.markOf(r))
 		line.Sub(1, 0, timeWidth, 1).Right(0, faint, p.clock(r.Time))
-		rung := line.Sub(timeWidth+2, 0, min(a.W-timeWidth-nameWidth-4, 100), 1)
+		rung := line.Sub(timeWidth+2, 0, min(a.W-timeWidth-nameWidth-4, 140), 1)
 		p.drawRung(rung, r, r.Message.Src() == lane.Address)
 		line.Text(timeWidth+3+rung.W, 0, plain, shorten(names[y], nameWidth))
 		line.OnClick(func(int, int) { p.jumpOnLadder(r.Pos) })

@@ -97,7 +97,7 @@ func (p *timelinePane) drawDifferences(chart screen.Area, l *peerLane) {
 	for _, g := range p.differenceGroups() {
 		for _, f := range g.differences[:min(len(g.differences), mostDrawn)] {
 			row, ok := p.place(f)
-			if ok && (l == nil || row.IsMessage() && l.name() == laneName{row.Message.Src(), row.Message.Flow.Protocol}) {
+			if ok && (l == nil || row.IsMessage() && l.has(laneName{row.Message.Src(), row.Message.Flow.Protocol})) {
 				chart.Text(p.axis.column(row.Time), 0, alarm, marks[history.Desync].symbol)
 			}
 		}

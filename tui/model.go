@@ -7,7 +7,6 @@ import (
 	tea "github.com/charmbracelet/bubbletea"
 	"github.com/muesli/termenv"
 
-	"github.com/tickshark/tickshark/tui/internal/history"
 	"github.com/tickshark/tickshark/tui/internal/screen"
 	"github.com/tickshark/tickshark/tui/internal/session"
 )
@@ -235,7 +234,11 @@ func (m *model) catchUp(previous session.State) {
 	if m.Err != nil && previous.Err == nil {
 		m.complain(m.Err.Error())
 	}
-	if m.cursor.Pos == (history.Pos{}) {
-		m.settleCursor()
+	isUntouched := m.player.mode == paused && m.cursor.jumps == 0 && m.cursor.lead == 0
+	if first := m.firstDesync(); first != nil && isUntouched && m.IsDone && !previous.IsDone {
+		if row, ok := m.place(first); ok {
+			m.jump(row.Pos)
+		}
 	}
+	m.settleCursor()
 }

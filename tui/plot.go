@@ -63,7 +63,7 @@ func (p *timelinePane) values(pl plot) []float64 {
 	return values
 }
 
-// drawPlot draws bars under a dashed line at the limit. Bars above it are also red.
+// drawPlot draws bars under a dashed line at the limit. What rises above it is also red.
 func (p *timelinePane) drawPlot(a screen.Area, gutter int, pl plot) {
 	metric, values := pl.metric(), p.values(pl)
 	label, chart := a.SplitLeft(gutter)
@@ -77,7 +77,7 @@ func (p *timelinePane) drawPlot(a screen.Area, gutter int, pl plot) {
 	// The limit runs through the middle of a row, and the scale follows from that.
 	top, limitRow := max(highest, 1e-9)*float64(chart.H)/(float64(chart.H)-0.5), -1
 	if metric.Limit > 0 {
-		limitRow = clamp(int(metric.Limit/max(highest, metric.Limit)*float64(chart.H)-0.5), 0, chart.H-1)
+		limitRow = clamp(int(metric.Limit/max(highest, metric.Limit)*float64(chart.H)-0.5), 1, chart.H-1)
 		top = metric.Limit * float64(chart.H) / (float64(limitRow) + 0.5)
 		chart.Line(chart.H-1-limitRow).Fill(faint, "-")
 	}
@@ -86,11 +86,11 @@ func (p *timelinePane) drawPlot(a screen.Area, gutter int, pl plot) {
 			continue
 		}
 		style := p.protocolStyle(pl.lane.Protocol)
-		if metric.Limit > 0 && v > metric.Limit {
-			style = screen.Style{Fg: red}
-		}
 		height := clamp(int(min(v/top, 1)*float64(8*chart.H)+0.5), 1, 8*chart.H)
 		for row := 0; 8*row < height; row++ {
+			if row == limitRow && v > metric.Limit {
+				style = screen.Style{Fg: red}
+			}
 			chart.Text(x, chart.H-1-row, style, eighths[min(height-8*row, 8)])
 		}
 		if v > top*1.05 {
@@ -106,7 +106,11 @@ func (p *timelinePane) drawPlot(a screen.Area, gutter int, pl plot) {
 			now = span{now.text + "!", bad}
 		}
 	}
-	label.Text(0, 1, plain, shorten(p.laneLabel(pl.lane), label.Right(1, now.style, now.text)-1))
+	who, room := p.laneLabel(pl.lane), label.Right(1, now.style, now.text)-1
+	if who == pl.lane.Address.String() && len(who) > room {
+		who = pl.lane.Address.Addr().String()
+	}
+	label.Text(0, 1, plain, shorten(who, room))
 	notes := []string{"highest " + amount(highest) + " " + metric.Unit}
 	if metric.Limit > 0 {
 		notes = slices.Insert(notes, 0, "-- "+amount(metric.Limit)+" "+metric.Unit)

@@ -19,7 +19,6 @@ type scene struct {
 	extent     history.Extent // if hasPackets
 	hasPackets bool
 	hasColor   bool
-	colorOf    map[string]screen.Color
 
 	view, tab view // tab is the last view that has one
 	cursor    cursor
@@ -48,7 +47,7 @@ type notice struct {
 }
 
 func newScene(config Config, state session.State, hasColor bool) *scene {
-	s := &scene{State: state, config: config, hasColor: hasColor, colorOf: map[string]screen.Color{}, player: player{speed: 1}}
+	s := &scene{State: state, config: config, hasColor: hasColor, player: player{speed: 1}}
 	switch {
 	case config.Speed > 0:
 		s.player.speed, s.player.mode = config.Speed, playing

@@ -51,6 +51,14 @@ func (s *scene) sourceName(name string) string {
 	return filepath.Base(name)
 }
 
+// brief shortens the captures' names within a sentence of the comparison.
+func (s *scene) brief(text string) string {
+	for _, source := range s.History.Sources {
+		text = strings.ReplaceAll(text, source.Name, s.sourceName(source.Name))
+	}
+	return text
+}
+
 func (m *model) drawStatus(line screen.Area) {
 	line.Fill(statusBar, " ")
 	room := line.W

@@ -64,11 +64,9 @@ func (t *terrain) shade(x, y int) screen.Color {
 func heightColor(level, light float64) screen.Color {
 	position := level * float64(len(heightColors)-1)
 	i := min(int(position), len(heightColors)-2)
-	mix := func(a, b uint8) uint8 {
-		return uint8(min((float64(a)+(float64(b)-float64(a))*(position-float64(i)))*light, 255))
-	}
+	mix := func(a, b uint8) uint8 { return uint8(float64(a) + (float64(b)-float64(a))*(position-float64(i))) }
 	a, b := heightColors[i], heightColors[i+1]
-	return screen.ColorOf(color.RGBA{R: mix(a.R, b.R), G: mix(a.G, b.G), B: mix(a.B, b.B)})
+	return screen.ColorOf(lit(color.RGBA{R: mix(a.R, b.R), G: mix(a.G, b.G), B: mix(a.B, b.B)}, light))
 }
 
 func heightGlyph(level float64) string {
@@ -83,7 +81,7 @@ func typeLook(kind uint8) span {
 	if kind == 0 {
 		return span{text, faint}
 	}
-	return span{text, screen.Style{Fg: protocolColors[int(kind)%len(protocolColors)], Attributes: screen.Bold}}
+	return span{text, screen.Style{Fg: palette[int(kind)%len(palette)], Attributes: screen.Bold}}
 }
 
 func (t *terrain) draw(p *boardPane, a screen.Area, pic *picture) {
@@ -94,7 +92,7 @@ func (t *terrain) draw(p *boardPane, a screen.Area, pic *picture) {
 		return
 	}
 	p.cell = image.Pt(clamp(p.cell.X, 0, n-1), clamp(p.cell.Y, 0, n-1))
-	drawSpans(a, 1, 0, span{t.Name, strong}, span{fmt.Sprintf("  frame %d, to %s", pic.row.Frame, p.viewerOf(pic)), faint})
+	drawSpans(a, 1, 0, span{"terrain " + t.Name, strong}, span{"  sent to " + p.viewerOf(pic) + ", " + pic.when(), faint})
 	rows := max(min(a.H-5, (a.W-2-boardGap)/4), 1)
 	heights, types := a.Sub(1, 2, 2*rows, rows), a.Sub(1+2*rows+boardGap, 2, 2*rows, rows)
 	a.Text(1, 1, faint, "heights")
@@ -117,7 +115,7 @@ func (t *terrain) draw(p *boardPane, a screen.Area, pic *picture) {
 
 	_, foot := a.SplitTop(2 + rows)
 	at := p.cell.Y*n + p.cell.X
-	foot = rule(foot, fmt.Sprintf("terrain, %s: column %d, row %d has height %g and type %d", p.position(), p.cell.X, p.cell.Y, t.Heights[at], t.Types[at])).Inset(1)
+	foot = rule(foot, fmt.Sprintf("%s: column %d, row %d has height %g and type %d", p.position(), p.cell.X, p.cell.Y, t.Heights[at], t.Types[at])).Inset(1)
 	t.drawScale(foot.Line(0), p.hasColor)
 	x := foot.Text(0, 1, faint, "types ")
 	for _, kind := range slices.Sorted(maps.Keys(t.types)) {

@@ -1,6 +1,9 @@
 package tui
 
 import (
+	"slices"
+
+	"github.com/tickshark/tickshark/dissect"
 	"github.com/tickshark/tickshark/tui/internal/history"
 	"github.com/tickshark/tickshark/tui/internal/screen"
 )
@@ -34,14 +37,12 @@ var (
 	alarm     = screen.Style{Fg: white, Bg: screen.RGB(0xd7005f), Attributes: screen.Bold | screen.Highlight}
 )
 
-var protocolColors = []screen.Color{blue, teal, violet, screen.RGB(0x5f8700), screen.RGB(0xd75f00), screen.RGB(0x5f5fff)}
+// palette tells things of one kind apart.
+var palette = []screen.Color{blue, teal, violet, screen.RGB(0x5f8700), screen.RGB(0xd75f00), screen.RGB(0x5f5fff), screen.RGB(0xaf5f87), screen.RGB(0x5f87af)}
 
-// protocolStyle tells the protocols apart in the order in which they appeared.
 func (s *scene) protocolStyle(name string) screen.Style {
-	if _, ok := s.colorOf[name]; !ok {
-		s.colorOf[name] = protocolColors[len(s.colorOf)%len(protocolColors)]
-	}
-	return screen.Style{Fg: s.colorOf[name]}
+	i := slices.IndexFunc(s.Protocols, func(info dissect.Info) bool { return info.Name == name })
+	return screen.Style{Fg: palette[max(i, 0)%len(palette)]}
 }
 
 // mark is how alerts of one gravity look.

@@ -45,6 +45,18 @@ type peerLane struct {
 
 func (l peerLane) name() laneName { return laneName{l.Address, l.Protocol} }
 
+func (l peerLane) has(name laneName) bool {
+	return slices.ContainsFunc(l.versions, func(v *history.Lane) bool { return name == laneName{v.Address, v.Protocol} })
+}
+
+// in returns the lane as one capture shows it, or nil.
+func (l peerLane) in(source *history.Source) *history.Lane {
+	if i := slices.IndexFunc(l.versions, func(v *history.Lane) bool { return v.Source == source }); i >= 0 {
+		return l.versions[i]
+	}
+	return nil
+}
+
 func (p *timelinePane) hints() []hint {
 	if p.isLadder {
 		return []hint{hintFor("zoom out", zoomOut), hintFor("message", up, down), hintFor("fields", open), hintFor("lane", previousItem, nextItem), p.playHint()}
@@ -107,17 +119,21 @@ func (p *timelinePane) setZoom(span time.Duration) {
 func (p *timelinePane) gather() {
 	p.lanes = p.lanes[:0]
 	at := map[laneName]int{}
+	byName := map[[2]string]int{} // NAT gives one player several addresses
 	for _, source := range p.History.Sources {
 		takenAt := p.takenAt(source)
 		for _, lane := range source.Lanes {
-			l := peerLane{Lane: lane}
+			l, name := peerLane{Lane: lane}, [2]string{p.History.NameOf(lane.Address), lane.Protocol}
 			i, isKnown := at[l.name()]
+			if k, ok := byName[name]; !isKnown && ok && name[0] != "" && p.lanes[k].in(source) == nil {
+				i, isKnown = k, true
+			}
 			if !isKnown {
-				i, at[l.name()], p.lanes = len(p.lanes), len(p.lanes), append(p.lanes, l)
+				i, p.lanes = len(p.lanes), append(p.lanes, l)
 			} else if takenAt == lane.Address.Addr() {
 				p.lanes[i].Lane = lane
 			}
-			p.lanes[i].versions = append(p.lanes[i].versions, lane)
+			at[l.name()], byName[name], p.lanes[i].versions = i, i, append(p.lanes[i].versions, lane)
 		}
 	}
 	rank := func(l peerLane) int {
@@ -131,7 +147,7 @@ func (p *timelinePane) gather() {
 		p.choice = laneName{row.Message.Src(), row.Message.Flow.Protocol}
 	}
 	p.jumps = p.cursor.jumps
-	p.selected = max(slices.IndexFunc(p.lanes, func(l peerLane) bool { return l.name() == p.choice }), 0)
+	p.selected = max(slices.IndexFunc(p.lanes, func(l peerLane) bool { return l.has(p.choice) }), 0)
 }
 
 func (s *scene) takenAt(source *history.Source) netip.Addr {
@@ -166,9 +182,7 @@ func (p *timelinePane) draw(a screen.Area) {
 	if a.W >= glanceFrom && slices.ContainsFunc(p.History.Sources, hasBoards) {
 		var side screen.Area
 		a, side = divide(a, a.W-3-16*min(a.W/55, 3))
-		if p.board.drawGlance(side.Inset(1)) == 0 {
-			explain(side, "No board yet", "")
-		}
+		p.board.drawGlance(side.Inset(1))
 	}
 	a, legend := a.SplitTop(a.H - 1)
 	p.drawLegend(legend.Inset(1))
@@ -203,6 +217,9 @@ func (p *timelinePane) drawCharts(a screen.Area) {
 	if hasTickRows {
 		laneRows += withTicks
 	}
+	if column := p.axis.column(p.now()); column >= 0 { // the cursor's line, behind the charts
+		a.Sub(gutter+column, 0, 1, a.H).Fill(plain, "│")
+	}
 	p.drawAxis(a.Line(0), gutter)
 	p.drawLanes(a.Sub(0, 1, a.W, laneRows), gutter, hasTickRows)
 
@@ -217,8 +234,9 @@ func (p *timelinePane) drawCharts(a screen.Area) {
 		y += height
 	}
 	p.drawCursor(a.Sub(gutter, 0, p.axis.columns, y))
-	if _, rest := a.SplitTop(y); rest.H >= 2 {
-		p.drawLadder(rest, lane.Lane)
+	_, rest := a.SplitTop(y)
+	if rest.Fill(plain, " "); rest.H >= 2 {
+		p.drawLadder(rest)
 	}
 }
 

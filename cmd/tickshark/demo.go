@@ -33,6 +33,9 @@ inputs, boards, terrain and one desync. It needs no files and no privileges.`,
 				}
 				j.Add(c)
 			}
+			if flags.wantsTUI() && flags.speed == 0 {
+				flags.speed = 1 // the match plays by itself
+			}
 			return flags.show(cmd.Context(), j)
 		},
 	}
