@@ -1,0 +1,198 @@
+package ggpo
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/tickshark/tickshark/capture"
+	"github.com/tickshark/tickshark/dissect"
+	"github.com/tickshark/tickshark/dissect/internal/wire"
+)
+
+const (
+	handshakeRounds = 5
+	// After a silence this long, GGPO has given the stream up. If it goes on
+	// all the same, it is the capture that had a hole.
+	timeout    = 5 * time.Second
+	stallAfter = time.Second
+)
+
+// flow decodes one link between two hosts.
+type flow struct {
+	*dissector
+	info    *dissect.Flow
+	link    dissect.Link
+	streams [2]stream
+	session *session  // nil until a stream's sender is known
+	retired [2]uint16 // the magics of the session before, whose packets may linger
+	cutOffs [slots]cutOff
+	message message
+}
+
+// stream is one direction of a link.
+type stream struct {
+	flow *flow
+	from dissect.Side
+
+	magic        uint16
+	accepted     uint16 // the sequence number that the receiver last took
+	acceptedAt   capture.Time
+	strangers    int // packets in a row with another magic
+	shaking      bool
+	rounds       int // of its sender's handshake
+	request      awaited
+	report       awaited
+	highestAck   int64
+	newestAt     capture.Time // when it last had a new tick
+	stallTold    bool
+	disconnected bool
+
+	origin   origin
+	identity identity
+	inputs   rebuilder
+}
+
+// awaited is a request that has had no reply yet.
+type awaited struct {
+	token  uint32
+	time   capture.Time
+	isOpen bool
+}
+
+func (f *flow) begin() {
+	f.link, f.session, f.cutOffs = f.out.Link(f.info), nil, [slots]cutOff{}
+	for side := range dissect.Side(2) {
+		f.retired[side] = f.streams[side].magic
+		f.streams[side] = stream{flow: f, from: side, highestAck: -1, identity: identity{slot: unknownSlot}}
+	}
+}
+
+func (s *stream) opposite() *stream { return &s.flow.streams[s.from.Other()] }
+
+// Decode implements dissect.Decoder.
+func (f *flow) Decode(p *dissect.Packet) {
+	m, r := &f.message, wire.New(p.Data, wire.LittleEndian)
+	if err := m.parse(&r); err != nil {
+		f.out.Malformed(p.Place, err)
+		return
+	}
+	f.out.Message(dissect.Message{Place: p.Place, Kind: kindNames[m.kind], Data: p.Data, Tick: m.last(), HasTick: m.records > 0, View: view{}})
+	if !f.belongs(p, m) {
+		return
+	}
+	s := &f.streams[p.From]
+	f.link.Packet(p, p.Data)
+	s.watchOrigin(m)
+	s.watchRole(m)
+	s.timeReplies(p, m)
+	if !s.accepts(p, m) {
+		return
+	}
+	if m.hasAck() {
+		s.highestAck = max(s.highestAck, m.ack)
+	}
+	if m.kind == input {
+		s.noteDisconnects(p, m)
+	}
+	if m.records > 0 {
+		s.watchForStall(p, m)
+		s.take(p, m)
+	}
+}
+
+// belongs checks a packet's magic, and starts anew if it opens another session.
+func (f *flow) belongs(p *dissect.Packet, m *message) bool {
+	const convincing = 8 // packets in a row, if the capture missed the handshake
+	s := &f.streams[p.From]
+	opens := m.kind == syncRequest && m.sequence == 0
+	isRepeat := opens && s.inputs.started && p.Time.Sub(s.acceptedAt) > timeout // a game that never seeds its generator
+	switch {
+	case m.magic == s.magic && !isRepeat:
+		s.strangers = 0
+		return true
+	case m.magic == f.retired[p.From] && !m.isHandshake():
+		return false
+	case s.magic == 0:
+	case m.isHandshake() && m.sequence < 4*handshakeRounds, s.strangers >= convincing:
+		f.Close(p.Time)
+		f.begin()
+	default:
+		if s.strangers++; s.strangers == 1 {
+			f.out.Alert(p.Place, magicAlert, fmt.Sprintf("the magic is 0x%04x and should be 0x%04x; the receiver drops the packet", m.magic, s.magic))
+		}
+		return false
+	}
+	s.magic = m.magic
+	return true
+}
+
+// accepts applies the receiver's rules: nothing before its own handshake has
+// ended, and nothing older than what it has taken.
+func (s *stream) accepts(p *dissect.Packet, m *message) bool {
+	switch {
+	case m.kind == syncRequest:
+		s.shaking = s.rounds < handshakeRounds
+	case !m.isHandshake():
+		s.shaking, s.rounds = false, handshakeRounds
+		isStale := s.acceptedAt != 0 && m.sequence-s.accepted > 1<<15 && p.Time.Sub(s.acceptedAt) < timeout
+		if s.opposite().shaking || isStale {
+			return false
+		}
+	}
+	s.accepted, s.acceptedAt = m.sequence, p.Time
+	return true
+}
+
+func (s *stream) timeReplies(p *dissect.Packet, m *message) {
+	other, out := s.opposite(), s.flow.out
+	answer := func(a *awaited) bool {
+		if !a.isOpen || a.token != m.token {
+			return false
+		}
+		a.isOpen = false
+		s.flow.link.Reply(p, p.Time.Sub(a.time))
+		out.Measure(dissect.Measurement{Place: p.Place, Metric: dissect.RoundTrip(0), Value: dissect.Milliseconds(p.Time.Sub(a.time))})
+		return true
+	}
+	switch {
+	case m.kind == syncRequest && m.token != s.request.token:
+		s.request = awaited{m.token, p.Time, true}
+	case m.kind == syncReply && answer(&other.request):
+		if other.rounds++; other.rounds >= handshakeRounds {
+			other.shaking = false
+		}
+	case m.kind == qualityReport && m.token != s.report.token:
+		s.report = awaited{m.token, p.Time, true}
+		out.Measure(dissect.Measurement{Place: p.Place, Metric: frameAdvantage, Value: float64(m.advantage)})
+	case m.kind == qualityReply:
+		answer(&other.report)
+	}
+}
+
+func (s *stream) watchForStall(p *dissect.Packet, m *message) {
+	if m.last() >= s.inputs.next || !s.inputs.started {
+		s.newestAt, s.stallTold = p.Time, false
+		return
+	}
+	const second = capture.Time(time.Second)
+	waited, isCoarse := p.Time.Sub(s.newestAt), p.Time%second == 0 && s.newestAt%second == 0
+	if waited < stallAfter || isCoarse && waited < 2*stallAfter || s.stallTold || s.disconnected || s.opposite().disconnected {
+		return
+	}
+	s.stallTold = true
+	s.flow.out.Alert(p.Place, stallAlert, fmt.Sprintf("%s has sent no new tick since %d for %s; it has the inputs of %s up to tick %d",
+		p.Src(), m.last(), waited.Round(100*time.Millisecond), p.Dst(), m.ack))
+}
+
+// Close implements dissect.Decoder.
+func (f *flow) Close(capture.Time) {
+	for side := range f.streams {
+		f.streams[side].flush()
+	}
+	for side := range f.streams {
+		f.streams[side].identify(true)
+	}
+	if f.session != nil {
+		f.leave(f.session)
+	}
+}
