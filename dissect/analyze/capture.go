@@ -50,6 +50,9 @@ type Capture struct {
 	order   orderer
 	tally   tally
 
+	segmentFrame int // of the oldest TCP segment behind a hole, or 0
+	segmentHold  *hold
+
 	packet   dissect.Packet // reused for each payload
 	current  *flow          // the one being decoded
 	frame    int
@@ -144,9 +147,23 @@ func (c *Capture) Packet(p *capture.Packet) {
 		c.tally.undecodable++
 		c.notice(undecodableAlert, err.Error())
 	}
+	c.holdForSegments()
 	c.recorder.PacketDone(p.Time)
 	if c.order.isHolding() {
 		c.order.drain(p.Time)
+	}
+}
+
+// holdForSegments keeps output behind a TCP segment that waits for a hole to
+// be filled, since it may yet come out under its own frame.
+func (c *Capture) holdForSegments() {
+	frame, since := c.decoder.Waiting()
+	if frame == c.segmentFrame {
+		return
+	}
+	c.segmentHold.release()
+	if c.segmentFrame = frame; frame != 0 {
+		c.segmentHold = c.order.hold(dissect.Place{Frame: frame, Time: since})
 	}
 }
 
@@ -161,6 +178,7 @@ func (c *Capture) runTimers(now capture.Time) {
 	c.step = now - now%capture.Time(timerStep)
 	c.now = c.step
 	c.decoder.Advance(c.now)
+	c.holdForSegments()
 	c.reviewWaiting()
 	running := c.timers[:0]
 	for _, f := range c.timers {

@@ -6,6 +6,7 @@ import (
 	"github.com/tickshark/tickshark/dissect/board"
 	"github.com/tickshark/tickshark/dissect/doom"
 	"github.com/tickshark/tickshark/dissect/frozenbubble"
+	"github.com/tickshark/tickshark/dissect/ggpo"
 	"github.com/tickshark/tickshark/dissect/lobby"
 	"github.com/tickshark/tickshark/dissect/lockstep"
 )
@@ -18,6 +19,7 @@ func Builtin() []dissect.Protocol {
 		lobby.Protocol{},
 		frozenbubble.Protocol{},
 		doom.Protocol{},
+		ggpo.Protocol{},
 		lockstep.Protocol{},
 		board.Protocol{},
 	}

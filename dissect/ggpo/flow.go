@@ -15,6 +15,7 @@ const (
 	// all the same, it is the capture that had a hole.
 	timeout    = 5 * time.Second
 	stallAfter = time.Second
+	stallLead  = 4 // ticks ahead of the other host
 )
 
 // flow decodes one link between two hosts.
@@ -176,7 +177,10 @@ func (s *stream) watchForStall(p *dissect.Packet, m *message) {
 	}
 	const second = capture.Time(time.Second)
 	waited, isCoarse := p.Time.Sub(s.newestAt), p.Time%second == 0 && s.newestAt%second == 0
-	if waited < stallAfter || isCoarse && waited < 2*stallAfter || s.stallTold || s.disconnected || s.opposite().disconnected {
+	// A host that has all the other's inputs is paused or has finished, and one
+	// that has none waits for the match to begin.
+	isWaiting := m.ack >= 0 && m.last()-m.ack >= stallLead && !s.disconnected && !s.opposite().disconnected
+	if !isWaiting || waited < stallAfter || isCoarse && waited < 2*stallAfter || s.stallTold {
 		return
 	}
 	s.stallTold = true

@@ -15,7 +15,7 @@ var (
 	redundantAlert  = dissect.AlertType{Code: "ggpo.redundant-change", Severity: dissect.Warning, Help: "A change gives a bit the value that it has, which no sender writes"}
 	disconnectAlert = dissect.AlertType{Code: "ggpo.disconnect", Severity: dissect.Warning, Help: "A host has dropped a player, and plays zero input for it from a cut-off on"}
 	magicAlert      = dissect.AlertType{Code: "ggpo.wrong-magic", Severity: dissect.Warning, Help: "A packet lacks its stream's magic, so the receiver drops it"}
-	stallAlert      = dissect.AlertType{Code: "ggpo.stall", Severity: dissect.Warning, Help: "A player keeps resending, with no new tick for a second"}
+	stallAlert      = dissect.AlertType{Code: "ggpo.stall", Severity: dissect.Warning, Help: "A player waits for another's inputs, with no new tick for a second"}
 	gapAlert        = dissect.AlertType{Code: "ggpo.gap", Severity: dissect.Note, Help: "The capture missed some ticks, so each bit is unknown until it next changes"}
 
 	frameAdvantage = dissect.Metric{Name: "frame advantage", Unit: "ticks"}

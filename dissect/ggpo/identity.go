@@ -67,14 +67,14 @@ func (s *stream) watchRole(m *message) {
 func (s *stream) emit(r rebuilt) {
 	id := &s.identity
 	if id.isKnown {
-		s.report(r)
+		s.addSample(r)
 		return
 	}
 	id.waiting = append(id.waiting, r)
 	s.identify(len(id.waiting) >= maxWaiting)
 }
 
-func (s *stream) report(r rebuilt) {
+func (s *stream) addSample(r rebuilt) {
 	id := &s.identity
 	id.scratch = r
 	for i, out := range id.outputs {
@@ -113,7 +113,7 @@ func (s *stream) identify(final bool) {
 	}
 	id.isKnown = true
 	for _, r := range id.waiting {
-		s.report(r)
+		s.addSample(r)
 	}
 	id.waiting = nil
 }
