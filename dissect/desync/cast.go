@@ -180,6 +180,20 @@ func (c *cast) anonymous(h *host, plays bool) *player {
 	return c.byKey[h]
 }
 
+// playerAtHostOf returns the one player at the IP address of a prelude's
+// player, which uses another port, or else the ID as it is.
+func (c *cast) playerAtHostOf(id string) string {
+	address, err := netip.ParseAddrPort(id)
+	there := slices.DeleteFunc(slices.Clone(c.players), func(p *player) bool {
+		own, _ := netip.ParseAddrPort(p.ID)
+		return own.Addr() != address.Addr()
+	})
+	if err != nil || len(there) != 1 {
+		return id
+	}
+	return there[0].ID
+}
+
 // renumber makes a part's ticks wrap as often as those of the parts before it.
 func (c *cast) renumber(m *localMatch, views []*view) {
 	if m.info.TickPeriod <= 0 {

@@ -65,6 +65,9 @@ func (c *comparison) match() Match {
 	m.Differences, m.Warnings = c.compareSetup()
 	for _, prelude := range c.game.preludes {
 		differences, warnings := newCast(prelude, lasting).compareSetup()
+		for i := range differences {
+			differences[i].Player = c.playerAtHostOf(differences[i].Player)
+		}
 		m.Differences, m.Warnings = append(m.Differences, differences...), append(m.Warnings, warnings...)
 	}
 	played, consequence := mergeRanges(c.tallies, c.info.OwnClocks)
@@ -134,12 +137,12 @@ func (c *comparison) adviceOnAgreement(m *Match) string {
 	switch {
 	case !c.everyInput(func(*laneTally) bool { return true }):
 		return "Not every direction was seen at both ends, so a desync is not ruled out. Add what is listed as unchecked."
-	case len(c.cutOffs) > 0:
-		return "Every direction was seen at both ends up to the disconnect. After it the peers differ by design."
 	case m.States > 0:
 		return "Inputs and checksums agree. If the players saw a desync, it is outside these ticks or in state that the checksum leaves out."
 	case !c.everyInput(func(t *laneTally) bool { return t.unchecked() == "" }):
-		return "Every direction was seen at both ends, but not at every tick. A desync in the compared ticks is in the game's simulation; the others are listed as unchecked."
+		return "Every direction was seen at both ends, but not at every tick. Unless an unchecked input differed, any desync that the players saw is in the game's simulation."
+	case len(c.cutOffs) > 0:
+		return "Every direction was seen at both ends, so any desync that the players saw before the disconnect is in the game's simulation. After it the peers differ by design."
 	}
 	return "Every direction was seen at both ends, so any desync that the players saw is in the game's simulation, not in the network."
 }
@@ -170,24 +173,4 @@ func (g *game) flows() (flows []*dissect.Flow) {
 		flows = append(flows, prelude.flows()...)
 	}
 	return flows
-}
-
-// directions returns what the network did to each flow, between its outermost captures.
-func (c *cast) directions() (all []Direction) {
-	for _, p := range c.game.pairs {
-		_, aAtEnd := c.vantages[p.a].side()
-		_, bAtEnd := c.vantages[p.b].side()
-		for side, d := range p.traffic {
-			from := dissect.Side(side)
-			d.From, d.To = c.hostAt(p.a, from).label(), c.hostAt(p.a, from.Other()).label()
-			if d.FromSource, d.ToSource = p.a.source.name, p.b.source.name; from != p.aNear {
-				d.FromSource, d.ToSource = d.ToSource, d.FromSource
-			}
-			if d.Sent > 0 && aAtEnd && bAtEnd {
-				all = append(all, d)
-			}
-		}
-	}
-	slices.SortStableFunc(all, func(a, b Direction) int { return cmp.Or(cmp.Compare(a.From, b.From), cmp.Compare(a.To, b.To)) })
-	return all
 }

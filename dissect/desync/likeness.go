@@ -67,7 +67,7 @@ func resemble(a, b *track, shift int64, limit int) (r resemblance) {
 			va, vb := a.value(ea), b.value(eb)
 			_, sameA := va.overlap(lastA)
 			_, sameB := vb.overlap(lastB)
-			if some, equal := va.overlap(vb); some && started && !(sameA && sameB) {
+			if some, equal := va.overlap(vb); some && started && (!sameA || !sameB) && a.tellsApart(va) {
 				if r.note(equal); equal {
 					r.lags = append(r.lags, eb.time.Sub(ea.time))
 				}
@@ -77,6 +77,12 @@ func resemble(a, b *track, shift int64, limit int) (r resemblance) {
 		}
 	}
 	return r
+}
+
+// tellsApart reports whether a value says anything of which match it is in.
+// Aligning by content finds the same cosmetic runs in any two matches.
+func (t *track) tellsApart(v value) bool {
+	return !t.view.Unnumbered || !v.isCosmetic(&t.view.Notation)
 }
 
 // median reorders its argument, which must not be empty.

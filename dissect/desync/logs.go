@@ -51,7 +51,7 @@ func unrelatedLogs(logs []*localMatch) string {
 				sum.add(resemble(newView(s, borrowed).load(), newView(t, borrowed).load(), 0, math.MaxInt32).likeness)
 			}
 		}
-		if inputs.isUnrelated() && states.agreed == 0 {
+		if inputs.isUnrelated() && states.agreed < tellingOpening {
 			return fmt.Sprintf("the inputs in %s and %s differ at %d of the %d ticks where one changes, from the start on, so the logs are of different matches, or number their ticks or write their inputs differently",
 				logs[0].source.name, other.source.name, inputs.differed, inputs.changes())
 		}

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/tickshark/tickshark/capture"
 	"github.com/tickshark/tickshark/dissect"
 )
 
@@ -17,9 +16,6 @@ const (
 	oneWayShare   = 0.8 // if the other direction has nothing in common
 	fewPackets    = 3
 )
-
-// samePlace is the round trip below which two captures were taken at one spot.
-const samePlace = time.Microsecond
 
 // linkPair is one flow in two captures. Its sides are those of a's flow.
 type linkPair struct {
@@ -83,6 +79,9 @@ func (p *linkPair) excludes(q *linkPair) bool {
 
 // examine reports whether the links are one flow, and if so measures it.
 func (p *linkPair) examine() bool {
+	if ours, theirs := p.a.match.info.Identity, p.b.match.info.Identity; ours != theirs && ours != "" && theirs != "" {
+		return false
+	}
 	var ways [2]*crossing
 	var medians []time.Duration
 	for side := range dissect.Side(2) {
@@ -155,7 +154,7 @@ func (p *linkPair) isOneFlow(ways [2]*crossing, roundTrip time.Duration) bool {
 		return false
 	}
 	fits := func(side dissect.Side) bool {
-		return shares[side] >= certainShare || sizes[side] < fewPackets && sizes[side.Other()] > 0 && !p.isRelay() || p.samplesFit(side, shares[side])
+		return sizes[side] < fewPackets && sizes[side.Other()] > 0 && !p.isRelay() || p.samplesFit(side, shares[side])
 	}
 	fit := [2]bool{fits(0), fits(1)}
 	if fit[0] && fit[1] {
@@ -170,105 +169,41 @@ func (p *linkPair) isOneFlow(ways [2]*crossing, roundTrip time.Duration) bool {
 	if !fit[good] || shares[good] < oneWayShare || p.isRelay() || len(p.a.namedInputs(good.Other())) == 0 {
 		return false
 	}
-	l, _ := p.likeness(good)
+	l := p.likeness(good)
 	return l.agreed >= tellingChanges && l.isAlike() && ways[good.Other()].shared > 0
 }
 
 func (p *linkPair) isRelay() bool { return p.a.carriesRelayed(0) || p.a.carriesRelayed(1) }
 
-// samplesFit tells a lossy or damaged flow from another match with some equal packets.
+// samplesFit tells a lossy or damaged flow from another match with some equal
+// packets. Without tick numbers, most packets of any two matches may be equal.
 func (p *linkPair) samplesFit(side dissect.Side, share float64) bool {
-	if share < possibleShare {
-		return false
+	isNumbered := !slices.ContainsFunc(p.a.inputs(side), func(s *stream) bool { return s.Unnumbered })
+	if share < possibleShare || share >= certainShare && isNumbered {
+		return share >= possibleShare
 	}
-	l, numbered := p.likeness(side)
-	if !numbered {
+	l := p.likeness(side)
+	if l.changes() == 0 {
 		return share >= reliableShare
 	}
 	return l.isAlike() || l.changes() < tellingChanges && share >= oneWayShare
 }
 
-func (p *linkPair) likeness(side dissect.Side) (l likeness, numbered bool) {
+func (p *linkPair) likeness(side dissect.Side) (l likeness) {
 	const enoughChanges = 256
 	period := max(p.a.match.info.TickPeriod, p.b.match.info.TickPeriod)
 	for _, s := range p.a.inputs(side) {
 		for _, t := range p.b.inputs(side ^ p.flip) {
-			if s.Player == t.Player && !s.Unnumbered {
-				v, w := newView(s, borrowed), newView(t, borrowed)
-				l.add(resemble(v.load(), w.load(), shiftTo(v, w, p.offset, period), enoughChanges).likeness)
-				numbered = true
+			if s.Player != t.Player {
+				continue
 			}
+			v, w := newView(s, borrowed), newView(t, borrowed)
+			tracks := []*track{v.load(), w.load()}
+			if s.Unnumbered {
+				realign(tracks)
+			}
+			l.add(resemble(tracks[0], tracks[1], shiftTo(v, w, p.offset, period), enoughChanges).likeness)
 		}
 	}
-	return l, numbered
-}
-
-// orient works out the ends. A packet from a's end reaches b late and one from
-// b's end reaches a late, so the direction with the larger lag leaves a's end.
-// Lags are set against their neighbours in time, in case the clocks drift.
-func (p *linkPair) orient(ways [2]*crossing) {
-	back := ways[1].lags
-	gaps := make([]time.Duration, len(ways[0].lags))
-	for i, l := range ways[0].lags {
-		for len(back) > 1 && back[1].at.Sub(l.at).Abs() <= back[0].at.Sub(l.at).Abs() {
-			back = back[1:]
-		}
-		gaps[i] = l.by - back[0].by
-	}
-	gap := median(gaps)
-	if gap.Abs() < samePlace { // timestamps may be coarser than the delay
-		for _, g := range gaps {
-			gap += g / time.Duration(len(gaps))
-		}
-	}
-	p.oneSpot = gap.Abs() < samePlace
-	if p.oriented = !p.oneSpot; gap < 0 {
-		p.aNear = 1
-	}
-	aSide, aTold := p.a.sideAt(p.a.source.takenAt)
-	bSide, bTold := p.b.sideAt(p.b.source.takenAt)
-	switch bSide ^= p.flip; {
-	case aTold && bTold && aSide == bSide:
-		p.oriented, p.oneSpot = false, true
-	case p.oneSpot:
-	case aTold:
-		p.aNear = aSide
-	case bTold:
-		p.aNear = bSide.Other()
-	}
-}
-
-func (p *linkPair) measure(ways [2]*crossing) {
-	if !p.oriented {
-		return
-	}
-	offset := p.driftingOffset(ways)
-	reliable := p.a.flow.Transport == capture.TCP
-	p.traffic = make([]Direction, 2)
-	p.traffic[p.aNear] = ways[p.aNear].traffic(offset, p.both, reliable)
-	backwards := func(t capture.Time) time.Duration { return -offset(t.Add(-p.offset)) }
-	p.traffic[p.aNear.Other()] = ways[p.aNear.Other()].reversed().traffic(backwards, p.both.moved(p.offset), reliable)
-}
-
-// driftingOffset returns the clock offset by a's time. In a long capture two
-// clocks can drift apart by more than a LAN's delay.
-func (p *linkPair) driftingOffset(ways [2]*crossing) func(capture.Time) time.Duration {
-	const minLags, minSpan, maxDrift = 30, 30 * time.Second, 500e-6
-	var slope float64
-	for _, way := range ways {
-		third := len(way.lags) / 3
-		if len(way.lags) < minLags || p.both.to.Sub(p.both.from) < minSpan {
-			slope = 0
-			break
-		}
-		early, late := way.lags[:third], way.lags[2*third:]
-		if apart := late[len(late)/2].at.Sub(early[third/2].at); apart > 0 {
-			slope += float64(median(durationsOf(late))-median(durationsOf(early))) / float64(apart) / 2
-		}
-	}
-	if slope > maxDrift || slope < -maxDrift {
-		slope = 0
-	}
-	middle := ways[0].lags[len(ways[0].lags)/2].at
-	return func(t capture.Time) time.Duration { return p.offset + time.Duration(slope*float64(t.Sub(middle))) }
+	return l
 }

@@ -91,7 +91,7 @@ func pathLane(e edge, all []edge) *lane {
 	atOneSpot := !slices.ContainsFunc(views, func(v *view) bool { return v.spot != first.spot })
 	lacksSender, lacksReceiver := roles[0] != Sent || first.position != atSender, last.position != atReceiver
 	switch {
-	case atOneSpot && lacksSender == lacksReceiver:
+	case atOneSpot && (lacksSender == lacksReceiver || first.guessed):
 		l.unseen = fmt.Sprintf("%s were seen only in %s; the other peer's capture would check them", l.subject, first.source)
 	case atOneSpot && lacksSender:
 		l.unseen = fmt.Sprintf("%s were seen only as received, in %s; a capture taken at %s would check them", l.subject, last.source, p.label)

@@ -1,9 +1,12 @@
 package desync
 
 import (
+	"cmp"
+	"slices"
 	"time"
 
 	"github.com/tickshark/tickshark/capture"
+	"github.com/tickshark/tickshark/dissect"
 )
 
 const (
@@ -77,4 +80,52 @@ func (d *Direction) sum(sent []packet, arrived []bool, delays []time.Duration) {
 	}
 	measured = thinned(measured, 4*maxLags)
 	d.Sent, d.Delay, d.DelayP95 = len(sent), median(measured), quantile(measured, 0.95)
+}
+
+// directions returns what the network did to each flow, between its outermost captures.
+func (c *comparison) directions() (all []Direction) {
+	for _, p := range c.game.pairs {
+		_, aAtEnd := c.vantages[p.a].side()
+		_, bAtEnd := c.vantages[p.b].side()
+		for side, d := range p.traffic {
+			from := dissect.Side(side)
+			d.From, d.To = c.hostAt(p.a, from).label(), c.hostAt(p.a, from.Other()).label()
+			if d.FromSource, d.ToSource = p.a.source.name, p.b.source.name; from != p.aNear {
+				d.FromSource, d.ToSource = d.ToSource, d.FromSource
+			}
+			if d.Sent > 0 && aAtEnd && bAtEnd {
+				all = append(all, d)
+			}
+		}
+	}
+	if len(all) == 0 {
+		all = c.endToEnd()
+	}
+	slices.SortStableFunc(all, func(a, b Direction) int { return cmp.Or(cmp.Compare(a.From, b.From), cmp.Compare(a.To, b.To)) })
+	return all
+}
+
+// endToEnd times the inputs themselves, for captures that share no flow.
+func (c *comparison) endToEnd() (all []Direction) {
+	for _, t := range c.tallies {
+		first, last := t.lane.views[0], t.lane.views[len(t.lane.views)-1]
+		if t.lane.Kind != dissect.Input || first.isLog || t.lane.unseen != "" {
+			continue
+		}
+		var sent []packet
+		var delays []time.Duration
+		t.lane.walk(func(f *finding) bool {
+			if left, right := &f.sides[0], &f.sides[1]; f.counts && right.frame != 0 {
+				sent = append(sent, packet{time: left.time})
+				delays = append(delays, max(0, right.time.Sub(left.time)-right.view.ahead+left.view.ahead))
+			}
+			return true
+		})
+		if len(sent) > 0 {
+			d := Direction{From: first.from.label(), To: last.to.label(), FromSource: first.source, ToSource: last.source, Reliable: true}
+			d.sum(sent, slices.Repeat([]bool{true}, len(sent)), delays)
+			all = append(all, d)
+		}
+	}
+	return all
 }

@@ -104,6 +104,8 @@ func (r *Result) conclude(games []*game, captures []*Recorder) {
 		r.keepApart()
 	case apart && r.Verdict == Inconclusive:
 		r.Summary = noCommonMatch
+	case apart:
+		r.Matches[0].Warnings = append(r.Matches[0].Warnings, "the captures have no match in common; this desync shows in one of them alone")
 	case r.Verdict == Agree && verdicts[Agree] > 1:
 		r.Summary = fmt.Sprintf("%s in %d matches.", strings.TrimSuffix(agreement(inputs, states), "."), verdicts[Agree])
 	case r.Verdict == Desync && len(r.Matches) > 1:

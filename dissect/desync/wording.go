@@ -128,7 +128,9 @@ func agreement(inputs, states int) string {
 func adviceOn(d *Difference, inputsChecked bool) string {
 	switch {
 	case d.Cause == Setup:
-		return fmt.Sprintf("Give every peer the same %s, and make the game refuse to start otherwise. The network is not at fault.", d.Changes[0].Name)
+		return fmt.Sprintf("The peers differed in their %s before any input was played. Make them agree on it, and the game refuse to start otherwise.", d.Changes[0].Name)
+	case d.Cause == Contradicted && d.Views[0].Role != Sent:
+		return "Either the sender's game is at fault, or something changed its messages on the way. The sender's own capture would tell which."
 	case d.Cause == Contradicted:
 		return "The sender's game is at fault, not the network. Look at how it turns this tick's input into packets."
 	case d.Cause == Missing:
