@@ -51,6 +51,7 @@ Exit status:
 		newDiffCommand(),
 		newCheckCommand(),
 		newExportCommand(),
+		newSimulateCommand(),
 		newInterfacesCommand(),
 		newProtocolsCommand(),
 		newManCommand(),

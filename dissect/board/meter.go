@@ -59,7 +59,8 @@ func (f *flow) measure(p *dissect.Packet) {
 	if !m.isRunning {
 		m.isRunning, m.first, m.last, m.windowStart, m.debtStart = true, p.Time, p.Time, p.Time, p.Time
 	}
-	if elapsed := p.Time.Sub(m.windowStart); elapsed >= time.Second {
+	// A window ends after a pause if it can, so that it holds whole frames.
+	if elapsed := p.Time.Sub(m.windowStart); elapsed >= time.Second && p.Time.Sub(m.last) >= senderPause || elapsed >= 2*time.Second {
 		f.out.Measure(dissect.Measurement{Place: p.Place, Metric: dissect.Throughput(f.budget), Value: float64(m.windowBytes) / elapsed.Seconds()})
 		m.windowStart, m.windowBytes = p.Time, 0
 	}

@@ -1,6 +1,8 @@
 package board
 
 import (
+	"slices"
+
 	"github.com/tickshark/tickshark/capture"
 	"github.com/tickshark/tickshark/dissect"
 )
@@ -12,7 +14,7 @@ const (
 	enoughPoints = 4
 	// maxSilentServer is how much a TCP client may say before the server does.
 	maxSilentServer = 4 << 10
-	// headerCells may be another protocol's header, before a payload of zeros.
+	// headerCells may be another protocol's header, before its padding.
 	headerCells = 8
 )
 
@@ -92,12 +94,13 @@ func (e *evidence) frame(_ dissect.Place, f Frame, _ []byte, _ encoding) {
 	}
 	e.good++
 	switch hasPatch := hasPatch(&f); {
-	case n.occupied == 0 && (n.empty == cellCount || !hasPatch), repeatsOneRow(&f):
-	case hasPatch && n.occupied > 0 && n.empty >= 3:
+	case isFill(&f), n.occupied == 0 && !hasPatch:
+	case hasPatch && n.occupied > 0 && n.empty >= 3 && 8*n.empty >= min(n.occupied, n.leaking):
 		e.points += enoughPoints
-	case hasPatch && f != e.previous:
+	case f == e.previous && e.points >= enoughPoints/2:
+	case hasPatch && 8*n.faults() <= n.empty+n.occupied:
 		e.points += enoughPoints / 2
-	case n.faults() == 0 && f != e.previous && [cellCount - headerCells]Cell(f[headerCells:]) != [cellCount - headerCells]Cell{}:
+	case n.faults() == 0:
 		e.points++
 	}
 	e.previous = f
@@ -118,9 +121,10 @@ func hasPatch(f *Frame) bool {
 	return false
 }
 
-// repeatsOneRow reports whether the frame is a fill pattern.
-func repeatsOneRow(f *Frame) bool {
-	return [cellCount - Size]Cell(f[Size:]) == [cellCount - Size]Cell(f[:cellCount-Size])
+// isFill reports whether the frame is a short header and then one pattern,
+// over and over.
+func isFill(f *Frame) bool {
+	return slices.Equal(f[headerCells+Size:], f[headerCells:cellCount-Size])
 }
 
 func (e *evidence) isRuledOut() bool { return e.bad > 2*e.good }
@@ -192,19 +196,32 @@ func (d *dissector) weighDatagrams(e *evidence, side dissect.Side, probe dissect
 }
 
 func (d *dissector) weighStream(e *evidence, side dissect.Side, probe dissect.Probe) {
+	// A visible cell begins with a high byte. Looking for frames costs far more
+	// than seeing that there are too few of those.
+	const fewestHighBytes, mostBytesForOne = 4, 256
+	highBytes := 0
+	for i := range probe.Packets {
+		if p := &probe.Packets[i]; p.From == side {
+			e.bytes += len(p.Data)
+			for _, b := range p.Data {
+				highBytes += int(b >> 7)
+			}
+		}
+	}
+	isBlank := !probe.Forced && highBytes < max(fewestHighBytes, e.bytes/mostBytesForOne)
+
 	s := stream{sink: e, encoding: d.encoding}
 	for i := range probe.Packets {
 		p := &probe.Packets[i]
-		if p.From != side {
-			continue
-		}
-		if e.bytes += len(p.Data); e.isRuledOut() || e.points >= enoughPoints {
+		if p.From != side || e.isRuledOut() || e.points >= enoughPoints {
 			continue
 		}
 		if !looksLikeCells(p.Data, raw) && !looksLikeCells(p.Data, runLength) {
 			e.bad++
 		}
-		s.write(p)
+		if !isBlank {
+			s.write(p)
+		}
 	}
 	if probe.Final && !e.isRuledOut() {
 		s.flush()

@@ -51,7 +51,7 @@ func (s *stream) write(p *dissect.Packet) {
 			s.skip(len(s.data) - maxUnaligned/2)
 		}
 		// Each search reads all that waits, so they thin out as it grows.
-		s.searchAt = min(len(s.data)+len(s.data)/16, maxUnaligned)
+		s.searchAt = min(len(s.data)+len(s.data)/8+Size, maxUnaligned)
 	}
 	s.cutFrames()
 }

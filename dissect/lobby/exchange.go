@@ -137,6 +137,7 @@ func (f *flow) openExchange(first offer) {
 	f.endExchange()
 	f.exchange = &exchange{match: f.out.Match(dissect.MatchInfo{Prelude: true}), link: f.out.Link(f.info)}
 	f.exchange.add(first)
+	f.hadMatch = true
 }
 
 func (f *flow) endExchange() {

@@ -84,6 +84,7 @@ type flow struct {
 	info     *dissect.Flow
 	exchange *exchange // the latest
 	previous [2]offer  // of the exchange before it
+	hadMatch bool
 }
 
 // Decode implements dissect.Decoder.
@@ -111,10 +112,10 @@ func (f *flow) Decode(p *dissect.Packet) {
 // Close implements dissect.Decoder.
 func (f *flow) Close(capture.Time) { f.endExchange() }
 
-// Facts implements dissect.FactFinder.
+// Facts says how far apart the clocks of two players are.
 func (f *flow) Facts() []string {
 	a, b := f.byAddress[f.info.Ends[0]], f.byAddress[f.info.Ends[1]]
-	if a == nil || b == nil || !a.clock.isKnown || !b.clock.isKnown {
+	if !f.hadMatch || a == nil || b == nil || !a.clock.isKnown || !b.clock.isKnown {
 		return nil
 	}
 	return []string{"signa " + a.clock.aheadOf(b.clock).Abs().String() + " apart"}

@@ -207,11 +207,13 @@ func (d *dissector) readClock(h *host, signum uint32, at capture.Time) bool {
 }
 
 func (d *dissector) describeClock(h *host) {
-	ahead, relation := h.clock.aheadOf(d.reference.clock), "ahead of"
-	if ahead < 0 {
-		relation = "behind"
+	relation := "level with"
+	if ahead := h.clock.aheadOf(d.reference.clock); ahead > 0 {
+		relation = ahead.String() + " ahead of"
+	} else if ahead < 0 {
+		relation = ahead.Abs().String() + " behind"
 	}
-	h.entry.Detail = fmt.Sprintf("signa %s %s %s's", ahead.Abs(), relation, dissect.Printable(d.reference.entry.Name))
+	h.entry.Detail = fmt.Sprintf("signa %s %s's", relation, dissect.Printable(d.reference.entry.Name))
 }
 
 func (h *host) state(maxLatency time.Duration) string {
