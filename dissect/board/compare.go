@@ -60,36 +60,61 @@ func (d *dissector) CrossCheck(other dissect.Dissector) {
 	}
 }
 
-// compare raises an alert at the start of each stretch in which two views differ.
+// mismatch is the first pair of frames of a stretch in which two views differ.
+type mismatch struct {
+	ours, theirs *keptFrame
+	cells        cellTally
+}
+
 func (d *dissector) compare(ours, theirs *history) {
+	for _, m := range mismatches(ours, theirs) {
+		cell := m.cells.first
+		d.out.Alert(m.ours.Place, differAlert, fmt.Sprintf("%s is (%s) for %s, and (%s) for %s in frame %d of %s%s",
+			position(cell), d.view.content(m.ours.cells[cell]), m.ours.Dst(),
+			d.view.content(m.theirs.cells[cell]), m.theirs.Dst(), m.theirs.Frame, m.theirs.Flow.Source, m.cells.others()))
+	}
+}
+
+func mismatches(ours, theirs *history) (found []mismatch) {
 	tolerance := min(ours.period(), theirs.period()) * 2 / 5
 	offset, isAligned := clockOffset(ours, theirs, tolerance)
 	if !isAligned && ours.frames[0].Src() != theirs.frames[0].Src() {
-		return // nothing says that they show one game
+		return nil // nothing says that they show one game
 	}
-	alerts, wasDifferent := 0, false
+	// A cell or two a frame may differ even where no occupied cell is alike.
+	const excusedCells = 2
+	likeness, wasDifferent := 0, false
 	for i := range ours.frames {
-		a := &ours.frames[i]
-		j := theirs.nearest(a.Time.Add(offset))
-		b := &theirs.frames[j]
-		if b.Time.Sub(a.Time.Add(offset)).Abs() > tolerance || !ours.isOnTime(i, tolerance) || !theirs.isOnTime(j, tolerance) {
+		due := ours.frames[i].Time.Add(offset)
+		j := theirs.nearest(due)
+		if theirs.frames[j].Time.Sub(due).Abs() > tolerance || !ours.isOnTime(i, tolerance) || !theirs.isOnTime(j, tolerance) {
 			continue
 		}
-		var differing cellTally
-		for cell := range cellCount {
-			x, y := a.cells[cell], b.cells[cell]
-			if disagree(x, y) && (!theirs.mayShowNear(j, cell, x) || !ours.mayShowNear(i, cell, y)) {
-				differing.add(cell)
-			}
-		}
-		if differing.count > 0 && !wasDifferent && alerts < maxDifferAlerts {
-			alerts++
-			d.out.Alert(a.Place, differAlert, fmt.Sprintf("%s is (%s) for %s, and (%s) for %s in frame %d of %s%s",
-				position(differing.first), d.view.content(a.cells[differing.first]), a.Dst(),
-				d.view.content(b.cells[differing.first]), b.Dst(), b.Frame, b.Flow.Source, differing.others()))
+		differing, alike := differences(ours, i, theirs, j)
+		likeness += max(alike, excusedCells) - differing.count
+		if differing.count > 0 && !wasDifferent && len(found) < maxDifferAlerts {
+			found = append(found, mismatch{&ours.frames[i], &theirs.frames[j], differing})
 		}
 		wasDifferent = differing.count > 0
 	}
+	if likeness < 0 {
+		return nil // they are more likely to show different moments
+	}
+	return found
+}
+
+// differences returns the cells in which frame i of ours and j of theirs differ,
+// and the number of occupied cells in which they agree.
+func differences(ours *history, i int, theirs *history, j int) (differing cellTally, alike int) {
+	for cell := range cellCount {
+		x, y := ours.frames[i].cells[cell], theirs.frames[j].cells[cell]
+		if disagree(x, y) && (!theirs.mayShowNear(j, cell, x) || !ours.mayShowNear(i, cell, y)) {
+			differing.add(cell)
+		} else if x == y && x.Player() != 0 {
+			alike++
+		}
+	}
+	return differing, alike
 }
 
 func disagree(a, b Cell) bool {

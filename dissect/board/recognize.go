@@ -198,7 +198,7 @@ func (d *dissector) weighDatagrams(e *evidence, side dissect.Side, probe dissect
 func (d *dissector) weighStream(e *evidence, side dissect.Side, probe dissect.Probe) {
 	// A visible cell begins with a high byte. Looking for frames costs far more
 	// than seeing that there are too few of those.
-	const fewestHighBytes, mostBytesForOne = 4, 256
+	const fewestHighBytes, mostBytesForOne = 3, 2 * rawSize
 	highBytes := 0
 	for i := range probe.Packets {
 		if p := &probe.Packets[i]; p.From == side {

@@ -10,7 +10,7 @@ import (
 )
 
 const (
-	maxHosts       = 4096
+	maxHosts       = 1024
 	keptRequests   = 32  // of each host
 	keptRoundTrips = 255 // the median is that of the latest
 	// enoughRoundTrips keeps one slow answer, such as the one that waited for
