@@ -32,7 +32,7 @@ type clock struct {
 	ticdup    int64 // 0 if unknown
 
 	lastHeard capture.Time
-	blind     time.Duration // the long silences since the last tic
+	blind     time.Duration // for how long the game may have run since the last tic
 	strays    int
 }
 
@@ -45,20 +45,25 @@ const (
 	lost             // the count cannot be followed any further
 )
 
-// hear takes the time of any packet of the match. While the game stalls it
-// still sends something each second, so only a silence can hide many tics.
+// hear takes the time of any packet of the match. Other packets are no sign that
+// the game stands still, since a snap length may have cut just those with tics;
+// but a keepalive is sent only after a second with nothing to say.
 //
 // The first packets of a flow are decoded late, once it is recognised. Time
 // goes back only if it does so within a flow, whose last packet was at previous.
-func (c *clock) hear(now, previous capture.Time) {
+func (c *clock) hear(now, previous capture.Time, isKeepalive bool) {
 	if now < c.lastHeard && now >= previous {
 		return
 	}
-	if silence := now.Sub(c.lastHeard); silence > longestQuiet {
-		c.blind = min(c.blind+min(silence, time.Hour), time.Hour)
+	passed := min(now.Sub(c.lastHeard), time.Hour)
+	if isKeepalive {
+		passed -= time.Second
 	}
-	c.lastHeard = now
+	c.blind, c.lastHeard = min(c.blind+max(passed, 0), time.Hour), now
 }
+
+// isBlind reports whether the game may have moved on unseen.
+func (c *clock) isBlind() bool { return c.blind > longestQuiet }
 
 func (c *clock) ticsIn(d time.Duration) int64 {
 	return int64(d*ticsPerSecond/time.Second) / max(1, c.ticdup)
@@ -107,17 +112,14 @@ func (c *clock) acrossHole(step int64) (int64, bool) {
 // whether that has given the offset.
 func (c *clock) learn(full uint32) bool {
 	isNear := func(tic int64) bool { return max(tic-c.highest, c.highest-tic) <= spread }
-	if !c.running {
-		return false
-	}
 	if c.fromStart || c.hasOffset {
-		if isNear(int64(full) - c.offset) { // so the game stood still during any silence
+		if isNear(int64(full) - c.offset) { // so the game has stood still
 			c.blind = min(c.blind, longestQuiet)
 		}
 		return false
 	}
 	tic := c.nearest(uint8(full))
-	if c.blind > 0 || !isNear(tic) || int64(full) < tic {
+	if !c.running || c.isBlind() || !isNear(tic) || int64(full) < tic {
 		return false
 	}
 	c.offset, c.hasOffset = int64(full)-tic, true

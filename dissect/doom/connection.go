@@ -99,7 +99,7 @@ func (c *connection) Decode(p *dissect.Packet) {
 		c.restart()
 	}
 	if c.game != nil {
-		c.game.clock.hear(p.Time, c.lastPacket)
+		c.game.clock.hear(p.Time, c.lastPacket, m.kind == kindKeepalive)
 	}
 	c.lastPacket = p.Time
 	how.repeat = m.reliable && c.exchanges[how.direction].isRepeat(m.sequence)

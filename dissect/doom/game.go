@@ -46,7 +46,7 @@ func (c *connection) join(now capture.Time, s seat) {
 		g.match = g.out.Match(g.info())
 		c.server.game = g
 	}
-	g.clock.hear(now, c.lastPacket)
+	g.clock.hear(now, c.lastPacket, false)
 	c.game = g
 	g.connections = append(g.connections, c)
 }
@@ -105,8 +105,8 @@ func (g *game) guessSeat(c *connection) seat {
 }
 
 func (g *game) info() dissect.MatchInfo {
-	info := dissect.MatchInfo{Identity: g.identity, TickScale: g.clock.ticdup}
-	if !g.clock.fromStart {
+	info := dissect.MatchInfo{Identity: g.identity, TickScale: g.clock.ticdup, TickOffset: g.clock.offset}
+	if !g.clock.fromStart && !g.clock.hasOffset {
 		info.TickPeriod = ticPeriod
 	}
 	return info
@@ -158,7 +158,7 @@ func (g *game) leave(c *connection) {
 
 // watchStall is called for each packet of a connection that is still open.
 func (g *game) watchStall(p *dissect.Packet, stallAfter time.Duration) {
-	if g.clock.blind > 0 { // a silence may be a hole in the capture
+	if g.clock.isBlind() {
 		return
 	}
 	waited := p.Time.Sub(g.lastNews)

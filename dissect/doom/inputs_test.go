@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/csv"
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"slices"
 	"strconv"
@@ -147,7 +148,7 @@ func (m *spiedMatch) compare(want truth, shift, ticdup int64) (equal int, mismat
 // it does not claim to know that.
 func (m *spiedMatch) check(t *testing.T, want truth, ticdup int64) (equal int) {
 	t.Helper()
-	equal, mismatch := m.compare(want, 0, ticdup)
+	equal, mismatch := m.compare(want, m.info.TickOffset, ticdup)
 	for wraps := int64(1); mismatch != "" && m.info.TickPeriod != 0 && wraps < 12; wraps++ {
 		if n, other := m.compare(want, wraps*m.info.TickPeriod, ticdup); other == "" && n > 0 {
 			equal, mismatch = n, ""
@@ -219,9 +220,13 @@ func damage(random *rand.Rand, c prototest.Capture) prototest.Capture {
 		holeTo = holeFrom + random.IntN(len(c.Packets)/2)
 	}
 	drops, doubles := []float64{0, 0.02, 0.3}[random.IntN(3)], []float64{0, 0.05}[random.IntN(2)]
+	longest := math.MaxInt
+	if random.IntN(6) == 0 { // a snap length
+		longest = len(c.Packets[len(c.Packets)/2].Data) + random.IntN(8) - 4
+	}
 	damaged := prototest.Capture{Name: c.Name}
 	for i := from; i < to; i++ {
-		if i >= holeFrom && i < holeTo || random.Float64() < drops {
+		if i >= holeFrom && i < holeTo || random.Float64() < drops || len(c.Packets[i].Data) > longest {
 			continue
 		}
 		damaged.Packets = append(damaged.Packets, c.Packets[i])

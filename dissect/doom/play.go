@@ -169,7 +169,7 @@ func (c *connection) takeMasks(p *dissect.Packet, masks []uint8, first int64) {
 }
 
 func (c *connection) takeAck(p *dissect.Packet, low uint8) {
-	if c.game == nil || c.game.clock.blind > 0 {
+	if c.game == nil || c.game.clock.isBlind() {
 		return
 	}
 	ack := c.game.clock.nearest(low)

@@ -119,6 +119,9 @@ func (c *connection) describe(e *entry, s stage) {
 	if role == observer && s == stagePlaying {
 		e.State = "watching"
 	}
+	if role == unknownSeat {
+		return
+	}
 	if e.Detail = role.String(); isController {
 		e.Detail += ", controller"
 	}
