@@ -22,6 +22,7 @@ type resave func(p capture.Packet) []capture.Packet
 // The matches to save again, each with the captures to compare.
 var resavedMatches = map[string][]string{
 	"core/lockstep-rough-network":  {"a", "b"},
+	"doom/features":                {"alice", "bob", "watcher", "server"},
 	"core/lockstep-altered":        {"a", "b"},
 	"core/lockstep-missing":        {"a", "b"},
 	"doom/lossy":                   {"alice", "bob", "server"},
@@ -40,7 +41,7 @@ func TestResavedMatchesKeepTheirVerdicts(t *testing.T) {
 				t.Errorf("%s, %s: got %+v, want %+v", folder, name, got, want)
 			}
 		}
-		for _, snap := range []int{50, 60, 70, 80, 96} {
+		for _, snap := range []int{50, 60, 70, 72, 80, 96} {
 			got := resavedVerdict(t, folder, peers, func(p capture.Packet) []capture.Packet {
 				p.Data = p.Data[:min(snap, len(p.Data))]
 				return []capture.Packet{p}

@@ -30,6 +30,7 @@ type track struct {
 	latest  rebuilt // the input of the tic before next
 	leftAt  int64   // the first tic whose mask lacks the player
 	skipped int64   // tics that the capture lacks
+	isShaky bool    // latest has lost fields since it was reported
 
 	value, mask input // buffers for a sample
 }
@@ -49,9 +50,14 @@ func newTrack(stream sink, width *turnWidth, first int64, fromStart bool) *track
 	t := &track{stream: stream, width: width, leftAt: never}
 	if !fromStart {
 		t.next, t.highest = first, first
-		t.latest.forget(keptFields)
+		t.forget(keptFields)
 	}
 	return t
+}
+
+func (t *track) forget(fields fieldSet) {
+	t.latest.forget(fields)
+	t.isShaky = true
 }
 
 func (t *track) slot(tic int64) *slot { return &t.slots[uint64(tic)%trackSlots] }
@@ -98,7 +104,7 @@ func (t *track) reportBefore(limit int64) {
 		case t.next >= limit:
 			return
 		}
-		t.latest.forget(keptFields)
+		t.forget(keptFields)
 		t.skipped++
 		if misses++; misses > trackSlots { // nothing waits any more
 			t.skipped += limit - 1 - t.next
@@ -111,9 +117,10 @@ func (t *track) report(s *slot) {
 	s.before = t.latest
 	t.latest = s.before.after(&s.diff)
 	if s.doubt != 0 {
-		t.latest.forget(s.doubt)
+		t.forget(s.doubt)
 	}
 	sample := t.sample(s.tic, s.frame, s.time, &t.latest)
+	sample.AfterGap, t.isShaky = t.isShaky, false
 	t.stream.Add(sample)
 
 	// The game flags a field only when its value changes. If the wire shows no
@@ -149,7 +156,7 @@ func (t *track) addRival(at *dissect.Place, s *slot, d *diff) {
 		rival = rival.after(&later.diff)
 		t.stream.Add(t.sample(tic, at.Frame, at.Time, &rival))
 	}
-	t.latest.forget(rival.unknown | rival.input.differences(&t.latest.input))
+	t.forget(rival.unknown | rival.input.differences(&t.latest.input))
 }
 
 // sink is the part of a dissect.Stream that a track feeds.

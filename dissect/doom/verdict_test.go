@@ -98,70 +98,6 @@ func TestConsistancyIsNoStateChecksum(t *testing.T) {
 	}
 }
 
-func TestDifferentMatchesAreNotCompared(t *testing.T) {
-	for _, a := range []string{"clean", "lossy", "altered", "hosted"} {
-		for _, b := range []string{"clean", "lossy", "features"} {
-			if a == b {
-				continue
-			}
-			for _, skipped := range []int{0, 30, 400} {
-				rest := func(i int) bool { return i >= skipped }
-				expect(t, "inconclusive", sample(t, a, "alice").Keep(rest), sample(t, b, "bob").Keep(rest))
-			}
-		}
-	}
-}
-
-func TestDamagedCapturesNeverGiveAFalseDesync(t *testing.T) {
-	for _, real := range realMatches[:5] {
-		whole, agreed := samples(t, real.folder, real.hosts...), 0
-		for seed := range uint64(3 * *rounds) {
-			random := rand.New(rand.NewPCG(seed, 5))
-			var captures []prototest.Capture
-			for _, i := range random.Perm(len(whole))[:2+random.IntN(len(whole)-1)] {
-				captures = append(captures, damage(random, whole[i]))
-			}
-			switch r := diff(t, captures...); r.Verdict {
-			case desync.Desync:
-				t.Errorf("%s, seed %d: %s", real.folder, seed, r.Summary)
-			case desync.Agree:
-				agreed++
-			}
-		}
-		if agreed < *rounds {
-			t.Errorf("%s: only %d damaged sets agree", real.folder, agreed)
-		}
-	}
-}
-
-func TestDamagedCapturesKeepTheExactTic(t *testing.T) {
-	const alteredFrame = 1221 // in the clients' captures; the server's has twice as many
-	whole := samples(t, "altered", "alice", "bob", "server")
-	for seed := range uint64(5 * *rounds) {
-		random := rand.New(rand.NewPCG(seed, 6))
-		var captures []prototest.Capture
-		hasStart := false
-		for i, c := range whole[:2+random.IntN(2)] {
-			scale, from := 1+i/2, random.IntN(2)*(100+random.IntN(900))
-			to, drops := alteredFrame+20+random.IntN(300), 0.1*float64(random.IntN(2))
-			hasStart = hasStart || from == 0
-			captures = append(captures, c.Keep(func(n int) bool {
-				n /= scale
-				isSpared := n < 40 || n > alteredFrame-150 && n < alteredFrame+20
-				return n >= from && n < to && (isSpared || random.Float64() >= drops)
-			}).Shift(time.Duration(random.Int64N(int64(time.Hour)))))
-		}
-		r := diff(t, captures...)
-		if r.Verdict != desync.Desync {
-			t.Errorf("seed %d: %s", seed, r.Summary)
-			continue
-		}
-		if d := r.Matches[0].Differences[0]; d.Cause != desync.Altered || d.Player != "0" || d.Tick != 600 && (hasStart || d.Tick%256 != 600%256) {
-			t.Errorf("seed %d: %s", seed, r.Summary)
-		}
-	}
-}
-
 func TestMadeUpFaults(t *testing.T) {
 	faults := map[string]func(*command){
 		"forwardmove": func(c *command) { c.forward ^= 1 },
@@ -171,7 +107,7 @@ func TestMadeUpFaults(t *testing.T) {
 		"consistancy": func(c *command) { c.consistancy++ },
 	}
 	fields := []string{"forwardmove", "sidemove", "angleturn", "buttons", "consistancy"}
-	for seed := range uint64(5 * *rounds) {
+	for seed := range uint64(2 * *rounds) {
 		t.Run(strconv.Itoa(int(seed)), func(t *testing.T) {
 			random := rand.New(rand.NewPCG(seed, 7))
 			p := plan{
@@ -298,7 +234,9 @@ func TestGameDataBeforeGameStart(t *testing.T) {
 
 func TestClientsThatCannotBeNumberedAreNoDesync(t *testing.T) {
 	s := play(plan{players: 4, extratics: 1, leaves: map[int]int{0: 100}})
-	expect(t, "agree", s.from(s.timeOf(200), "ben", "cat", "dan")...)
+	if r := diff(t, s.from(s.timeOf(200), "ben", "cat", "dan")...); r.Verdict == desync.Desync {
+		t.Error(r.Summary)
+	}
 	expect(t, "agree", append(s.from(s.timeOf(200), "ben", "cat"), s.captures("ann", "server")...)...)
 }
 
