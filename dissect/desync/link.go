@@ -19,6 +19,7 @@ type link struct {
 	match   *localMatch
 	flow    *dissect.Flow
 	streams []*stream
+	latest  dissect.Place
 	packets [2]packetLog
 	// sentHere and cameHere count each side's packets by the direction that
 	// the capture recorded for them.
@@ -27,6 +28,10 @@ type link struct {
 }
 
 func (l *link) Packet(p *dissect.Packet, identity []byte) {
+	l.latest = p.Place
+	if l.match != nil && l.match.watch.suspect {
+		l.match.watch.touch(l.source, p.Place)
+	}
 	switch p.Direction {
 	case capture.Outbound:
 		l.sentHere[p.From]++

@@ -69,8 +69,9 @@ type watch struct {
 	suspect   bool
 	until     capture.Time // when it stops being suspect
 	latest    dissect.Place
-	backlog   int // samples since the last comparison
-	checks    int // since it became suspect
+	touched   bool // by the packet being decoded
+	backlog   int  // samples since the last comparison
+	checks    int  // since it became suspect
 	lastCheck capture.Time
 }
 
@@ -104,13 +105,20 @@ func (m *localMatch) suspect(s *stream, sample *dissect.Sample, conflict bool) {
 		r.suspects = append(r.suspects, m)
 	}
 	if conflict {
-		w.until = max(w.until, max(r.now, sample.Time).Add(patienceOf(&s.StreamInfo)+checkInterval))
+		w.until = max(w.until, max(r.now, sample.Time).Add(patienceOf(&s.StreamInfo)+2*checkInterval))
 	}
-	if sample.Frame >= w.latest.Frame {
-		w.latest = dissect.Place{Flow: s.link.flow, From: s.From, Frame: sample.Frame, Time: sample.Time}
-	}
+	w.touch(r, dissect.Place{Flow: s.link.flow, From: s.From, Frame: sample.Frame, Time: sample.Time})
+	w.touch(r, s.link.latest)
 	w.backlog++
-	r.due = true
+}
+
+// touch notes a packet of a suspect match. An alert belongs to the packet that
+// settles it, so that output stays in frame order.
+func (w *watch) touch(r *Recorder, at dissect.Place) {
+	if at.Frame >= w.latest.Frame && at.Flow != nil {
+		w.latest = at
+	}
+	w.touched, r.due = true, true
 }
 
 // PacketDone raises the alerts that the packet just decoded has proved.
@@ -136,10 +144,10 @@ func (r *Recorder) checkSuspects() {
 		}
 		expired := r.now >= w.until
 		prompt := w.backlog > 0 && w.checks < promptChecks
-		if prompt || expired || w.backlog >= checkBacklog || r.now.Sub(w.lastCheck) >= checkInterval {
+		if expired || w.touched && (prompt || w.backlog >= checkBacklog || r.now.Sub(w.lastCheck) >= checkInterval) {
 			m.check()
 		}
-		w.suspect = !expired
+		w.suspect, w.touched = !expired, false
 		return expired
 	})
 }
