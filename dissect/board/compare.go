@@ -47,7 +47,7 @@ func (f *flow) remember(at dissect.Place, frame *Frame) {
 	if n := len(frames); n > 0 && (at.Time < frames[n-1].Time || frames[n-1].cells == *frame && at.Time.Sub(frames[n-1].Time) < duplicateTime) {
 		return
 	}
-	f.history.frames = append(frames, keptFrame{at, *frame})
+	f.history.frames = append(f.history.frames, keptFrame{at, *frame})
 	f.keptFrames++
 }
 

@@ -64,10 +64,14 @@ type dissector struct {
 	hosts      []*host // in order of appearance
 	byAddress  map[netip.AddrPort]*host
 	isFull     bool
-	reference  *host // the first whose clock was seen
+	reference  *host          // the first whose clock was seen
+	group      netip.AddrPort // the latest that a flow was claimed for
 }
 
 func (d *dissector) Open(p dissect.Probe) dissect.Decoder {
+	if to := p.Flow.Ends[1]; to.Addr().IsMulticast() {
+		d.group = to
+	}
 	return &flow{dissector: d, info: p.Flow}
 }
 

@@ -252,6 +252,16 @@ func TestMalformedPacketsNameTheirFault(t *testing.T) {
 	}
 }
 
+func TestAnythingSentToAKnownGroupIsRead(t *testing.T) {
+	for _, name := range []string{"", "s\xfcd", "\x1b\x07"} {
+		c := captureOf(t, event{0, "north", "group", lobby.Ping, 1})
+		c.UDP(ms, addresses["south"], addresses["group"], encode(t, lobby.Packet{Command: lobby.Away, Name: name}))
+		if found := prototest.Run(t, analyze.Options{}, c); hostNamed(found, name).State != "away" {
+			t.Errorf("%q is not on the roster", name)
+		}
+	}
+}
+
 func TestTheRosterIsBounded(t *testing.T) {
 	var c prototest.Capture
 	data := encode(t, lobby.Packet{Command: lobby.Ping, Name: "crowd"})

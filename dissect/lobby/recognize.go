@@ -17,7 +17,7 @@ const highestUsualMajor = 31
 
 // Recognize implements dissect.Dissector.
 func (d *dissector) Recognize(probe dissect.Probe) dissect.Recognition {
-	if probe.Forced {
+	if probe.Forced || probe.Flow.Ends[1] == d.group {
 		return dissect.Yes
 	}
 	var first [2]*packet
