@@ -20,7 +20,6 @@ type connection struct {
 	flow   *dissect.Flow
 	server dissect.Side
 	sides  [2]direction
-	last   dissect.Place
 	ended  bool
 	lobby
 
@@ -54,7 +53,7 @@ func (c *connection) clientAddress() netip.AddrPort { return c.flow.Ends[c.serve
 // Decode implements dissect.Decoder.
 func (c *connection) Decode(p *dissect.Packet) {
 	d := &c.sides[p.From]
-	c.last, d.heard = p.Place, true
+	d.heard = true
 	if p.Gap {
 		c.skip(p.From)
 	}
@@ -77,6 +76,7 @@ func (c *connection) Decode(p *dissect.Packet) {
 			d.resuming = false
 		}
 	}
+	c.checkStall(p.Place)
 	if p.End {
 		if len(d.lines.partial) > 0 && !d.resuming {
 			c.out.Malformed(p.Place, errUnfinished)
@@ -115,7 +115,7 @@ func (c *connection) isWholeLine(line span) bool {
 	return isLobbyLine(line.data) || len(line.data) >= 2 && c.ids.has(line.data[0]) && m.parse(line.from(1)) == nil
 }
 
-// end notes that one side has closed. What was on its way is then lost by design.
+// end notes that one side has closed.
 func (c *connection) end(at dissect.Place) {
 	if !c.ended {
 		c.ended = true

@@ -31,7 +31,7 @@ var (
 	dealAlert      = alertType("deal", dissect.Error, "A round's starting bubbles are incomplete or out of order")
 	attackAlert    = alertType("attack", dissect.Warning, "An attack does not match the bubbles that the shot removed")
 	winnerAlert    = alertType("winner", dissect.Warning, "The players name different winners, which makes the round a draw")
-	stallAlert     = alertType("stall", dissect.Warning, "A step between rounds has no answer within 10 s")
+	stallAlert     = alertType("stall", dissect.Warning, "A step between rounds has no answer within 9 s")
 	closedAlert    = alertType("closed", dissect.Warning, "The server refuses a client or throws it out")
 )
 

@@ -71,8 +71,8 @@ func TestEveryMessageOfTheRealCaptures(t *testing.T) {
 			for _, m := range run(t, sample(t, folder+"/"+name)).Messages {
 				got[countedAs(&m)]++
 			}
-			if diff := cmp.Diff(want, got); diff != "" {
-				t.Errorf("%s/%s (-want +got):\n%s", folder, name, diff)
+			if d := cmp.Diff(want, got); d != "" {
+				t.Errorf("%s/%s (-want +got):\n%s", folder, name, d)
 			}
 		}
 	}
@@ -105,8 +105,8 @@ func TestAlertsOfTheRealCaptures(t *testing.T) {
 		found := run(t, sample(t, name))
 		got := found.Codes()
 		delete(got, "frozenbubble.desync")
-		if diff := cmp.Diff(want, got); diff != "" {
-			t.Errorf("%s (-want +got):\n%s", name, diff)
+		if d := cmp.Diff(want, got); d != "" {
+			t.Errorf("%s (-want +got):\n%s", name, d)
 		}
 		if strings.Contains(name, "dave") && found.Alerts[0].Frame != 487 {
 			t.Errorf("the wrong colour is reported in frame %d, want 487", found.Alerts[0].Frame)
@@ -146,8 +146,8 @@ func TestFinalBoardsEqualTheScreens(t *testing.T) {
 			t.Fatalf("%s sees %d boards, want 2", viewer, len(boards))
 		}
 		for _, g := range boards {
-			if diff := cmp.Diff(known.FinalBoards[g.Name], rowsOf(g)); diff != "" || g.Doubt != "" || g.Viewer != viewer {
-				t.Errorf("%s's board as %s sees it, with doubt %q (-want +got):\n%s", g.Name, g.Viewer, g.Doubt, diff)
+			if d := cmp.Diff(known.FinalBoards[g.Name], rowsOf(g)); d != "" || g.Doubt != "" || g.Viewer != viewer {
+				t.Errorf("%s's board as %s sees it, with doubt %q (-want +got):\n%s", g.Name, g.Viewer, g.Doubt, d)
 			}
 			if other, ok := steps[g.Name]; g.Step == 0 || ok && other != g.Step {
 				t.Errorf("%s's board is at steps %d and %d", g.Name, other, g.Step)
@@ -385,7 +385,7 @@ func FuzzDecode(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text string, dropEvery uint8) {
 		text = text[:min(len(text), 4096)]
 		c := conversation(strings.Split(text, "\n")...).Keep(func(i int) bool { return dropEvery == 0 || i%int(dropEvery) != 1 })
-		ends := connect(new(prototest.Capture), new(prototest.Capture), 0, 1511).ends
+		ends := connect(new(prototest.Capture), new(prototest.Capture), 0, 0, 1511).ends
 		c.UDP(time.Minute, ends[0], ends[1], []byte(text))
 		lastBoards(prototest.Run(t, analyze.Options{DecodeAs: []string{"tcp:4242=frozenbubble", "udp:1511=frozenbubble"}}, c))
 	})

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tickshark/tickshark/capture"
 	"github.com/tickshark/tickshark/dissect"
 	"github.com/tickshark/tickshark/dissect/internal/wire"
 )
@@ -19,6 +18,8 @@ type sender struct {
 	stream   dissect.Stream
 	ticks    int64
 	afterGap bool
+	// ceiling is from its last landing. Being random, it tells one match's aiming from another's.
+	ceiling []byte
 }
 
 func (c *connection) startGame(at dissect.Place, r *roster) {
@@ -109,6 +110,9 @@ func (c *connection) move(p *dissect.Packet, data []byte) {
 		c.out.Malformed(p.Place, err)
 	}
 	if s != nil {
+		if err == nil && m.code == 's' {
+			s.ceiling = append(s.ceiling[:0], m.spans[3].data...)
+		}
 		c.record(p, s, body.data, broken)
 	}
 }
@@ -191,10 +195,10 @@ func (c *connection) apply(message *dissect.Message, id byte, m *move, parseErro
 
 func (c *connection) record(p *dissect.Packet, s *sender, body []byte, broken *fault) {
 	c.game.active = p.Time
-	if c.self != 0 {
+	if c.self != 0 && (s.ceiling != nil || c.sides[p.From].whole) {
 		// The same message crosses every connection of the game, so its identity names this one.
 		toServer := byte(p.From ^ c.server)
-		c.identity = append(append(c.identity[:0], toServer, c.self, s.id), body...)
+		c.identity = append(append(append(c.identity[:0], toServer, c.self, s.id), s.ceiling...), body...)
 		c.link.Packet(p, c.identity)
 	}
 	sample := dissect.Sample{Tick: s.ticks, Frame: p.Frame, Time: p.Time, Value: body, AfterGap: s.afterGap}
@@ -212,10 +216,11 @@ func (c *connection) record(p *dissect.Packet, s *sender, body []byte, broken *f
 	}
 }
 
-// Advance implements dissect.Timer.
-func (c *connection) Advance(now capture.Time) {
+// checkStall runs on packets rather than on a timer: a waiting client still
+// sends keep-alives, so silence is a hole in the capture.
+func (c *connection) checkStall(at dissect.Place) {
 	t := &c.table
-	if t.barrier.code == 0 || now.Sub(t.barrier.since) < answerWithin {
+	if t.barrier.code == 0 || at.Time.Sub(t.barrier.since) < answerWithin {
 		return
 	}
 	if t.unbroken && !c.ended && c.sides[0].heard && c.sides[1].heard {
@@ -228,7 +233,7 @@ func (c *connection) Advance(now capture.Time) {
 		if t.barrier.code == '!' {
 			late = []string{"the leader"}
 		}
-		c.out.Alert(c.last, stallAlert, fmt.Sprintf("%s has waited %v for the %s message (%c) of %s; the game gives up at about that time",
+		c.out.Alert(at, stallAlert, fmt.Sprintf("%s has waited %v for the %s message (%c) of %s; the game gives up after about 10s",
 			c.viewer, answerWithin, grammars[t.barrier.code].kind, t.barrier.code, strings.Join(late, " and ")))
 	}
 	t.barrier = barrier{}

@@ -60,6 +60,7 @@ type survey struct {
 	server      dissect.Side
 	serverKnown bool
 	ids         idSet
+	lastID      [2]byte // by side
 }
 
 func surveyOf(p dissect.Probe) (s survey) {
@@ -133,8 +134,9 @@ func (s *survey) weigh(line span, from dissect.Side) bool {
 	switch {
 	case m.isKeepAlive():
 		s.setServer(from.Other())
-	case m.code == 'l':
+	case m.code == 'l', s.lastID[from] != 0 && s.lastID[from] != id:
 		s.setServer(from)
 	}
+	s.lastID[from] = id
 	return true
 }

@@ -40,6 +40,9 @@ func recorded(t testing.TB, leadersCapture string) (script []said) {
 			s.player = 1
 		}
 		script = append(script, s)
+		if s.body == "p" { // the other player's never reach the leader
+			script = append(script, said{s.at, 1, "p"})
+		}
 	}
 	return script
 }
@@ -85,6 +88,7 @@ type stage struct {
 	version   string
 	options   string
 	port      uint16
+	firstPort uint16 // of the clients, above 40000
 	webSocket bool
 	tamper    tampering
 	chop      *rand.Rand // if set, cuts lines into segments at random
@@ -107,7 +111,7 @@ func (s stage) play() []prototest.Capture {
 	var links []*tcpLink
 	for i := range len(s.ids) {
 		captures[i].Name = nicks[i] + ".pcap"
-		l := connect(&captures[i], &captures[len(s.ids)], i, cmp.Or(s.port, 1511))
+		l := connect(&captures[i], &captures[len(s.ids)], i, s.firstPort, cmp.Or(s.port, 1511))
 		l.chop = s.chop
 		if s.webSocket {
 			l.upgrade()
@@ -168,10 +172,10 @@ type tcpLink struct {
 	chop      *rand.Rand
 }
 
-func connect(client, server *prototest.Capture, number int, port uint16) *tcpLink {
+func connect(client, server *prototest.Capture, number int, clientPort, port uint16) *tcpLink {
 	l := &tcpLink{
 		ends: [2]netip.AddrPort{
-			netip.MustParseAddrPort(fmt.Sprintf("192.0.2.%d:%d", 10+number, 40000+number)),
+			netip.MustParseAddrPort(fmt.Sprintf("192.0.2.%d:%d", 10+number, 40000+int(clientPort)+number)),
 			netip.AddrPortFrom(netip.MustParseAddr("192.0.2.1"), port),
 		},
 		captures: [2]*prototest.Capture{client, server},
@@ -241,7 +245,7 @@ func (l *tcpLink) segment(at time.Duration, from int, flags byte, payload []byte
 // are its own, and the rest are the server's.
 func conversation(lines ...string) prototest.Capture {
 	client := prototest.Capture{Name: "client.pcap"}
-	l := connect(&client, new(prototest.Capture), 0, 4242)
+	l := connect(&client, new(prototest.Capture), 0, 0, 4242)
 	for i, line := range lines {
 		text, isOwn := strings.CutPrefix(line, ">")
 		from := down

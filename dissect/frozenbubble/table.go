@@ -11,7 +11,8 @@ import (
 
 const (
 	dealtBubbles = 38 // five rows
-	answerWithin = 10 * time.Second
+	// answerWithin is just short of when the game disconnects.
+	answerWithin = 9 * time.Second
 )
 
 // rules is what a room's options mean for the boards.
