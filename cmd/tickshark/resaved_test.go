@@ -30,6 +30,7 @@ var resavedMatches = map[string][]string{
 	"ggpo/lossy":                   {"A", "B"},
 	"ggpo/altered-one-packet":      {"A", "B"},
 	"frozen-bubble/f-attacks":      {"gina", "hugo"},
+	"frozen-bubble/a-clean-lan":    {"alice", "bob", "server"},
 	"frozen-bubble/c-altered-fire": {"carol", "dave"},
 }
 
@@ -41,7 +42,7 @@ func TestResavedMatchesKeepTheirVerdicts(t *testing.T) {
 				t.Errorf("%s, %s: got %+v, want %+v", folder, name, got, want)
 			}
 		}
-		for _, snap := range []int{50, 60, 70, 72, 80, 96} {
+		for _, snap := range []int{50, 60, 70, 72, 80, 84, 96} {
 			got := resavedVerdict(t, folder, peers, func(p capture.Packet) []capture.Packet {
 				p.Data = p.Data[:min(snap, len(p.Data))]
 				return []capture.Packet{p}

@@ -2,6 +2,7 @@ package desync
 
 import (
 	"slices"
+	"time"
 
 	"github.com/cespare/xxhash/v2"
 )
@@ -15,6 +16,14 @@ const (
 	plausibleRun   = 4
 	maxRewritten   = 8   // samples that one difference replaces by others
 	maxLostOrAdded = 256 // samples that one difference removes or inserts
+
+	// Cosmetic samples, such as a sweep of the aim, recur in long runs, and the
+	// other copies may lie in the gaps. An anchor that has some must be borne
+	// out by its lag, or by enough bytes of landmarks in the equal samples
+	// around it.
+	landmarkBytes = 20
+	landmarkReach = 256
+	lagTolerance  = 100 * time.Millisecond
 )
 
 // realign renumbers the later tracks of an Unnumbered path to the ticks of the
@@ -34,13 +43,14 @@ func realign(tracks []*track) {
 }
 
 type sequence struct {
-	entries []entry
+	*track
 	digests []uint64
+	uses    map[uint64]int // of each digest
 	anchors map[uint64]int // where each run begins, or -1 if it occurs twice
 }
 
 func sequenceOf(t *track) *sequence {
-	s := &sequence{entries: t.entries, digests: make([]uint64, len(t.entries))}
+	s := &sequence{track: t, digests: make([]uint64, len(t.entries))}
 	for i := range t.entries {
 		s.digests[i] = xxhash.Sum64(t.value(&t.entries[i]).bytes)
 	}
@@ -92,11 +102,27 @@ func (s *sequence) anchor(id uint64) int {
 	return -1
 }
 
+func (s *sequence) isCosmetic(i int) bool {
+	return s.value(&s.entries[i]).isCosmetic(&s.view.Notation)
+}
+
+// isLandmark reports whether a sample occurs only once, and matters to the game.
+func (s *sequence) isLandmark(i int) bool {
+	if s.uses == nil {
+		s.uses = map[uint64]int{}
+		for _, digest := range s.digests {
+			s.uses[digest]++
+		}
+	}
+	return s.uses[s.digests[i]] == 1 && !s.isCosmetic(i)
+}
+
 type aligner struct {
 	sent, got *sequence
 	i, j      int // the next sample of each
 	out       []entry
-	lead      int64 // what the ticks of sent lack, if got was seen from its start
+	lead      int64         // what the ticks of sent lack, if got was seen from its start
+	lag       time.Duration // of the last pair
 }
 
 func (a *aligner) run() {
@@ -116,7 +142,7 @@ func (a *aligner) run() {
 
 func (a *aligner) pair() {
 	e := a.got.entries[a.j]
-	e.tick = a.sent.entries[a.i].tick
+	e.tick, a.lag = a.sent.entries[a.i].tick, e.time.Sub(a.sent.entries[a.i].time)
 	a.out = append(a.out, e)
 	a.i++
 	a.j++
@@ -130,9 +156,10 @@ func (a *aligner) resume() bool {
 			continue
 		}
 		j := a.got.anchor(id)
-		for i > a.i && j > a.j && !a.sent.breaksAt(i) && !a.got.breaksAt(j) && a.sent.digests[i-1] == a.got.digests[j-1] {
-			i, j = i-1, j-1
+		if !a.isSure(i, j) {
+			continue
 		}
+		i, j = a.rewind(i, j)
 		if len(a.out) == 0 && a.sent.breaksAt(0) && !a.got.breaksAt(0) {
 			a.lead = a.got.entries[j].tick - a.sent.entries[i].tick
 		}
@@ -141,6 +168,64 @@ func (a *aligner) resume() bool {
 		return true
 	}
 	return false
+}
+
+// isSure reports whether an anchor is one place of the stream, not two alike.
+func (a *aligner) isSure(i, j int) bool {
+	if lag := a.got.entries[j].time.Sub(a.sent.entries[i].time); len(a.out) > 0 && (lag-a.lag).Abs() < lagTolerance {
+		return true
+	}
+	back, _ := a.equalBefore(i, j, landmarkReach)
+	landmarks := 0
+	for k := -back; k < landmarkReach && landmarks < landmarkBytes; k++ {
+		if k > 0 && (a.sent.breaksAt(i+k) || a.got.breaksAt(j+k) || a.sent.digests[i+k] != a.got.digests[j+k]) {
+			break
+		}
+		if a.sent.isLandmark(i + k) {
+			landmarks += int(a.sent.entries[i+k].size)
+		}
+	}
+	for k := 0; k < anchorLength && landmarks < landmarkBytes; k++ {
+		if a.sent.isCosmetic(i + k) {
+			return false
+		}
+	}
+	return true
+}
+
+// equalBefore counts the equal samples just before i and j, and reports whether
+// it stopped only because a sequence has no earlier one.
+func (a *aligner) equalBefore(i, j, limit int) (run int, exhausted bool) {
+	for ; run < limit; run++ {
+		if i-run <= a.i || j-run <= a.j || a.sent.breaksAt(i-run) || a.got.breaksAt(j-run) {
+			return run, true
+		}
+		if a.sent.digests[i-run-1] != a.got.digests[j-run-1] {
+			break
+		}
+	}
+	return run, false
+}
+
+// rewind goes back from an anchor as far as both sequences are unbroken, and
+// over differences of one sample, so that those are found too.
+func (a *aligner) rewind(i, j int) (int, int) {
+	for {
+		run, exhausted := a.equalBefore(i, j, i+1)
+		if i, j = i-run, j-run; exhausted {
+			return i, j
+		}
+		best, step := 0, [2]int{}
+		for _, d := range [][2]int{{1, 1}, {1, 0}, {0, 1}} {
+			if run, exhausted := a.equalBefore(i-d[0], j-d[1], convincingRun); run > best && (run >= plausibleRun || exhausted) {
+				best, step = run, d
+			}
+		}
+		if best == 0 {
+			return i, j
+		}
+		i, j = i-step[0], j-step[1]
+	}
 }
 
 // explain returns how many samples of each sequence the difference at hand
