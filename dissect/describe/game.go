@@ -107,7 +107,7 @@ func (f *flow) belongsIn(g *game, s *sample, now capture.Time) bool {
 }
 
 func (f *flow) newGame(s *sample) *game {
-	info := dissect.MatchInfo{Identity: s.match.String(), OwnClocks: f.ownClocks}
+	info := dissect.MatchInfo{Identity: s.match.String(), OwnClocks: f.ownClocks, Prelude: !f.hasTicks}
 	if f.narrowest > 0 && f.narrowest < 63 {
 		info.TickPeriod = 1 << f.narrowest
 	}
@@ -182,7 +182,7 @@ func (f *flow) beginsAnother(p *dissect.Packet, s *sample, l *lane) bool {
 		if l.setup == nil { // the capture began in the last match
 			return sender.lastTick != 0 && p.Time.Sub(g.began) > pause && p.Time.Sub(sender.lastTick) > pause/4
 		}
-		return sender.lastTick != 0 && p.Time.Sub(g.began) > pause/4 && string(l.setup) != string(f.machine.values[s.start:s.end])
+		return p.Time.Sub(l.first) > pause/4 && (sender.lastTick != 0 || !f.hasTicks) && string(l.setup) != string(f.machine.values[s.start:s.end])
 	case !l.hasTick || s.role.tick == nil || s.role.kind != dissect.Input && sender.hasInputs:
 		return false
 	}

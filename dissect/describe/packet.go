@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/tickshark/tickshark/dissect"
 	"github.com/tickshark/tickshark/dissect/internal/expr"
@@ -91,7 +92,7 @@ func (f fault) err() error {
 		longVarint:      name + " does not fit in 64 bits",
 		badLength:       fmt.Sprintf("%s comes to a length of %d, which cannot be", name, f.amount),
 		emptyItem:       cmp.Or(name, "a message") + " takes no bytes, so it would repeat for ever",
-		leftOver:        amount(f.left) + " more after the last field" + name + "; describe them, or add rest: bytes",
+		leftOver:        cmp.Or(strings.TrimPrefix(name, " of "), "the packet") + " has " + amount(f.left) + " after its last field; add rest: bytes to take what is left",
 		noKind:          "none of the messages fits",
 	}[f.cause]
 	if reason == "" {

@@ -2,6 +2,7 @@ package describe
 
 import (
 	"cmp"
+	"net/netip"
 	"slices"
 	"strings"
 	"sync"
@@ -56,7 +57,7 @@ func (p *protocol) Info() dissect.Info { return p.info }
 
 // New implements dissect.Protocol.
 func (p *protocol) New(out dissect.Output, _ dissect.Config) (dissect.Dissector, error) {
-	return &dissector{protocol: p, out: out, machine: newMachine(p)}, nil
+	return &dissector{protocol: p, out: out, machine: newMachine(p), hosts: map[netip.AddrPort]bool{}}, nil
 }
 
 // compiler turns the YAML into a protocol.

@@ -2,6 +2,7 @@ package describe
 
 import (
 	"bytes"
+	"net/netip"
 	"slices"
 
 	"github.com/tickshark/tickshark/capture"
@@ -11,11 +12,14 @@ import (
 // A flow is judged by the bits of evidence in its packets that fit.
 const (
 	enoughEvidence = 40
-	// enoughAtLast suffices for a flow that has nothing more to show, if all of it fits.
+	// enoughAtLast suffices, if all fits, for a flow that has nothing more to
+	// show or whose host is known to speak the protocol.
 	enoughAtLast = 12
 	// signature is the proof that shows a packet to be the protocol's although
 	// it does not fit, as when its kind is not described.
 	signature = 16
+	// maxHosts bounds the hosts that are remembered to speak it.
+	maxHosts = 4096
 )
 
 // dissector holds what is known of one capture.
@@ -23,15 +27,18 @@ type dissector struct {
 	*protocol
 	out     dissect.Output
 	machine *machine
+	hosts   map[netip.AddrPort]bool
 	games   []*game // those that are open, oldest first
 	serial  int     // of the newest
 }
 
 // survey is what the held packets of a flow show.
 type survey struct {
-	fits, nearMisses, misfits int
-	evidence                  int
-	hasTicks                  bool
+	fits, misfits int
+	// These do not fit either, but have the protocol's signature or its layout.
+	signed, nearMisses int
+	evidence           int
+	hasTicks           bool
 	// fullTick is the first tick of the widest sort, if hasFullTick.
 	fullTick    uint64
 	hasFullTick bool
@@ -39,12 +46,14 @@ type survey struct {
 
 func (s *survey) add(m *machine) {
 	switch {
-	case !m.fits() && (m.proof >= signature || m.fault.cause == noFault && !slices.ContainsFunc(m.failures, isConstant)):
+	case !m.fits() && m.proof >= signature:
+		s.signed++
+	case !m.fits() && m.fault.cause == noFault && !slices.ContainsFunc(m.failures, isConstant):
 		s.nearMisses++
 	case !m.fits():
 		s.misfits++
 	case slices.ContainsFunc(m.data[:m.position/8], func(b byte) bool { return b != 0 }):
-		s.fits, s.evidence = s.fits+1, s.evidence+m.proof+max(m.hints, 2)
+		s.fits, s.evidence = s.fits+1, s.evidence+m.proof+max(m.hints+m.textHints(), 2)
 	}
 	for _, sample := range m.samples {
 		if r := sample.role; r != nil && r.tick != nil {
@@ -53,6 +62,23 @@ func (s *survey) add(m *machine) {
 			}
 		}
 	}
+}
+
+// textHints counts the printable characters of the last message's texts.
+func (m *machine) textHints() (hints int) {
+	const most = 8
+	if len(m.messages) == 0 {
+		return 0
+	}
+	for _, f := range slices.Concat(m.message.header.fields, m.kinds[m.messages[len(m.messages)-1].kind].fields.fields) {
+		if f.form != textForm || f.allowed != nil {
+			continue
+		}
+		if text := string(m.value(&m.slots[f.slot]).Data); dissect.Printable(text) == text {
+			hints += len(text)
+		}
+	}
+	return min(hints, most)
 }
 
 func isConstant(f failure) bool { return f.rule == constantRule }
@@ -83,15 +109,16 @@ func (d *dissector) Recognize(p dissect.Probe) dissect.Recognition {
 	}
 	s := d.survey(p)
 	failed := s.misfits + s.nearMisses
+	isFamiliar := d.hosts[p.Flow.Ends[0]] || d.hosts[p.Flow.Ends[1]]
 	switch {
 	case isNamed, s.evidence >= enoughEvidence && s.fits > 2*s.misfits && 8*s.fits > failed,
-		p.Final && s.evidence >= enoughAtLast && s.misfits == 0 && s.fits > s.nearMisses:
+		(p.Final || isFamiliar) && s.evidence >= enoughAtLast && s.misfits == 0 && s.fits > s.nearMisses:
 		// Ticks that wrap can only be counted in full from one that is wider.
 		if d.narrowest < d.widest && !d.ownClocks && !s.hasFullTick && s.hasTicks && !p.Final {
 			return dissect.Maybe
 		}
 		return dissect.Yes
-	case s.misfits > 2*s.fits+s.nearMisses, failed > 8*s.fits+8 && d.machine.proof < signature:
+	case s.misfits > 2*(s.fits+s.signed)+s.nearMisses, failed > 8*(s.fits+s.signed)+8:
 		return dissect.No
 	}
 	return dissect.Maybe
@@ -100,6 +127,9 @@ func (d *dissector) Recognize(p dissect.Probe) dissect.Recognition {
 // Open implements dissect.Dissector.
 func (d *dissector) Open(p dissect.Probe) dissect.Decoder {
 	f := &flow{dissector: d, info: p.Flow}
+	if len(d.hosts) < maxHosts {
+		d.hosts[p.Flow.Ends[0]], d.hosts[p.Flow.Ends[1]] = true, true
+	}
 	if d.info.Samples {
 		f.link = d.out.Link(p.Flow)
 		f.first = d.survey(p)

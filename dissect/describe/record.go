@@ -59,7 +59,7 @@ type lane struct {
 
 	hasTick         bool
 	lowest, highest int64
-	last            capture.Time
+	first, last     capture.Time
 	setup           []byte
 }
 
@@ -213,6 +213,9 @@ func (f *flow) laneOf(p *dissect.Packet, s *sample) *lane {
 		Kind: r.kind, From: p.From, Player: s.player.String(), Relayed: s.relayed, Notation: r.notation(), Copies: r.copies,
 		Unnumbered: r.kind == dissect.Input && r.tick == nil, Name: r.name, Weight: r.weight,
 	}
+	if r.kind == dissect.Setup {
+		info.Copies = dissect.LastCopy
+	}
 	if info.Player != "" && r.kind != dissect.Echo && !f.statesRelays {
 		origin, isKnown := f.game.origins[info.Player]
 		if info.Relayed = isKnown && origin != p.Src(); !isKnown {
@@ -222,7 +225,8 @@ func (f *flow) laneOf(p *dissect.Packet, s *sample) *lane {
 	if r.kind == dissect.Input && !info.Relayed {
 		sender.player, sender.hasInputs = s.player.clone(), true
 	}
-	l := &lane{kind: r.kind, name: r.name, player: s.player.key(), isRelayed: s.relayed, stream: f.game.match.Stream(f.link, info), clock: f.clockOf(p.From, s)}
+	l := &lane{kind: r.kind, name: r.name, player: s.player.key(), isRelayed: s.relayed, stream: f.game.match.Stream(f.link, info), first: p.Time}
+	l.clock = f.clockOf(p.From, s)
 	sender.lanes = append(sender.lanes, l)
 	return l
 }

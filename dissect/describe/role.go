@@ -54,6 +54,7 @@ type timing struct {
 	// narrowest and widest are widths of ticks, in bits.
 	narrowest, widest int
 	memories          int
+	hasTicks          bool // some role is not setup
 	hasEchoes         bool
 	namesPlayers      bool
 	statesRelays      bool // so that they need not be guessed
@@ -138,7 +139,7 @@ func (c *compiler) role(kind dissect.SampleKind, n *yaml.Node, scope *block) *ro
 		c.defaultCopies = append(c.defaultCopies, r)
 	}
 	c.roleTicks(r, o)
-	c.p.hasEchoes = c.p.hasEchoes || kind == dissect.Echo
+	c.p.hasTicks, c.p.hasEchoes = true, c.p.hasEchoes || kind == dissect.Echo
 	c.p.namesPlayers = c.p.namesPlayers || o["player"] != nil
 	c.p.statesRelays = c.p.statesRelays || r.relayed != nil
 	return r

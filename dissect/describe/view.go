@@ -215,7 +215,7 @@ func (s *summary) leaf(m *machine, f *field) {
 		return
 	}
 	value := &m.slots[f.slot]
-	if s.line = f.appendValue(s.line, m.value(value)); f.members != nil && value.bits != 0 && f.format != dottedFormat {
+	if s.line = f.appendValue(s.line, m.value(value)); f.members != nil && value.bits != 0 && f.format != dottedFormat && f.list == nil {
 		s.line = append(f.appendParts(append(s.line, '('), value.bits), ')')
 		s.line = bytes.TrimSuffix(s.line, []byte("()"))
 	}

@@ -1,0 +1,77 @@
+package describe_test
+
+import (
+	"fmt"
+	"os"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/tickshark/tickshark/dissect"
+)
+
+// example is a description of the reference, with packets and what each gives.
+type example struct {
+	description string
+	packets     [][]byte
+	outputs     [][]string
+}
+
+func readDoc(t testing.TB, name string) string {
+	t.Helper()
+	page, err := os.ReadFile("../../docs/" + name)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(page)
+}
+
+func examples(t testing.TB) (all []example) {
+	page := readDoc(t, "describe-reference.md")
+	for _, blocks := range regexp.MustCompile("```yaml\n([^`]*)```\n\n```text\n([^`]*)```").FindAllStringSubmatch(page, -1) {
+		e := example{description: blocks[1]}
+		for line := range strings.Lines(blocks[2]) {
+			packet, output, _ := strings.Cut(strings.TrimSuffix(line, "\n"), " -> ")
+			if data := unhex(t, packet); len(data) > 0 {
+				e.packets, e.outputs = append(e.packets, data), append(e.outputs, nil)
+			}
+			e.outputs[len(e.outputs)-1] = append(e.outputs[len(e.outputs)-1], output)
+		}
+		all = append(all, e)
+	}
+	if written := strings.Count(page, "```yaml"); len(all) != written || written == 0 {
+		t.Fatalf("%d of %d descriptions have packets", len(all), written)
+	}
+	return all
+}
+
+func TestReferenceExamples(t *testing.T) {
+	for _, e := range examples(t) {
+		flow := open(t, parse(t, e.description))
+		for i, packet := range e.packets {
+			if diff := cmp.Diff(e.outputs[i], flow.send(dissect.Packet{Data: packet})); diff != "" {
+				t.Errorf("%s, packet %x (-manual +got):\n%s", flow.flow.Protocol, packet, diff)
+			}
+		}
+	}
+}
+
+func TestReferenceChecksums(t *testing.T) {
+	rows := regexp.MustCompile("(?m)^\\| `(.*?)` \\|.*\\| 0x([[:xdigit:]]+) \\|$").FindAllStringSubmatch(readDoc(t, "describe-reference.md"), -1)
+	if len(rows) < 19 {
+		t.Fatalf("found only %d checksums", len(rows))
+	}
+	for _, row := range rows {
+		flow := open(t, parse(t, fmt.Sprintf("protocol: sums\nfields:\n  line: text[9]\n  sum: {type: u%d, checksum: %s}", 4*len(row[2]), row[1])))
+		packet := append([]byte("123456789"), unhex(t, row[2])...)
+		if got := flow.send(dissect.Packet{Data: packet}); len(got) != 1 {
+			t.Errorf("%s: %q", row[1], got)
+		}
+		packet[4] ^= 1
+		if got := flow.send(dissect.Packet{Data: packet}); len(got) != 2 || !strings.HasPrefix(got[1], "! sums.sum") {
+			t.Errorf("%s misses a flipped bit: %q", row[1], got)
+		}
+	}
+}

@@ -1,0 +1,126 @@
+package describe_test
+
+import (
+	"encoding/hex"
+	"fmt"
+	"net/netip"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/tickshark/tickshark/capture"
+	"github.com/tickshark/tickshark/dissect"
+	"github.com/tickshark/tickshark/dissect/describe"
+)
+
+var (
+	north = netip.MustParseAddrPort("192.0.2.10:7000")
+	south = netip.MustParseAddrPort("192.0.2.20:7001")
+)
+
+func parse(t testing.TB, text string) dissect.Protocol {
+	t.Helper()
+	p, err := describe.Parse("game.yaml", []byte(text))
+	if err != nil {
+		t.Fatalf("%v\n%s", err, text)
+	}
+	return p
+}
+
+func unhex(t testing.TB, text string) []byte {
+	t.Helper()
+	data, err := hex.DecodeString(strings.ReplaceAll(text, " ", ""))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return data
+}
+
+// transcript is a dissect.Output that writes what it is told as the manual does.
+type transcript struct {
+	dissect.Output // the rest is never called
+	t              testing.TB
+	decoder        dissect.Decoder
+	flow           *dissect.Flow
+	lines, samples []string
+	fields         []dissect.Field // of the last message
+}
+
+// open starts a flow of the protocol, as --decode-as does.
+func open(t testing.TB, p dissect.Protocol) *transcript {
+	tr := &transcript{t: t, flow: &dissect.Flow{Protocol: p.Info().Name, Transport: p.Info().Transports[0], Ends: [2]netip.AddrPort{north, south}}}
+	d, err := p.New(tr, dissect.Config{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	tr.decoder = d.Open(dissect.Probe{Flow: tr.flow, Forced: true})
+	return tr
+}
+
+func (tr *transcript) send(p dissect.Packet) []string {
+	tr.lines, tr.samples = nil, nil
+	p.Flow, p.Time = tr.flow, capture.Time(1)
+	tr.decoder.Decode(&p)
+	return append(tr.lines, tr.samples...)
+}
+
+func (tr *transcript) Message(m dissect.Message) {
+	tr.lines, tr.fields = append(tr.lines, m.Summary()), m.Fields()
+	var check func([]dissect.Field)
+	check = func(fields []dissect.Field) {
+		for _, f := range fields {
+			if f.Offset < 0 || f.Bits < 0 || f.Offset+f.Bits > 8*len(m.Data) {
+				tr.t.Errorf("field %q covers bits %d+%d of %d bytes", f.Name, f.Offset, f.Bits, len(m.Data))
+			}
+			check(f.Children)
+		}
+	}
+	check(tr.fields)
+}
+
+func (tr *transcript) Alert(_ dissect.Place, kind dissect.AlertType, text string) {
+	tr.lines = append(tr.lines, "! "+kind.Code+": "+text)
+}
+
+func (tr *transcript) Malformed(at dissect.Place, err error) {
+	tr.Alert(at, dissect.AlertType{Code: tr.flow.Protocol + ".malformed"}, err.Error())
+}
+
+func (*transcript) Measure(dissect.Measurement)              {}
+func (tr *transcript) Match(dissect.MatchInfo) dissect.Match { return notary{transcript: tr} }
+func (tr *transcript) Link(*dissect.Flow) dissect.Link       { return notary{} }
+
+// notary is the transcript's match, link and stream.
+type notary struct {
+	*transcript
+	info dissect.StreamInfo
+}
+
+func (notary) Packet(*dissect.Packet, []byte)       {}
+func (notary) Reply(*dissect.Packet, time.Duration) {}
+func (notary) Update(dissect.MatchInfo)             {}
+func (notary) Name(string, string)                  {}
+func (notary) Close()                               {}
+func (notary) Contradict(dissect.Sample, string)    {}
+func (notary) CutOff(int64, string)                 {}
+
+func (n notary) Stream(_ dissect.Link, info dissect.StreamInfo) dissect.Stream {
+	return notary{n.transcript, info}
+}
+
+func (n notary) Add(s dissect.Sample) {
+	line := []string{"input", "echo", "state", "setup " + n.info.Name}[n.info.Kind]
+	if n.info.Relayed {
+		line = "relayed " + line
+	}
+	if n.info.Player != "" {
+		line += " of player " + n.info.Player
+	}
+	if n.info.Kind != dissect.Setup {
+		line += fmt.Sprint(" at tick ", s.Tick)
+	}
+	if len(n.info.Notation.Split(s.Value)) == 0 {
+		n.t.Errorf("%s has no parts, so it could never differ", line)
+	}
+	n.samples = append(n.samples, "= "+line+": "+n.info.Notation.Format(s.Value))
+}
