@@ -14,7 +14,6 @@ type flow struct {
 	*dissector
 	info    *dissect.Flow
 	streams [2]stream
-	first   survey
 	// newest holds the highest tick of each message of the packet.
 	newest []newestTick
 	seat
@@ -53,6 +52,9 @@ func (f *flow) report(p *dissect.Packet, data []byte) {
 	}
 	for i, found := range m.messages {
 		message := dissect.Message{Place: p.Place, Kind: f.kinds[found.kind].name, Tick: f.newest[i].tick, HasTick: f.newest[i].isSet, View: f.protocol}
+		if message.HasTick {
+			message.Tick += f.game.info.TickOffset
+		}
 		if f.packet.isEmpty() {
 			message.Data, message.Memo = data[found.start:found.end], memo(found.kind, 0, 0)
 		} else {

@@ -1,6 +1,7 @@
 package describe
 
 import (
+	"math"
 	"net/netip"
 	"slices"
 	"time"
@@ -24,6 +25,7 @@ const (
 // game is a match in one capture. Flows that have an end in common share it.
 type game struct {
 	match  dissect.Match
+	info   dissect.MatchInfo
 	serial int
 	id     identityKey
 	ends   []netip.AddrPort // that all its flows have
@@ -107,18 +109,31 @@ func (f *flow) belongsIn(g *game, s *sample, now capture.Time) bool {
 }
 
 func (f *flow) newGame(s *sample) *game {
-	info := dissect.MatchInfo{Identity: s.match.String(), OwnClocks: f.ownClocks, Prelude: !f.hasTicks}
-	if f.narrowest > 0 && f.narrowest < 63 {
-		info.TickPeriod = 1 << f.narrowest
-	}
+	info := dissect.MatchInfo{Identity: s.match.String(), OwnClocks: f.ownClocks, Prelude: !f.hasTicks, TickPeriod: period(f.narrowest)}
 	f.serial++
-	g := &game{match: f.out.Match(info), serial: f.serial, id: s.match.key(), ends: slices.Clone(f.info.Ends[:])}
+	g := &game{match: f.out.Match(info), info: info, serial: f.serial, id: s.match.key(), ends: slices.Clone(f.info.Ends[:])}
 	g.origins, g.clocks = map[string]netip.AddrPort{}, map[identityKey]*clock{}
-	if f.first.hasFullTick && f.lastSerial == 0 && f.narrowest < f.widest {
-		g.clock = clock{highest: int64(f.first.fullTick), isRunning: true, hasShift: true}
-	}
 	f.games = append(f.games, g)
 	return g
+}
+
+// period returns the modulus of ticks of a width, or 0 if they never wrap.
+func period(bits int) int64 {
+	if bits == 0 || bits > 62 {
+		return 0
+	}
+	return 1 << bits
+}
+
+// readTick also numbers the game's ticks in full, once one of the widest sort has come.
+func (f *flow) readTick(c *clock, s *sample) int64 {
+	hadShift := c.hasShift
+	tick := c.read(&f.timing, s)
+	if g := f.game; c == &g.clock && c.hasShift && !hadShift && f.narrowest < f.widest {
+		g.info.TickPeriod, g.info.TickOffset = period(f.widest), -c.shift
+		g.match.Update(g.info)
+	}
+	return tick
 }
 
 // leave ends the flow's part in its game.
@@ -141,7 +156,7 @@ func (f *flow) restart(p *dissect.Packet) {
 	f.link = f.out.Link(f.info)
 	f.previous = previous{id: old, until: p.Time.Add(pause)}
 	if f.matchID == nil {
-		f.previous.lanes = f.sides[p.From.Other()].lanes
+		f.previous.side, f.previous.lanes = p.From.Other(), f.sides[p.From.Other()].lanes
 	}
 	for i := range f.sides {
 		f.sides[i] = side{remembered: f.sides[i].remembered}
@@ -152,7 +167,8 @@ func (f *flow) restart(p *dissect.Packet) {
 type previous struct {
 	id    identityKey
 	until capture.Time
-	lanes []*lane
+	side  dissect.Side
+	lanes []*lane // of that side
 }
 
 func (f *flow) isStraggler(p *dissect.Packet, s *sample) bool {
@@ -162,33 +178,37 @@ func (f *flow) isStraggler(p *dissect.Packet, s *sample) bool {
 		return false
 	case f.matchID != nil:
 		return s.match.key() == old.id
-	case s.role == nil || s.role.tick == nil:
+	case p.From != old.side:
+		return false
+	case s.role == nil || s.role.tick == nil: // it has followed, but for packets that were overtaken
+		old.until = min(old.until, p.Time.Add(pause/16))
 		return false
 	}
 	return slices.ContainsFunc(old.lanes, func(l *lane) bool {
 		unused := 64 - min(s.role.tickBits, f.narrowest)
 		distance := (int64(s.number) - l.highest) << unused >> unused
-		return l.hasTick && l.kind == s.role.kind && max(distance, -distance) <= nearTicks/2 && l.highest-l.lowest > nearTicks
+		return l.hasTick && p.Time.Sub(l.last) < pause && l.kind == s.role.kind && max(distance, -distance) <= nearTicks/2 && l.highest-l.lowest > nearTicks
 	})
 }
 
 // beginsAnother reports whether a sample belongs to a later match than its
-// lane: it has another setup once ticks have run, or its tick starts over after
-// a pause or a setup message.
+// lane: it is a setup that has changed or follows a pause, or its tick starts
+// over after a pause or a setup.
 func (f *flow) beginsAnother(p *dissect.Packet, s *sample, l *lane) bool {
-	g, sender := f.game, &f.sides[p.From]
+	sender := &f.sides[p.From]
 	switch {
 	case s.role.kind == dissect.Setup:
-		if l.setup == nil { // the capture began in the last match
-			return sender.lastTick != 0 && p.Time.Sub(g.began) > pause && p.Time.Sub(sender.lastTick) > pause/4
-		}
-		return p.Time.Sub(l.first) > pause/4 && (sender.lastTick != 0 || !f.hasTicks) && string(l.setup) != string(f.machine.values[s.start:s.end])
+		return f.isAnotherSetup(p, s, l)
 	case !l.hasTick || s.role.tick == nil || s.role.kind != dissect.Input && sender.hasInputs:
 		return false
 	}
-	hasPaused := p.Time.Sub(l.last) > pause
-	if !hasPaused && sender.lastSetup <= l.last {
+	silence := p.Time.Sub(l.last)
+	if silence <= pause && sender.lastSetup <= l.last {
 		return false
+	}
+	// After a hole in the capture, nobody knows how often narrow ticks have wrapped.
+	if rate := float64(l.highest-l.lowest) / float64(l.last.Sub(l.first)+time.Second); silence > pause && rate*float64(silence) > math.Ldexp(0.4, s.role.tickBits) {
+		return true
 	}
 	tick := l.clock.peek(&f.timing, s) + s.offset
 	for i := range f.machine.samples { // a packet may repeat old ticks before its new ones
@@ -197,4 +217,13 @@ func (f *flow) beginsAnother(p *dissect.Packet, s *sample, l *lane) bool {
 		}
 	}
 	return tick < l.highest-nearTicks || tick <= l.lowest && tick < l.highest-nearTicks/4 && sender.lastSetup > l.last
+}
+
+func (f *flow) isAnotherSetup(p *dissect.Packet, s *sample, l *lane) bool {
+	lastTick := f.sides[p.From].lastTick
+	if lastTick == 0 && f.hasTicks {
+		return false
+	}
+	isChanged := l.setup != nil && string(l.setup) != string(f.machine.values[s.start:s.end])
+	return isChanged && p.Time.Sub(l.first) > pause/4 || f.hasTicks && p.Time.Sub(lastTick) > pause
 }

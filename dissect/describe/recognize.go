@@ -12,9 +12,10 @@ import (
 // A flow is judged by the bits of evidence in its packets that fit.
 const (
 	enoughEvidence = 40
-	// enoughAtLast suffices, if all fits, for a flow that has nothing more to
-	// show or whose host is known to speak the protocol.
-	enoughAtLast = 12
+	// Less suffices, if all fits, for a flow that has nothing more to show, or
+	// whose host is known to speak the protocol.
+	enoughAtLast     = 12
+	enoughIfFamiliar = 8
 	// signature is the proof that shows a packet to be the protocol's although
 	// it does not fit, as when its kind is not described.
 	signature = 16
@@ -38,10 +39,6 @@ type survey struct {
 	// These do not fit either, but have the protocol's signature or its layout.
 	signed, nearMisses int
 	evidence           int
-	hasTicks           bool
-	// fullTick is the first tick of the widest sort, if hasFullTick.
-	fullTick    uint64
-	hasFullTick bool
 }
 
 func (s *survey) add(m *machine) {
@@ -54,13 +51,6 @@ func (s *survey) add(m *machine) {
 		s.misfits++
 	case slices.ContainsFunc(m.data[:m.position/8], func(b byte) bool { return b != 0 }):
 		s.fits, s.evidence = s.fits+1, s.evidence+m.proof+max(m.hints+m.textHints(), 2)
-	}
-	for _, sample := range m.samples {
-		if r := sample.role; r != nil && r.tick != nil {
-			if s.hasTicks = true; r.tickBits == m.widest && !s.hasFullTick {
-				s.fullTick, s.hasFullTick = sample.number, true
-			}
-		}
 	}
 }
 
@@ -103,20 +93,18 @@ func (d *dissector) survey(p dissect.Probe) (s survey) {
 
 // Recognize implements dissect.Dissector.
 func (d *dissector) Recognize(p dissect.Probe) dissect.Recognition {
-	isNamed := p.Forced || slices.Contains(d.ports, p.Flow.Ends[0].Port()) || slices.Contains(d.ports, p.Flow.Ends[1].Port())
-	if !isNamed && len(d.ports) > 0 {
+	if p.Forced || slices.Contains(d.ports, p.Flow.Ends[0].Port()) || slices.Contains(d.ports, p.Flow.Ends[1].Port()) {
+		return dissect.Yes
+	}
+	if len(d.ports) > 0 {
 		return dissect.No
 	}
 	s := d.survey(p)
 	failed := s.misfits + s.nearMisses
 	isFamiliar := d.hosts[p.Flow.Ends[0]] || d.hosts[p.Flow.Ends[1]]
 	switch {
-	case isNamed, s.evidence >= enoughEvidence && s.fits > 2*s.misfits && 8*s.fits > failed,
-		(p.Final || isFamiliar) && s.evidence >= enoughAtLast && s.misfits == 0 && s.fits > s.nearMisses:
-		// Ticks that wrap can only be counted in full from one that is wider.
-		if d.narrowest < d.widest && !d.ownClocks && !s.hasFullTick && s.hasTicks && !p.Final {
-			return dissect.Maybe
-		}
+	case s.evidence >= enoughEvidence && s.fits > 2*s.misfits && 8*s.fits > failed,
+		(p.Final && s.evidence >= enoughAtLast || isFamiliar && s.evidence >= enoughIfFamiliar) && s.misfits == 0 && s.fits > s.nearMisses:
 		return dissect.Yes
 	case s.misfits > 2*(s.fits+s.signed)+s.nearMisses, failed > 8*(s.fits+s.signed)+8:
 		return dissect.No
@@ -132,7 +120,6 @@ func (d *dissector) Open(p dissect.Probe) dissect.Decoder {
 	}
 	if d.info.Samples {
 		f.link = d.out.Link(p.Flow)
-		f.first = d.survey(p)
 	}
 	return f
 }

@@ -148,7 +148,7 @@ func (f *flow) add(p *dissect.Packet, s *sample) {
 		sample.Tick, sample.AfterGap = l.highest+1, f.streams[p.From].skipped
 		f.streams[p.From].skipped = false
 	} else {
-		sample.Tick = l.clock.read(&f.timing, s)
+		sample.Tick = f.readTick(l.clock, s)
 	}
 	l.stream.Add(sample)
 	f.follow(p, s, l, sample.Tick)

@@ -74,7 +74,7 @@ func (c *compiler) roles(k *kind, o options, scope *block) {
 		for _, e := range entries {
 			r := &role{kind: dissect.Setup, at: e.key, name: e.key.Value, weight: dissect.Weight(c.choice(e.value, "weight", "desync", "likely", "warning"))}
 			if f := c.findField(e.key, scope); f != nil {
-				r.values, r.leaves = []*field{f}, leavesOf(f, f.name)
+				r.values, r.leaves = []*field{f}, leavesOf(f, f.path+".")
 			}
 			k.roles = append(k.roles, r)
 		}
@@ -174,7 +174,11 @@ func (c *compiler) roleValues(r *role, n *yaml.Node, scope *block) {
 		} else if len(lists) > shared {
 			r.lists = lists
 		}
-		r.values, r.leaves = append(r.values, f), append(r.leaves, leavesOf(f, f.name)...)
+		prefix := f.scope.path
+		if f.form == groupForm && len(n.Content) <= 1 {
+			prefix = f.members.path
+		}
+		r.values, r.leaves = append(r.values, f), append(r.leaves, leavesOf(f, prefix)...)
 		if r.kind == dissect.State && f.isWhole() && f.format == autoFormat {
 			f.format = hexFormat
 		}

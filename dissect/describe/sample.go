@@ -24,12 +24,14 @@ type leaf struct {
 	shown *field // whose flags and enum name its values
 }
 
-func leavesOf(f *field, name string) (leaves []leaf) {
+// leavesOf names the leaves by their paths, less a prefix.
+func leavesOf(f *field, prefix string) (leaves []leaf) {
+	name := strings.TrimPrefix(f.path, prefix)
 	switch f.form {
 	case groupForm:
 		for _, member := range f.members.fields {
 			if !member.isFiller() && member.checksum == nil {
-				leaves = append(leaves, leavesOf(member, strings.TrimPrefix(member.path, f.scope.path))...)
+				leaves = append(leaves, leavesOf(member, prefix)...)
 			}
 		}
 		return leaves

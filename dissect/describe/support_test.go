@@ -65,7 +65,7 @@ func (tr *transcript) send(p dissect.Packet) []string {
 }
 
 func (tr *transcript) Message(m dissect.Message) {
-	tr.lines, tr.fields = append(tr.lines, m.Summary()), m.Fields()
+	tr.lines, tr.fields = append(tr.lines, m.Kind+": "+m.Summary()), m.Fields()
 	var check func([]dissect.Field)
 	check = func(fields []dissect.Field) {
 		for _, f := range fields {

@@ -175,8 +175,10 @@ var summaries = sync.Pool{New: func() any { return new(summary) }}
 // AppendSummary implements dissect.View.
 func (p *protocol) AppendSummary(line []byte, message *dissect.Message) []byte {
 	s := summaries.Get().(*summary)
-	*s = summary{line: append(line, message.Kind...), end: len(line) + longestSummary}
-	p.trace(message, s)
+	*s = summary{line: line, end: len(line) + longestSummary, isFirst: true}
+	if p.trace(message, s); len(s.line) == len(line) {
+		s.line = append(s.line, "nothing more"...)
+	}
 	if line = s.line; s.isFull {
 		line = append(line, " ..."...)
 	}

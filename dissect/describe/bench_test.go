@@ -1,0 +1,81 @@
+package describe_test
+
+import (
+	"bytes"
+	"testing"
+	"time"
+
+	"github.com/tickshark/tickshark/dissect"
+	"github.com/tickshark/tickshark/dissect/analyze"
+	"github.com/tickshark/tickshark/dissect/internal/prototest"
+	"github.com/tickshark/tickshark/fixtures"
+)
+
+func simulated(t testing.TB, packets int) prototest.Capture {
+	var file bytes.Buffer
+	scenario := fixtures.Scenario{Seed: 1, Packets: packets, Network: fixtures.Network{Delay: 5 * time.Millisecond}}
+	if _, err := scenario.Write(t.Context(), fixtures.Pair{North: &file}, fixtures.Pair{}); err != nil {
+		t.Fatal(err)
+	}
+	return prototest.Parse(t, "north.pcap", file.Bytes())
+}
+
+func start(t testing.TB, options analyze.Options) *analyze.Capture {
+	analysis, err := analyze.New(options)
+	if err != nil {
+		t.Fatal(err)
+	}
+	run, err := analysis.Capture("north.pcap")
+	if err != nil {
+		t.Fatal(err)
+	}
+	return run
+}
+
+func TestOrdinaryPacketsAllocateNothing(t *testing.T) {
+	for name, c := range map[string]struct {
+		prototest.Capture
+		analyze.Options
+	}{
+		"lockstep": {simulated(t, 1200), shipped(t)},
+		"skirmish": {prototest.Sample(t, "own-protocol/skirmish-clean/a.pcap"), load(t, skirmishPath)},
+	} {
+		run, next := start(t, c.Options), 0
+		feed := func() { run.Packet(&c.Packets[next]); next++ }
+		for range 600 {
+			feed()
+		}
+		if allocations := testing.AllocsPerRun(500, feed); allocations > 0 {
+			t.Errorf("%s: %v allocations for each packet", name, allocations)
+		}
+	}
+}
+
+// BenchmarkLockstep runs the engine over one capture with the built-in
+// dissector and with its description, as check and as replay do.
+func BenchmarkLockstep(b *testing.B) {
+	c := simulated(b, 100_000)
+	var line []byte
+	for _, job := range []struct {
+		name     string
+		observer analyze.Observer
+	}{
+		{"check", analyze.Observer{}},
+		{"summaries", analyze.Observer{Message: func(m *dissect.Message) { line = m.AppendSummary(line[:0]) }}},
+		{"fields", analyze.Observer{Message: func(m *dissect.Message) { m.Fields() }}},
+	} {
+		for i, options := range []analyze.Options{{}, load(b, "../../docs/examples/lockstep.yaml")} {
+			b.Run(job.name+"/"+[]string{"built-in", "described"}[i], func(b *testing.B) {
+				options.Observer = job.observer
+				for b.Loop() {
+					run := start(b, options)
+					for i := range c.Packets {
+						run.Packet(&c.Packets[i])
+					}
+					run.Close()
+				}
+				b.ReportMetric(float64(b.Elapsed())/float64(b.N*len(c.Packets)), "ns/packet")
+			})
+		}
+	}
+}

@@ -1,0 +1,179 @@
+package ticklog_test
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"golang.org/x/text/encoding/unicode"
+
+	"github.com/tickshark/tickshark/dissect"
+	"github.com/tickshark/tickshark/dissect/desync"
+	"github.com/tickshark/tickshark/dissect/internal/prototest"
+	"github.com/tickshark/tickshark/dissect/ticklog"
+)
+
+// compare returns the verdict on some logs, or the error, and then the warnings.
+func compare(texts ...string) string {
+	var logs []*ticklog.Log
+	for i, text := range texts {
+		log, err := ticklog.Parse(string(rune('a'+i)), strings.NewReader(text))
+		if err != nil {
+			return err.Error()
+		}
+		logs = append(logs, log)
+	}
+	collector := desync.NewCollector(desync.Options{})
+	warnings, err := ticklog.Record(collector.Log, logs...)
+	if err != nil {
+		return err.Error()
+	}
+	result := collector.Result()
+	outcome := string(result.Verdict)
+	switch result.Verdict {
+	case desync.Agree:
+		outcome = fmt.Sprintf("agree %d+%d", result.Matches[0].Inputs, result.Matches[0].States)
+	case desync.Desync:
+		first := result.Matches[0].Differences[0]
+		outcome = fmt.Sprint(first.Cause, " ", first.Tick)
+	}
+	return strings.Join(slices.Insert(warnings, 0, outcome), "; ")
+}
+
+func sample(t testing.TB, name string) (a, b string) {
+	folder := "own-protocol/skirmish-" + name
+	return string(prototest.File(t, folder+"/a.csv")), string(prototest.File(t, folder+"/b.csv"))
+}
+
+func rewrite(pattern, with string) func(string) string {
+	return func(text string) string { return regexp.MustCompile("(?m)"+pattern).ReplaceAllString(text, with) }
+}
+
+const dataRow = `^(\d+),(\d+),(\w+),(\w+)$`
+
+var savedForms = map[string]func(string) string{
+	"as it is":    rewrite(`^\z`, ""),
+	"semicolons":  rewrite(`,`, ";"),
+	"tabs":        rewrite(`,`, "\t"),
+	"spaces":      rewrite(`,`, "  "),
+	"padded":      rewrite(`,`, " , "),
+	"quoted":      rewrite(`\w+`, `"$0"`),
+	"upper case":  strings.ToUpper,
+	"BOM":         rewrite(`\A`, "\ufeff"),
+	"CRLF":        rewrite(`\n`, "\r\n"),
+	"CR":          rewrite(`\n`, "\r"),
+	"empty rows":  rewrite(`\n`, "\n,,,\n\n"),
+	"a title":     rewrite(`\A`, "Tick and state log, \"north\nsep=,\n\n"),
+	"more":        rewrite(`^.+$`, "x,$0,\"y, z\""),
+	"other names": rewrite(`\A.*`, "# Frame,Player ID,Inputs,Checksum"),
+	"no last end": rewrite(`\n\z`, ""),
+	"0x":          rewrite(dataRow, "$1,$2,$3,0X$4"),
+	"no 0x":       rewrite(`0x0*(\w)`, "$1"),
+	"guarded":     rewrite(dataRow, `$1.0,$2,'$3,="$4"`),
+	"JSON Lines":  rewrite(dataRow, `{"Tic": $1, "player": $2, "input": "$3", "state": "$4", "fps": null}`),
+	"UTF-16": func(text string) string {
+		text, _ = unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(text)
+		return text
+	},
+	"decimal": func(text string) string {
+		return regexp.MustCompile(`0x\w+,\w+`).ReplaceAllStringFunc(text, func(cells string) string {
+			var input, state uint64
+			_, _ = fmt.Sscanf(cells, "0x%x,%x", &input, &state)
+			return fmt.Sprint(input, ",", state)
+		})
+	},
+}
+
+func TestSamplesAsPeopleSaveThem(t *testing.T) {
+	for name, want := range map[string]string{"clean": "agree 1200+600", "altered": "altered 246", "state": "state 388"} {
+		a, b := sample(t, name)
+		for form, save := range savedForms {
+			for _, logs := range [][]string{{save(a), b}, {a, save(b)}, {save(a), save(b)}} {
+				if got := compare(logs...); got != want {
+					t.Errorf("%s, %s: got %.200s, want %s", name, form, got, want)
+				}
+			}
+		}
+	}
+}
+
+func TestCutAnywhereIsNoDesync(t *testing.T) {
+	a, b := sample(t, "clean")
+	for end := 200; end < 300; end++ {
+		if got := compare(a[:end], b[:400]); !strings.HasPrefix(got, "agree") {
+			t.Errorf("cut after %q: %s", a[end-20:end], got)
+		}
+	}
+}
+
+func TestPairs(t *testing.T) {
+	const states, inputs, both = "tick,state\n", "tick,input\n", "tick,player,input,state\n"
+	const export = "tick,player,input,state,frame,time,parts\n"
+	for _, c := range []struct{ name, a, b, want string }{
+		{"the last row counts", inputs + "1,5\n2,6\n1,7\n2,6\n", inputs + "1,7\n2,6\n", "agree 2+0"},
+		{"a row goes back to its first value", inputs + "1,5\n1,7\n1,5\n", inputs + "1,7\n", "altered 1"},
+		{"a rollback of one player", both + "1,0,1,aa\n1,1,2,aa\n1,1,3,bb\n", both + "1,0,1,bb\n1,1,3,bb\n", "agree 2+1"},
+		{"hex that shows in one log only", inputs + "1,10\n2,11\n", inputs + "1,10\n2,1a\n", "altered 2"},
+		{"ten is not sixteen", inputs + "1,10\n2,17\n3,10\n", inputs + "1,0xa\n2,0x11\n3,0x10\n", "altered 3"},
+		{"zeros that a spreadsheet dropped", inputs + "1,00000010\n", inputs + "1,10\n", "agree 1+0"},
+		{"long numbers keep their digits", `{"tick":1,"state":18446744073709551615}`, `{"tick":1,"state":18446744073709551614}`, "state 1"},
+		{"long hashes", states + "1," + strings.Repeat("ab", 32), states + "1," + strings.Repeat("AB", 31) + "AC", "state 1"},
+		{"spaces part values", inputs + "1,1  2\n2,1 23\n", inputs + "1,1 2\n2,12 3\n", "altered 2"},
+		{"letter case in words", inputs + "1,Left\n", inputs + "1,left\n", "altered 1"},
+		{"floats", inputs + "1,1.50\n2,3.0\n", inputs + "1,1.5\n2,3\n", "agree 2+0"},
+		{"objects", `{"tick":1,"input":{"x":1,"y":2}}`, `[{"frame":1, "input":{"y":2, "x":1}}]`, "agree 1+0"},
+		{"no checksum at a tick", states + "1,-\n2,aa\n3,\n", states + "1,bb\n2,aa\n3,cc\n", "agree 0+1"},
+		{"unknown digits", export + "1,0,0x?4,,9,,\n2,0,0x?4,,10,,\n", export + "1,0,0x14,,5,,\n2,0,0x15,,6,,\n", "altered 2"},
+		{"unknown parts", export + "1,0,x=? y=1,,,,\n2,0,x=2 y=1,,,,\n", export + "1,0,x=-10 y=1,,,,\n2,0,x=2 y=1,,,,\n", "agree 1+0"},
+		{"an export's players differ", export + "1,0,,aa,,,\n1,1,,bb,,,\n", export + "1,0,,aa,,,\n1,1,,bb,,,\n", "state 1"},
+		{"a checksum for each player", both + "1,0,,aa\n1,1,,bb\n", both + "1,1,,bb\n1,0,,aa\n", "agree 0+1; the players of a tick have different states"},
+		{"each logs as its own player", both + "1,0,,aa\n2,0,,bb\n", both + "1,1,,aa\n2,1,,cc\n", "state 2"},
+		{"two matches", "match,tick,state\n1,0,aa\n2,0,bb\n", "match,tick,state\n1,0,aa\n2,0,cc\n", `state 0; a holds 2 matches; the verdict is on match "2"`},
+		{"grouped ticks", states + "\"65,300\",aa\n", states + "0xff14,aa\n", "agree 0+1"},
+		{"a footer", states + "1,aa\nTotal,1\n", states + "1,aa\n", "agree 0+1; a: skipped row 3, where no tick can be read"},
+		{"a broken line", "{\"tick\":1,\"state\":1}\n{\"tick\":2,\"sta", states + "1,1\n", "agree 0+1; a: skipped row 2"},
+		{"no rows", states, states + "1,aa\n", "inconclusive; a: no row has a value"},
+
+		{"rounded", states + "1,1.23E+09\n", states, "a: row 2: a spreadsheet has rounded the state to 1.23E+09"},
+		{"grouped values", states + "1,\"3,324,180\"\n", states + "1,3324180\n", `the state of tick 1 is "3,324,180" in a (row 2) and "3324180" in b`},
+		{"a signed checksum", states + "1,-1\n", states + "1,4294967295\n", `the state of tick 1 is "-1" in a`},
+		{"a signed checksum beside hex", states + "1,-1\n", states + "1,ffffffff\n", `the state of tick 1 is "-1" in a`},
+		{"a tick with a point", states + "65.300,aa\n", states, "a: row 2: the tick 65.300 is not a whole number"},
+		{"no values", "frame,A,B\n0,1,1\n", states, `a: row 1: no column is named input, state or checksum; the header is "frame,A,B"`},
+		{"a column twice", "tick,state,State\n", states, "a: row 1: two columns are named state"},
+		{"an open quote", states + "1,\"aa\n2,bb\n3,cc\n", states, "a: row 2: a quote is not closed"},
+		{"other matches", "match,tick,state\n1,0,aa\n2,0,bb\n", states + "0,bb\n", "the match columns of a and b list different matches"},
+	} {
+		if got := compare(c.a, c.b); !strings.HasPrefix(got, c.want) || !strings.Contains(c.want, ";") && strings.HasPrefix(got, c.want+";") && !strings.HasPrefix(got, "a: ") {
+			t.Errorf("%s:\n got %s\nwant %s", c.name, got, c.want)
+		}
+	}
+}
+
+func TestOtherFiles(t *testing.T) {
+	for _, text := range []string{"", "name,age\nann,3\n", "the clock ticks\n", "\xd4\xc3\xb2\xa1\x00tick,state", `{"name": "tick"}`} {
+		_, err := ticklog.Read("x", strings.NewReader(text), desync.NewCollector(desync.Options{}).Log("x"))
+		if !errors.Is(err, ticklog.ErrNotLog) {
+			t.Errorf("%q: %v", text, err)
+		}
+	}
+}
+
+func FuzzLog(f *testing.F) {
+	const text = "tick,player,input,state\n0,0,0x0001,c622f71d\n0,1,0x0?00,c622f71d\n1,0,0x0000,e38a6876\n"
+	for _, save := range savedForms {
+		f.Add(save(text), text)
+	}
+	f.Fuzz(func(t *testing.T, a, b string) {
+		if got := compare(a, b); got != dissect.Printable(got) {
+			t.Errorf("unsafe text %q", got)
+		}
+		// Only a log in which players report different states can differ from itself.
+		if got := compare(a, a); strings.HasPrefix(got, "altered") {
+			t.Errorf("a log differs from itself: %s", got)
+		}
+	})
+}
