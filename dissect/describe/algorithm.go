@@ -18,19 +18,6 @@ type algorithm struct {
 	finish func(state uint64) uint64 // may be nil
 }
 
-func (a *algorithm) compute(pieces ...[]byte) uint64 {
-	state := a.init
-	for _, piece := range pieces {
-		if len(piece) > 0 {
-			state = a.update(state, piece)
-		}
-	}
-	if a.finish != nil {
-		return a.finish(state)
-	}
-	return state
-}
-
 func bytewise(step func(state uint64, b byte) uint64) func(uint64, []byte) uint64 {
 	return func(state uint64, data []byte) uint64 {
 		for _, b := range data {

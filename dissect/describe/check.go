@@ -29,7 +29,6 @@ type checks struct {
 // checksum covers a range of the packet, message or group that holds it.
 type checksum struct {
 	algorithm
-	salt     []byte
 	options  options // until the range is bound
 	from, to edge
 }
@@ -53,8 +52,8 @@ func (c *compiler) checks(f *field, o options) {
 	}
 	if n := o["checksum"]; n != nil {
 		f.checksum = &checksum{algorithm: c.algorithm(n, f), options: o}
-		if salt := o["salt"]; salt != nil {
-			f.checksum.salt = c.bytesOf(salt, 0)
+		if salt := o["salt"]; salt != nil && c.err == nil {
+			f.checksum.init = f.checksum.update(f.checksum.init, c.bytesOf(salt, 0))
 		}
 		f.scope.checksums = append(f.scope.checksums, f)
 		rules = append(rules, "is not the checksum of the bytes that it covers")
@@ -101,8 +100,7 @@ func (c *compiler) allowedNumber(f *field, n *yaml.Node) expr.Value {
 		if v := tree.Value; f.form == numberForm && v.Kind == expr.Unsigned && bits.Len64(v.Bits) > f.width {
 			c.failf(n, "%s does not fit in the %d bits of %s", text, f.width, f.name)
 		} else if f.form == numberForm && v.IsWhole() {
-			s := f.extend(v.Bits)
-			return expr.Value{Kind: s.kind, Bits: s.bits}
+			return f.extend(v.Bits).number()
 		}
 		return tree.Value
 	case len(text) == 1:
@@ -217,9 +215,8 @@ const (
 
 func (m *machine) check(f *field, s *slot) {
 	if f.allowed != nil {
-		v := m.value(s)
-		if slices.ContainsFunc(f.allowed, func(allowed expr.Value) bool { return expr.Compare(expr.Equal, v, allowed) }) {
-			m.credit(cmp.Or(8*len(v.Data), f.width, 8)-bits.Len(uint(len(f.allowed)-1)), v.IsTrue())
+		if m.isAllowed(f, s.datum) {
+			m.credit(cmp.Or(8*len(m.bytes(s.datum)), f.width, 8)-bits.Len(uint(len(f.allowed)-1)), m.isTrue(s.datum))
 		} else {
 			m.failCheck(failure{field: f, rule: constantRule, got: *s})
 		}
@@ -227,6 +224,13 @@ func (m *machine) check(f *field, s *slot) {
 	if !f.condition.holds(m) {
 		m.failCheck(failure{field: f, rule: conditionRule, got: *s})
 	}
+}
+
+func (m *machine) isAllowed(f *field, d datum) bool {
+	if first := &f.allowed[0]; d.kind == expr.Unsigned && first.Kind == d.kind && first.Bits == d.bits {
+		return true
+	}
+	return slices.ContainsFunc(f.allowed, func(allowed expr.Value) bool { return expr.Compare(expr.Equal, m.value(d), allowed) })
 }
 
 // credit counts a check of so many bits that has passed. Zeros abound in any
@@ -250,25 +254,40 @@ func (m *machine) failCheck(f failure) {
 // start, and has just ended.
 func (m *machine) verify(b *block, start int) {
 	for _, f := range b.checksums {
-		own := &m.slots[f.slot]
-		if own.kind == expr.None {
-			continue
-		}
-		from, to := m.locate(f.checksum.from, start), m.locate(f.checksum.to, start)
-		to = max(from, to)
-		// The field itself counts as zeros.
-		holeStart, holeEnd := min(max(int(own.start)/8, from), to), min(max(int(own.end+7)/8, from), to)
-		m.fuel -= (to - from + len(f.checksum.salt)) / 4
-		sum := f.checksum.compute(f.checksum.salt, m.data[from:holeStart], zeros[:holeEnd-holeStart], m.data[holeEnd:to])
-		want := f.extend(sum).bits
-		if own.bits == want {
-			m.credit(cmp.Or(f.width, 8), want != 0)
-		} else {
-			m.failCheck(failure{field: f, rule: checksumRule, got: *own, want: want})
-		}
-		if m.tracer != nil {
-			m.tracer.verified(f, own.bits == want)
-		}
+		m.verifySum(f, start)
+	}
+}
+
+func (m *machine) verifySum(f *field, start int) {
+	own := &m.slots[f.slot]
+	if own.kind == expr.None {
+		return
+	}
+	if m.isSound {
+		m.tracer.verified(f, true)
+		return
+	}
+	from, to := m.locate(f.checksum.from, start), m.locate(f.checksum.to, start)
+	to = max(from, to)
+	// The field itself counts as zeros.
+	holeStart, holeEnd := min(max(int(own.start)/8, from), to), min(max(int(own.end+7)/8, from), to)
+	m.fuel -= (to - from) / 4
+	a := &f.checksum.algorithm
+	sum := a.update(a.init, m.data[from:holeStart])
+	if holeStart < to {
+		sum = a.update(a.update(sum, zeros[:holeEnd-holeStart]), m.data[holeEnd:to])
+	}
+	if a.finish != nil {
+		sum = a.finish(sum)
+	}
+	want := f.extend(sum).bits
+	if own.bits == want {
+		m.credit(cmp.Or(f.width, 8), want != 0)
+	} else {
+		m.failCheck(failure{field: f, rule: checksumRule, got: *own, want: want})
+	}
+	if m.tracer != nil {
+		m.tracer.verified(f, own.bits == want)
 	}
 }
 
@@ -289,7 +308,7 @@ func (m *machine) locate(e edge, start int) int {
 }
 
 func (m *machine) explainFailure(f failure) string {
-	got := string(f.field.appendValue(nil, m.value(&f.got)))
+	got := string(f.field.appendValue(nil, m.value(f.got.datum)))
 	switch f.rule {
 	case constantRule:
 		got += " and should be " + f.field.allowedText

@@ -6,7 +6,6 @@ import (
 	"math/bits"
 	"slices"
 	"strconv"
-	"strings"
 
 	"go.yaml.in/yaml/v3"
 
@@ -14,7 +13,7 @@ import (
 )
 
 // evaluator computes a value from what a machine has read.
-type evaluator func(*machine) expr.Value
+type evaluator func(*machine) datum
 
 // expression is a compiled expression.
 type expression struct {
@@ -34,7 +33,7 @@ func (e *expression) cost() int {
 }
 
 // holds is true for no expression.
-func (e *expression) holds(m *machine) bool { return e == nil || e.run(m).IsTrue() }
+func (e *expression) holds(m *machine) bool { return e == nil || m.isTrue(e.run(m)) }
 
 // fixed returns the value of an expression that is a plain number.
 func (e *expression) fixed() (int, bool) {
@@ -71,47 +70,6 @@ func (e *expression) tickWidth() int {
 // isOffset reports whether the node is a name with something added or taken away.
 func isOffset(n *expr.Node) bool {
 	return n.Op == expr.Name || n.Op == expr.Subtract && isOffset(n.Args[0]) || n.Op == expr.Add && slices.ContainsFunc(n.Args, isOffset)
-}
-
-// lookUp finds a field by its dotted name, from the innermost scope outward.
-func (b *block) lookUp(name string) *field {
-	first, rest, hasRest := strings.Cut(name, ".")
-	var f *field
-	for ; b != nil && f == nil; b = b.outer {
-		f = b.find(first)
-	}
-	for f != nil && hasRest {
-		members := f.element().members
-		if members == nil {
-			return nil
-		}
-		first, rest, hasRest = strings.Cut(rest, ".")
-		f = members.find(first)
-	}
-	return f
-}
-
-// element is the item of a list, or else the field itself.
-func (f *field) element() *field {
-	if f.item != nil {
-		return f.item
-	}
-	return f
-}
-
-func (b *block) names() (names []string) {
-	var add func(prefix string, b *block)
-	add = func(prefix string, b *block) {
-		for _, f := range b.fields {
-			if names = append(names, prefix+f.name); f.element().members != nil {
-				add(prefix+f.name+".", f.element().members)
-			}
-		}
-	}
-	for ; b != nil; b = b.outer {
-		add("", b)
-	}
-	return names
 }
 
 func (c *compiler) numeric(n *yaml.Node, scope *block) *expression {
@@ -174,14 +132,22 @@ func (f *field) fromBits(n uint64) expr.Value {
 	return expr.Uint(n)
 }
 
-func constant(v expr.Value) evaluator { return func(*machine) expr.Value { return v } }
+func (b builder) constant(v expr.Value) evaluator {
+	d := numberOf(v)
+	if v.Kind == expr.Text {
+		d.bits, b.p.texts = isConstantText|uint64(len(b.p.texts)), append(b.p.texts, v.Data)
+	}
+	return func(*machine) datum { return d }
+}
 
 func (b builder) build(n *expr.Node) (_ evaluator, isText bool, err error) {
 	b.expression.nodes++
 	var run evaluator
 	switch {
+	case n.Op == expr.Literal && n.Value.Kind == expr.Address:
+		err = n.Errorf("addresses are for filters only; write a number in hex")
 	case n.Op == expr.Literal:
-		return constant(n.Value), n.Value.Kind == expr.Text, nil
+		return b.constant(n.Value), n.Value.Kind == expr.Text, nil
 	case n.Op == expr.Name:
 		return b.name(n)
 	case n.Op == expr.Call:
@@ -209,7 +175,12 @@ func (b builder) name(n *expr.Node) (_ evaluator, isText bool, _ error) {
 	}
 	b.reads(f)
 	index := f.slot
-	return func(m *machine) expr.Value { return m.value(&m.slots[index]) }, f.form == textForm || f.form == bytesForm, nil
+	return func(m *machine) datum {
+		if d := m.slots[index].datum; d.kind != expr.None {
+			return d
+		}
+		return natural(0)
+	}, f.form == textForm || f.form == bytesForm, nil
 }
 
 func (b builder) reads(f *field) {
@@ -222,13 +193,13 @@ func (b builder) builtin(n *expr.Node) (evaluator, error) {
 	switch n.Name {
 	case "rest", "remaining":
 		b.needRest(b.at)
-		return func(m *machine) expr.Value { return expr.Int(int64(m.limit-m.position) / 8) }, nil
+		return func(m *machine) datum { return natural((m.limit - m.position) / 8) }, nil
 	case "offset":
-		return func(m *machine) expr.Value { return expr.Int(int64(m.position-m.origin) / 8) }, nil
+		return func(m *machine) datum { return natural((m.position - m.origin) / 8) }, nil
 	case "udp.srcport", "tcp.srcport":
-		return func(m *machine) expr.Value { return expr.Uint(uint64(m.place.Src().Port())) }, nil
+		return func(m *machine) datum { return natural(int(m.place.Src().Port())) }, nil
 	case "udp.dstport", "tcp.dstport":
-		return func(m *machine) expr.Value { return expr.Uint(uint64(m.place.Dst().Port())) }, nil
+		return func(m *machine) datum { return natural(int(m.place.Dst().Port())) }, nil
 	case "index":
 		if b.scope.list == nil {
 			return nil, n.Errorf("index counts the items of a list, and this is in none")
@@ -242,7 +213,7 @@ func (b builder) builtin(n *expr.Node) (evaluator, error) {
 
 func (b builder) index(list *field) evaluator {
 	b.lists = append(b.lists, list)
-	return func(m *machine) expr.Value { return expr.Int(int64(m.slots[list.item.slot].ordinal)) }
+	return func(m *machine) datum { return natural(int(m.slots[list.item.slot].ordinal)) }
 }
 
 var functions = map[string]int{"len": 1, "count": 1, "index": 1, "popcount": 1, "min": 2, "max": 2, "if": 3}
@@ -259,19 +230,19 @@ func (b builder) call(n *expr.Node) (evaluator, error) {
 	args, err := b.numbers(n.Args)
 	switch n.Name {
 	case "popcount":
-		return func(m *machine) expr.Value { return expr.Int(int64(bits.OnesCount64(args[0](m).Bits))) }, err
+		return func(m *machine) datum { return natural(bits.OnesCount64(args[0](m).bits)) }, err
 	case "if":
-		return func(m *machine) expr.Value {
-			if args[0](m).IsTrue() {
+		return func(m *machine) datum {
+			if m.isTrue(args[0](m)) {
 				return args[1](m)
 			}
 			return args[2](m)
 		}, err
 	}
 	wantsLess := n.Name == "min"
-	return func(m *machine) expr.Value {
+	return func(m *machine) datum {
 		x, y := args[0](m), args[1](m)
-		if expr.Compare(expr.Less, x, y) == wantsLess {
+		if m.compare(expr.Less, x, y) == wantsLess {
 			return x
 		}
 		return y
@@ -287,12 +258,12 @@ func (b builder) measure(n *expr.Node) (evaluator, error) {
 		return b.index(f), nil
 	case f.form == listForm:
 		b.reads(f)
-		return func(m *machine) expr.Value { return expr.Uint(m.slots[f.slot].bits) }, nil
+		return func(m *machine) datum { return natural(int(m.slots[f.slot].bits)) }, nil
 	case n.Name != "len" || f.form != textForm && f.form != bytesForm:
 		return nil, n.Errorf("%s needs a list, and %s is none", n.Name, f.name)
 	}
 	b.reads(f)
-	return func(m *machine) expr.Value { return expr.Int(int64(len(m.value(&m.slots[f.slot]).Data))) }, nil
+	return func(m *machine) datum { return natural(len(m.bytes(m.slots[f.slot].datum))) }, nil
 }
 
 func (b builder) numbers(nodes []*expr.Node) ([]evaluator, error) {
@@ -317,17 +288,17 @@ func (b builder) operator(n *expr.Node) (evaluator, error) {
 	op, x, y := n.Op, args[0], args[len(args)-1]
 	switch op {
 	case expr.Not:
-		return func(m *machine) expr.Value { return expr.Bool(!x(m).IsTrue()) }, nil
+		return func(m *machine) datum { return truth(!m.isTrue(x(m))) }, nil
 	case expr.And:
-		return func(m *machine) expr.Value { return expr.Bool(x(m).IsTrue() && y(m).IsTrue()) }, nil
+		return func(m *machine) datum { return truth(m.isTrue(x(m)) && m.isTrue(y(m))) }, nil
 	case expr.Or:
-		return func(m *machine) expr.Value { return expr.Bool(x(m).IsTrue() || y(m).IsTrue()) }, nil
+		return func(m *machine) datum { return truth(m.isTrue(x(m)) || m.isTrue(y(m))) }, nil
 	case expr.Xor:
-		return func(m *machine) expr.Value { return expr.Bool(x(m).IsTrue() != y(m).IsTrue()) }, nil
+		return func(m *machine) datum { return truth(m.isTrue(x(m)) != m.isTrue(y(m))) }, nil
 	case expr.Negate, expr.Complement:
-		return func(m *machine) expr.Value { return expr.Prefix(op, x(m)) }, nil
+		return func(m *machine) datum { return numberOf(expr.Prefix(op, x(m).number())) }, nil
 	}
-	return func(m *machine) expr.Value { return expr.Calculate(op, x(m), y(m)) }, nil
+	return func(m *machine) datum { return numberOf(expr.Calculate(op, x(m).number(), y(m).number())) }, nil
 }
 
 // against compiles what a value is compared with. Beside a number, a word is
@@ -339,14 +310,14 @@ func (b builder) against(subject *expr.Node, subjectIsText bool, n *expr.Node) (
 	}
 	if f := b.scope.lookUp(subject.Source); f != nil && f.element().enum != nil {
 		if value, ok := f.element().enumValue(word); ok {
-			return constant(f.element().fromBits(value)), nil
+			return b.constant(f.element().fromBits(value)), nil
 		}
 		if isQuoted && len(word) > 1 || n.Op == expr.Name && b.scope.lookUp(word) == nil {
 			return nil, n.Unknown("value of "+f.name+" named", word, slices.Sorted(maps.Values(f.element().enum)))
 		}
 	}
 	if isQuoted && !subjectIsText && len(word) == 1 {
-		return constant(expr.Uint(uint64(word[0]))), nil
+		return b.constant(expr.Uint(uint64(word[0]))), nil
 	}
 	run, isText, err := b.build(n)
 	if err == nil && isText != subjectIsText {
@@ -361,8 +332,13 @@ func (b builder) comparison(n *expr.Node) (evaluator, error) {
 		return nil, err
 	}
 	right, err := b.against(n.Args[0], isText, n.Args[1])
-	op := n.Op
-	return func(m *machine) expr.Value { return expr.Bool(expr.Compare(op, left(m), right(m))) }, err
+	op, literal := n.Op, n.Args[1].Value
+	// Most conditions test a field for a number.
+	if f := b.scope.lookUp(n.Args[0].Source); f != nil && f.isWhole() && !f.signed && f.form != computedForm && literal.Kind == expr.Unsigned && op <= expr.NotEqual {
+		index, number, isEqual := f.slot, literal.Bits, op == expr.Equal
+		return func(m *machine) datum { return truth(m.slots[index].bits == number == isEqual) }, err
+	}
+	return func(m *machine) datum { return truth(m.compare(op, left(m), right(m))) }, err
 }
 
 func (b builder) membership(n *expr.Node) (evaluator, error) {
@@ -385,14 +361,14 @@ func (b builder) membership(n *expr.Node) (evaluator, error) {
 			bounds = append(bounds, nil)
 		}
 	}
-	return func(m *machine) expr.Value {
+	return func(m *machine) datum {
 		v := subject(m)
 		for i := 0; i < len(bounds); i += 2 {
 			low, high := bounds[i](m), bounds[i+1]
-			if high == nil && expr.Compare(expr.Equal, v, low) || high != nil && expr.Compare(expr.GreaterOrEqual, v, low) && expr.Compare(expr.LessOrEqual, v, high(m)) {
-				return expr.Bool(true)
+			if high == nil && m.compare(expr.Equal, v, low) || high != nil && m.compare(expr.GreaterOrEqual, v, low) && m.compare(expr.LessOrEqual, v, high(m)) {
+				return truth(true)
 			}
 		}
-		return expr.Bool(false)
+		return truth(false)
 	}, err
 }

@@ -34,13 +34,17 @@ type field struct {
 	// slot holds its value while a packet is read. Those of its members follow,
 	// up to slotEnd.
 	slot, slotEnd int
-	cost          int // of reading it once
+	// isPlain marks a number of whole bytes that is always there and only read.
+	isPlain    bool
+	fillsParts bool // its parts need their slots, since something names them
+	cost       int  // of reading it once
 
 	when   *expression
 	align  int     // in bytes
 	length *length // in bytes, or of a list in items; nil for the default
 	until  *expression
 	value  *expression // of a computed field
+	owner  *field      // of a part
 	shift  int         // of a part
 
 	item    *field // of a list
@@ -154,7 +158,7 @@ func (c *compiler) field(f *field, key *yaml.Node, o options) {
 	before := *f.scope
 	before.fields = before.fields[:len(before.fields)-1]
 	if o["if"] != nil {
-		f.when = c.expression(o["if"], &before)
+		f.when, c.optional = c.expression(o["if"], &before), append(c.optional, f)
 	}
 	if o["align"] != nil {
 		f.align = int(c.number(o["align"], 1, 256))
@@ -175,6 +179,7 @@ func (c *compiler) field(f *field, key *yaml.Node, o options) {
 		}
 		f.item.slotEnd, f.item.cost = c.p.slots, f.item.cost+f.until.cost()
 	}
+	f.isPlain = f.form == numberForm && f.width%8 == 0 && f.when == nil && f.align == 0 && f.allowed == nil && f.condition == nil
 	f.slotEnd, f.cost = c.p.slots, f.cost+f.when.cost()+f.length.cost()+c.p.slots-f.slot
 }
 
@@ -328,7 +333,7 @@ func (c *compiler) parts(f *field, o options) {
 	add := func(key *yaml.Node, shift uint64, t primitive) *field {
 		name := c.identifier(key)
 		part := &field{primitive: t, name: name, path: f.members.path + name, scope: f.members, list: f.list, shift: int(min(shift, 64))}
-		part.form, part.help = partForm, "Bits of "+f.name
+		part.form, part.owner, part.help = partForm, f, "Bits of "+f.name
 		if width := cmp.Or(f.width, 64); part.shift+t.width > width {
 			c.failf(key, "%s does not fit in the %d bits of %s; bits are numbered from 0, and are no masks", name, width, f.name)
 		}

@@ -60,6 +60,9 @@ func (f *flow) report(p *dissect.Packet, data []byte) {
 		} else {
 			message.Data, message.Memo = data, memo(found.kind, found.start, m.trailerAt)
 		}
+		if len(m.failures) == 0 {
+			message.Memo |= memoSound
+		}
 		f.out.Message(message)
 	}
 	for _, failure := range m.failures[:min(len(m.failures), maxFailureAlerts)] {

@@ -27,12 +27,12 @@ type game struct {
 	match  dissect.Match
 	info   dissect.MatchInfo
 	serial int
-	id     identityKey
+	id     identity
 	ends   []netip.AddrPort // that all its flows have
 	flows  int
 
 	clock   clock
-	clocks  map[identityKey]*clock    // by player, if each has its own
+	clocks  map[identity]*clock       // by player, if each has its own
 	origins map[string]netip.AddrPort // where each player's inputs first came from
 	// began and last are the times of its first and latest ticks.
 	began, last capture.Time
@@ -91,7 +91,7 @@ func (f *flow) hasEnd(end netip.AddrPort) bool { return slices.Contains(f.info.E
 
 func (f *flow) belongsIn(g *game, s *sample, now capture.Time) bool {
 	switch {
-	case g.id != s.match.key():
+	case g.id != s.match:
 		return false
 	case f.matchID != nil:
 		return slices.ContainsFunc(g.ends, func(end netip.AddrPort) bool {
@@ -109,10 +109,10 @@ func (f *flow) belongsIn(g *game, s *sample, now capture.Time) bool {
 }
 
 func (f *flow) newGame(s *sample) *game {
-	info := dissect.MatchInfo{Identity: s.match.String(), OwnClocks: f.ownClocks, Prelude: !f.hasTicks, TickPeriod: period(f.narrowest)}
+	info := dissect.MatchInfo{Identity: f.machine.name(s.match), OwnClocks: f.ownClocks, Prelude: !f.hasTicks, TickPeriod: period(f.narrowest)}
 	f.serial++
-	g := &game{match: f.out.Match(info), info: info, serial: f.serial, id: s.match.key(), ends: slices.Clone(f.info.Ends[:])}
-	g.origins, g.clocks = map[string]netip.AddrPort{}, map[identityKey]*clock{}
+	g := &game{match: f.out.Match(info), info: info, serial: f.serial, id: s.match, ends: slices.Clone(f.info.Ends[:])}
+	g.origins, g.clocks = map[string]netip.AddrPort{}, map[identity]*clock{}
 	f.games = append(f.games, g)
 	return g
 }
@@ -165,7 +165,7 @@ func (f *flow) restart(p *dissect.Packet) {
 
 // previous is what is needed to tell the stragglers of the last match.
 type previous struct {
-	id    identityKey
+	id    identity
 	until capture.Time
 	side  dissect.Side
 	lanes []*lane // of that side
@@ -177,7 +177,7 @@ func (f *flow) isStraggler(p *dissect.Packet, s *sample) bool {
 	case p.Time >= old.until:
 		return false
 	case f.matchID != nil:
-		return s.match.key() == old.id
+		return s.match == old.id
 	case p.From != old.side:
 		return false
 	case s.role == nil || s.role.tick == nil: // it has followed, but for packets that were overtaken
@@ -212,7 +212,7 @@ func (f *flow) beginsAnother(p *dissect.Packet, s *sample, l *lane) bool {
 	}
 	tick := l.clock.peek(&f.timing, s) + s.offset
 	for i := range f.machine.samples { // a packet may repeat old ticks before its new ones
-		if other := &f.machine.samples[i]; other.role == s.role && other.player.key() == l.player {
+		if other := &f.machine.samples[i]; other.role == s.role && other.player == l.player {
 			tick = max(tick, l.clock.peek(&f.timing, other)+other.offset)
 		}
 	}
@@ -224,6 +224,6 @@ func (f *flow) isAnotherSetup(p *dissect.Packet, s *sample, l *lane) bool {
 	if lastTick == 0 && f.hasTicks {
 		return false
 	}
-	isChanged := l.setup != nil && string(l.setup) != string(f.machine.values[s.start:s.end])
+	isChanged := l.value != nil && string(l.value) != string(f.machine.values[s.start:s.end])
 	return isChanged && p.Time.Sub(l.first) > pause/4 || f.hasTicks && p.Time.Sub(lastTick) > pause
 }

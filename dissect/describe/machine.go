@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"math"
+	"math/bits"
 
 	"github.com/tickshark/tickshark/dissect"
 	"github.com/tickshark/tickshark/dissect/internal/expr"
@@ -19,20 +20,15 @@ const (
 	fuelPerByte = 64
 )
 
-// slot is the value of a field in the packet being read.
-type slot struct {
-	kind       expr.Kind // None if the field is absent
-	bits       uint64    // a number, a list's length, or the bounds of text
-	start, end int32     // in bits
-	ordinal    int32     // of an item, its index; of a kept list, where its items begin
-}
-
 // machine reads packets. It keeps its memory from one to the next.
 type machine struct {
 	*protocol
-	slots  []slot
-	kept   [][]slot // by field.kept: the slots of each item in turn
-	tracer tracer   // nil unless someone looks
+	slots []slot
+	kept  [][]slot // by field.kept: the slots of each item in turn
+	names map[identity]string
+	// isSound means that the packet is known to pass its checks.
+	isSound bool
+	tracer  tracer // nil unless someone looks
 
 	place dissect.Place
 	data  []byte
@@ -45,39 +41,29 @@ type machine struct {
 }
 
 func newMachine(p *protocol) *machine {
-	return &machine{protocol: p, slots: make([]slot, p.slots), kept: make([][]slot, p.keptLists+1)}
-}
-
-func (m *machine) value(s *slot) expr.Value {
-	switch s.kind {
-	case expr.None:
-		return expr.Uint(0)
-	case expr.Text:
-		return expr.Bytes(m.data[s.bits>>32 : uint32(s.bits)])
-	}
-	return expr.Value{Kind: s.kind, Bits: s.bits}
-}
-
-func textSlot(start, end int) slot {
-	return slot{kind: expr.Text, bits: uint64(start)<<32 | uint64(end)}
-}
-
-// extend cuts a number to the field's width, and gives it the field's sign.
-func (f *field) extend(raw uint64) slot {
-	unused := (64 - f.width) & 63
-	if n := int64(raw<<unused) >> unused; f.signed && n < 0 {
-		return slot{kind: expr.Negative, bits: uint64(n)}
-	}
-	return slot{kind: expr.Unsigned, bits: raw << unused >> unused}
+	return &machine{protocol: p, slots: make([]slot, p.slots), kept: make([][]slot, p.keptLists+1), names: map[identity]string{}}
 }
 
 func (m *machine) block(b *block) bool {
 	for _, f := range b.fields {
-		if !m.field(f) {
+		if f.isPlain && m.position&7 == 0 && f.width <= m.limit-m.position {
+			m.plain(f)
+		} else if !m.field(f) {
 			return false
 		}
 	}
 	return true
+}
+
+// plain is the short way of field for most fields. Each takes a byte or more,
+// so it needs no fuel.
+func (m *machine) plain(f *field) {
+	s := &m.slots[f.slot]
+	s.start = int32(m.position)
+	s.datum = f.extend(m.wholeBytes(f))
+	if s.end = int32(m.position); m.tracer != nil {
+		m.tracer.leaf(m, f)
+	}
 }
 
 // field reads a field into its slot, or records a fault and returns false.
@@ -99,22 +85,22 @@ func (m *machine) field(f *field) bool {
 	if !ok {
 		return false
 	}
-	s.kind, s.bits, s.start, s.end = value.kind, value.bits, int32(start), int32(m.position)
-	if f.members != nil && f.form != groupForm {
+	s.datum, s.start, s.end = value, int32(start), int32(m.position)
+	if f.fillsParts {
 		for _, part := range f.members.fields {
-			m.slots[part.slot] = part.extend(s.bits >> part.shift)
+			m.slots[part.slot].datum = part.extend(s.bits >> part.shift)
 		}
 	}
 	if m.tracer != nil && f.form != groupForm && f.form != listForm {
 		m.tracer.leaf(m, f)
 	}
-	if f.allowed != nil || f.condition != nil {
+	if (f.allowed != nil || f.condition != nil) && !m.isSound {
 		m.check(f, s)
 	}
 	return true
 }
 
-func (m *machine) content(f *field) (slot, bool) {
+func (m *machine) content(f *field) (datum, bool) {
 	switch f.form {
 	case numberForm, varintForm:
 		return m.number(f)
@@ -125,11 +111,11 @@ func (m *machine) content(f *field) (slot, bool) {
 		}
 		return s, ok
 	case computedForm:
-		v := f.value.run(m)
-		if f.width > 0 && v.IsWhole() {
-			return f.extend(v.Bits), true
+		d := f.value.run(m)
+		if f.width > 0 && d.number().IsWhole() {
+			d = f.extend(d.bits)
 		}
-		return slot{kind: v.Kind, bits: v.Bits}, true
+		return d, true
 	case groupForm, listForm:
 		return m.composite(f)
 	}
@@ -160,29 +146,37 @@ func (m *machine) skip(f *field, bits int) bool {
 
 func (m *machine) alignToByte() { m.position = (m.position + 7) &^ 7 }
 
-func (m *machine) number(f *field) (slot, bool) {
+func (m *machine) number(f *field) (datum, bool) {
 	if f.form == varintForm {
 		return m.varint(f)
 	}
 	if !m.has(f, f.width) {
-		return slot{}, false
+		return datum{}, false
 	}
 	if (m.position|f.width)&7 != 0 {
 		return f.extend(m.bits(f.width, f.order.lowBitFirst)), true
 	}
-	var raw uint64
-	data := m.data[m.position/8 : (m.position+f.width)/8]
-	if f.order.little {
-		for i, b := range data {
-			raw |= uint64(b) << (8 * i & 63)
-		}
-	} else {
-		for _, b := range data {
+	return f.extend(m.wholeBytes(f)), true
+}
+
+func (m *machine) wholeBytes(f *field) (raw uint64) {
+	data := m.data[m.position>>3:]
+	switch m.position += f.width; f.width {
+	case 8:
+		return uint64(data[0])
+	case 16:
+		raw = uint64(binary.BigEndian.Uint16(data))
+	case 32:
+		raw = uint64(binary.BigEndian.Uint32(data))
+	default:
+		for _, b := range data[:f.width>>3] {
 			raw = raw<<8 | uint64(b)
 		}
 	}
-	m.position += f.width
-	return f.extend(raw), true
+	if f.order.little {
+		return bits.ReverseBytes64(raw) >> ((64 - f.width) & 63)
+	}
+	return raw
 }
 
 // bits reads a number that does not lie on whole bytes.
@@ -201,14 +195,14 @@ func (m *machine) bits(width int, lowBitFirst bool) (raw uint64) {
 	return raw
 }
 
-func (m *machine) varint(f *field) (slot, bool) {
+func (m *machine) varint(f *field) (datum, bool) {
 	m.alignToByte()
 	raw, size := binary.Uvarint(m.data[m.position/8 : m.limit/8])
 	switch {
 	case size < 0:
-		return slot{}, m.fail(longVarint, f, 0)
+		return datum{}, m.fail(longVarint, f, 0)
 	case size == 0:
-		return slot{}, m.has(f, m.limit-m.position+8)
+		return datum{}, m.has(f, m.limit-m.position+8)
 	}
 	if m.position += 8 * size; f.signed {
 		raw = raw>>1 ^ -(raw & 1)
@@ -218,36 +212,33 @@ func (m *machine) varint(f *field) (slot, bool) {
 
 // measure returns a size or a count, or -1 for whatever is left.
 func (m *machine) measure(f *field) (int, bool) {
-	var v expr.Value
 	switch l := f.length; {
 	case l == nil:
 		return -1, true
 	case l.given != nil:
-		v = l.given.run(m)
+		return m.asLength(f, l.given.run(m))
 	case l.prefix != nil:
 		s, ok := m.number(l.prefix)
 		if !ok {
 			m.fault.field = f
 			return 0, false
 		}
-		v = m.value(&s)
-	default:
-		return -1, true
+		return m.asLength(f, s)
 	}
-	return m.asLength(f, v)
+	return -1, true
 }
 
-func (m *machine) asLength(f *field, v expr.Value) (int, bool) {
-	if v.Kind != expr.Unsigned {
-		return 0, m.fail(badLength, f, int(int32(v.Bits)))
+func (m *machine) asLength(f *field, d datum) (int, bool) {
+	if d.kind != expr.Unsigned {
+		return 0, m.fail(badLength, f, int(int32(d.bits)))
 	}
-	return int(min(v.Bits, 1<<27)), true
+	return int(min(d.bits, 1<<27)), true
 }
 
-func (m *machine) text(f *field) (slot, bool) {
+func (m *machine) text(f *field) (datum, bool) {
 	size, ok := m.measure(f)
 	if !ok {
-		return slot{}, false
+		return datum{}, false
 	}
 	m.alignToByte()
 	start := m.position / 8
@@ -256,22 +247,22 @@ func (m *machine) text(f *field) (slot, bool) {
 		if f.isTerminated {
 			if size = bytes.IndexByte(m.data[start:start+size], 0) + 1; size == 0 {
 				m.fuel -= (m.limit - m.position) / 256
-				return slot{}, m.has(f, m.limit-m.position+8)
+				return datum{}, m.has(f, m.limit-m.position+8)
 			}
 		}
 	}
 	if !m.skip(f, 8*size) {
-		return slot{}, false
+		return datum{}, false
 	}
 	if f.form == textForm {
 		if end := bytes.IndexByte(m.data[start:start+size], 0); end >= 0 {
 			size = end
 		}
 	}
-	return textSlot(start, start+size), true
+	return textAt(start, start+size), true
 }
 
-func (m *machine) composite(f *field) (s slot, ok bool) {
+func (m *machine) composite(f *field) (s datum, ok bool) {
 	if m.tracer != nil {
 		m.tracer.open(m, f)
 	}

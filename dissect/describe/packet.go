@@ -323,7 +323,7 @@ func (m *machine) explainFault() error {
 	var header []byte
 	for _, f := range m.message.header.fields {
 		if s := &m.slots[f.slot]; f.isWhole() && s.kind != expr.None && f.allowed == nil {
-			header = f.appendValue(fmt.Appendf(header, " %s=", f.name), m.value(s))
+			header = f.appendValue(fmt.Appendf(header, " %s=", f.name), m.value(s.datum))
 		}
 	}
 	return fmt.Errorf("%w%s", err, header)

@@ -26,6 +26,7 @@ type protocol struct {
 	count           *expression // how many; nil for as many as fit
 	kinds           []*kind
 
+	texts            [][]byte // the constants of expressions
 	slots, keptLists int
 	timing
 	machines sync.Pool // for views
@@ -70,6 +71,7 @@ type compiler struct {
 	isFramed bool // the end of the current message is known, so rest has a meaning
 
 	// These wait until all the messages are known.
+	optional      []*field
 	recalls       []recall
 	defaultCopies []*role
 }

@@ -64,7 +64,7 @@ func (m *machine) textHints() (hints int) {
 		if f.form != textForm || f.allowed != nil {
 			continue
 		}
-		if text := string(m.value(&m.slots[f.slot]).Data); dissect.Printable(text) == text {
+		if text := string(m.bytes(m.slots[f.slot].datum)); dissect.Printable(text) == text {
 			hints += len(text)
 		}
 	}

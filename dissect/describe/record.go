@@ -1,7 +1,6 @@
 package describe
 
 import (
-	"bytes"
 	"time"
 
 	"github.com/tickshark/tickshark/capture"
@@ -52,7 +51,7 @@ type offer struct {
 type lane struct {
 	kind      dissect.SampleKind
 	name      string
-	player    identityKey
+	player    identity
 	isRelayed bool // by the description's word
 	stream    dissect.Stream
 	clock     *clock
@@ -60,19 +59,9 @@ type lane struct {
 	hasTick         bool
 	lowest, highest int64
 	first, last     capture.Time
-	setup           []byte
-}
-
-type identityKey struct {
-	kind   expr.Kind
-	number uint64
-}
-
-func (id *identity) key() identityKey { return identityKey{id.kind, id.number} }
-
-func (id identity) clone() identity {
-	id.text = bytes.Clone(id.text)
-	return id
+	// tick and value are the latest sample, which many packets repeat.
+	tick  int64
+	value []byte
 }
 
 // record passes on the samples of the packet just read.
@@ -88,7 +77,7 @@ func (f *flow) record(p *dissect.Packet) {
 			if f.game == nil {
 				f.join(s, p.Time)
 			}
-			f.game.match.Name(s.player.String(), string(m.values[s.start:s.end]))
+			f.game.match.Name(f.machine.name(s.player), string(m.values[s.start:s.end]))
 		case f.findPlayer(p.From, s):
 			f.add(p, s)
 		}
@@ -100,8 +89,8 @@ func (f *flow) remember(from dissect.Side, s *sample) {
 	if sender.remembered == nil {
 		sender.remembered = make([]identity, f.memories)
 	}
-	if known := &sender.remembered[s.note.memory.index]; s.player.kind != expr.None && known.key() != s.player.key() {
-		*known = s.player.clone()
+	if s.player.kind != expr.None {
+		sender.remembered[s.note.memory.index] = s.player
 	}
 }
 
@@ -126,7 +115,7 @@ func (f *flow) findPlayer(from dissect.Side, s *sample) bool {
 }
 
 func (f *flow) add(p *dissect.Packet, s *sample) {
-	if f.game != nil && f.matchID != nil && s.match.key() != f.game.id {
+	if f.matchID != nil && f.game != nil && s.match != f.game.id {
 		f.restart(p)
 	}
 	l := f.laneOf(p, s)
@@ -137,21 +126,24 @@ func (f *flow) add(p *dissect.Packet, s *sample) {
 	if l == nil {
 		return
 	}
-	sender := &f.sides[p.From]
-	sample := dissect.Sample{Frame: p.Frame, Time: p.Time, Value: f.machine.values[s.start:s.end]}
-	if l.kind == dissect.Setup {
-		l.setup, sender.lastSetup = append(l.setup[:0], sample.Value...), p.Time
-		l.stream.Add(sample)
-		return
+	value := f.machine.values[s.start:s.end]
+	var tick int64
+	var afterGap bool
+	switch {
+	case l.kind == dissect.Setup:
+		f.sides[p.From].lastSetup = p.Time
+	case s.role.tick == nil:
+		tick, afterGap, f.streams[p.From].skipped = l.highest+1, f.streams[p.From].skipped, false
+	default:
+		tick = f.readTick(l.clock, s)
 	}
-	if s.role.tick == nil {
-		sample.Tick, sample.AfterGap = l.highest+1, f.streams[p.From].skipped
-		f.streams[p.From].skipped = false
-	} else {
-		sample.Tick = f.readTick(l.clock, s)
+	if l.value == nil || tick != l.tick || string(value) != string(l.value) {
+		l.tick, l.value = tick, append(l.value[:0], value...)
+		l.stream.Add(dissect.Sample{Tick: tick, Frame: p.Frame, Time: p.Time, Value: value, AfterGap: afterGap})
 	}
-	l.stream.Add(sample)
-	f.follow(p, s, l, sample.Tick)
+	if l.kind != dissect.Setup {
+		f.follow(p, s, l, tick)
+	}
 }
 
 // follow keeps track of where the ticks stand.
@@ -198,7 +190,7 @@ func (f *flow) laneOf(p *dissect.Packet, s *sample) *lane {
 	}
 	r, sender := s.role, &f.sides[p.From]
 	for _, l := range sender.lanes {
-		if l.kind == r.kind && l.player == s.player.key() && l.name == r.name && l.isRelayed == s.relayed {
+		if l.kind == r.kind && l.player == s.player && l.name == r.name && l.isRelayed == s.relayed {
 			return l
 		}
 	}
@@ -210,7 +202,7 @@ func (f *flow) laneOf(p *dissect.Packet, s *sample) *lane {
 		return nil
 	}
 	info := dissect.StreamInfo{
-		Kind: r.kind, From: p.From, Player: s.player.String(), Relayed: s.relayed, Notation: r.notation(), Copies: r.copies,
+		Kind: r.kind, From: p.From, Player: f.machine.name(s.player), Relayed: s.relayed, Notation: r.notation(), Copies: r.copies,
 		Unnumbered: r.kind == dissect.Input && r.tick == nil, Name: r.name, Weight: r.weight,
 	}
 	if r.kind == dissect.Setup {
@@ -223,9 +215,9 @@ func (f *flow) laneOf(p *dissect.Packet, s *sample) *lane {
 		}
 	}
 	if r.kind == dissect.Input && !info.Relayed {
-		sender.player, sender.hasInputs = s.player.clone(), true
+		sender.player, sender.hasInputs = s.player, true
 	}
-	l := &lane{kind: r.kind, name: r.name, player: s.player.key(), isRelayed: s.relayed, stream: f.game.match.Stream(f.link, info), first: p.Time}
+	l := &lane{kind: r.kind, name: r.name, player: s.player, isRelayed: s.relayed, stream: f.game.match.Stream(f.link, info), first: p.Time}
 	l.clock = f.clockOf(p.From, s)
 	sender.lanes = append(sender.lanes, l)
 	return l
@@ -236,10 +228,10 @@ func (f *flow) clockOf(from dissect.Side, s *sample) *clock {
 	case !f.ownClocks:
 		return &f.game.clock
 	case s.player.kind != expr.None:
-		if f.game.clocks[s.player.key()] == nil {
-			f.game.clocks[s.player.key()] = new(clock)
+		if f.game.clocks[s.player] == nil {
+			f.game.clocks[s.player] = new(clock)
 		}
-		return f.game.clocks[s.player.key()]
+		return f.game.clocks[s.player]
 	case s.role.kind == dissect.Echo:
 		from = from.Other()
 	}

@@ -26,9 +26,10 @@ type role struct {
 	tickBits                    int     // 64 if ticks do not wrap
 	// step is how far each item of the innermost list is from the one before,
 	// in ticks. It is 0 if the items say so themselves.
-	step   int64
-	copies dissect.CopyRule
-	cost   int
+	step    int64
+	copies  dissect.CopyRule
+	mayLack bool // one of its fields is optional
+	cost    int
 
 	name   string // of a setup value
 	weight dissect.Weight
@@ -85,7 +86,11 @@ func (c *compiler) roles(k *kind, o options, scope *block) {
 			c.failf(n, "player_name needs player and value, as in {player: id, value: name}")
 			return
 		}
-		k.notes = append(k.notes, &note{player: c.expression(named["player"], scope), name: c.expression(named["value"], scope)})
+		name := c.expression(named["value"], scope)
+		if !name.isText {
+			c.failf(named["value"], "a name is a field of type text")
+		}
+		k.notes = append(k.notes, &note{player: c.expression(named["player"], scope), name: name})
 	}
 	c.p.info.Samples = c.p.info.Samples || len(k.roles) > 0
 }
@@ -139,10 +144,16 @@ func (c *compiler) role(kind dissect.SampleKind, n *yaml.Node, scope *block) *ro
 		c.defaultCopies = append(c.defaultCopies, r)
 	}
 	c.roleTicks(r, o)
+	r.mayLack = slices.ContainsFunc(append([]*field{r.tick.field(), r.player.field()}, r.values...), c.isOptional)
 	c.p.hasTicks, c.p.hasEchoes = true, c.p.hasEchoes || kind == dissect.Echo
 	c.p.namesPlayers = c.p.namesPlayers || o["player"] != nil
 	c.p.statesRelays = c.p.statesRelays || r.relayed != nil
 	return r
+}
+
+// isOptional reports whether a condition decides on the field or one around it.
+func (c *compiler) isOptional(f *field) bool {
+	return f != nil && slices.ContainsFunc(c.optional, func(outer *field) bool { return outer.slot <= f.slot && f.slot < outer.slotEnd })
 }
 
 // chain returns a scope that looks in first, and then in second.

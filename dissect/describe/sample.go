@@ -63,39 +63,48 @@ type sample struct {
 	start, end int // of its value in outcome.values
 }
 
-// identity is a player or a match as the wire names it.
-type identity struct {
-	kind   expr.Kind // None if it is not named
-	number uint64    // or a hash of text
-	text   []byte    // part of the packet
-}
+// identity is a player or a match as the wire names it: a number, or the hash
+// of a text. Its kind is None for no name.
+type identity datum
+
+// Texts beyond these limits go by their hashes.
+const (
+	maxNames    = 4096
+	longestName = 64
+)
 
 func (m *machine) identify(e *expression) identity {
 	if e == nil {
 		return identity{}
 	}
-	return identityOf(e.run(m))
+	m.fuel -= e.nodes
+	return m.identityOf(e.run(m))
 }
 
-func identityOf(v expr.Value) identity {
-	if v.Kind == expr.Text {
-		return identity{v.Kind, xxhash.Sum64(v.Data), v.Data}
+func (m *machine) identityOf(d datum) identity {
+	if d.kind != expr.Text {
+		return identity(d)
 	}
-	return identity{kind: v.Kind, number: v.Bits}
+	text := m.bytes(d)
+	id := identity{expr.Text, xxhash.Sum64(text)}
+	if m.fuel -= len(text) / 8; m.names[id] == "" && len(text) <= longestName && len(m.names) < maxNames {
+		if m.names[id] = string(text); len(text) == 0 || dissect.Printable(m.names[id]) != m.names[id] {
+			m.names[id] = "0x" + hex.EncodeToString(text)
+		}
+	}
+	return id
 }
 
-func (id identity) String() string {
-	switch text := string(id.text); {
-	case id.kind == expr.None:
+func (m *machine) name(id identity) string {
+	switch id.kind {
+	case expr.None:
 		return ""
-	case id.kind == expr.Negative:
-		return strconv.FormatInt(int64(id.number), 10)
-	case id.kind != expr.Text:
-		return strconv.FormatUint(id.number, 10)
-	case text != "" && dissect.Printable(text) == text:
-		return text
+	case expr.Text:
+		return cmp.Or(m.names[id], "#"+strconv.FormatUint(id.bits, 16))
+	case expr.Negative:
+		return strconv.FormatInt(int64(id.bits), 10)
 	}
-	return "0x" + hex.EncodeToString(id.text)
+	return strconv.FormatUint(id.bits, 10)
 }
 
 // collect turns the message just read into samples.
@@ -104,14 +113,13 @@ func (m *machine) collect(k *kind) bool {
 		return true
 	}
 	match := m.identify(m.matchID)
-	m.fuel -= m.matchID.cost() + len(match.text)/8
 	for _, n := range k.notes {
 		s := sample{note: n, match: match, start: len(m.values)}
 		if n.memory == nil {
-			s.player, m.values = m.identify(n.player), append(m.values, m.identify(n.name).String()...)
-			m.fuel -= n.player.nodes + n.name.nodes + len(m.values) - s.start
+			name := m.bytes(n.name.run(m))
+			s.player, m.values = m.identify(n.player), append(m.values, name[:min(len(name), longestName)]...)
 		} else if value := &m.slots[n.memory.field.slot]; value.kind != expr.None {
-			s.player = identityOf(m.value(value))
+			s.player = m.identityOf(value.datum)
 		}
 		s.end = len(m.values)
 		m.samples = append(m.samples, s)
@@ -140,34 +148,39 @@ func (m *machine) walk(r *role, match identity, lists []*field, offset int64) {
 
 func (m *machine) isPresent(f *field) bool { return f == nil || m.slots[f.slot].kind != expr.None }
 
+// hasAll reports whether the message holds the role's value, tick and player.
+func (m *machine) hasAll(r *role) bool {
+	return slices.ContainsFunc(r.values, m.isPresent) && m.isPresent(r.tick.field()) && m.isPresent(r.player.field())
+}
+
 func (m *machine) take(r *role, match identity, offset int64) {
 	m.fuel -= r.cost
-	if !slices.ContainsFunc(r.values, m.isPresent) || !m.isPresent(r.tick.field()) || !m.isPresent(r.player.field()) || !r.when.holds(m) {
+	if r.mayLack && !m.hasAll(r) || !r.when.holds(m) {
 		return
 	}
-	m.samples = append(m.samples, sample{role: r, message: len(m.messages) - 1, match: match, offset: offset, start: len(m.values)})
+	m.samples = append(m.samples, sample{})
 	s := &m.samples[len(m.samples)-1]
+	s.role, s.message, s.match, s.offset, s.start = r, len(m.messages)-1, match, offset, len(m.values)
 	s.player, s.relayed = m.identify(r.player), r.relayed != nil && r.relayed.holds(m)
 	if r.tick != nil {
-		s.number = r.tick.run(m).Bits
+		s.number = r.tick.run(m).bits
 	}
 	for i := range r.leaves {
 		m.appendLeaf(&r.leaves[i])
 	}
 	s.end = len(m.values)
-	m.fuel -= (s.end - s.start + len(s.player.text)) / 2
+	m.fuel -= (s.end - s.start) / 2
 }
 
 func (m *machine) appendLeaf(l *leaf) {
 	s := &m.slots[l.field.slot]
 	if l.size > 0 {
-		for shift := 8*l.size - 8; shift >= 0; shift -= 8 {
-			m.values = append(m.values, byte(s.bits>>shift))
-		}
+		end := len(m.values) + l.size
+		m.values = binary.BigEndian.AppendUint64(m.values, s.bits<<((64-8*l.size)&63))[:end]
 		return
 	}
 	if l.field.form != listForm {
-		data := m.value(s).Data
+		data := m.bytes(s.datum)
 		m.values = append(binary.AppendUvarint(m.values, uint64(len(data))), data...)
 		return
 	}
@@ -234,7 +247,7 @@ func (l leaf) parts(v expr.Value, prefix string) (parts []dissect.Part) {
 	if l.shown.members != nil {
 		for _, f := range l.shown.members.fields {
 			s := f.extend(v.Bits >> f.shift)
-			text := leaf{shown: f}.text(expr.Value{Kind: s.kind, Bits: s.bits}, false)
+			text := leaf{shown: f}.text(s.number(), false)
 			parts = append(parts, dissect.Part{Name: prefix + f.name, Text: text, Flag: f.isBool})
 			named |= (1<<f.width - 1) << f.shift
 		}

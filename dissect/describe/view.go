@@ -25,8 +25,9 @@ type tracer interface {
 // A message's Memo holds its kind, and where it and the packet's trailer begin
 // in Data. Data is the whole packet if that has a header or a trailer.
 const (
-	memoBits = 24
-	memoMask = 1<<memoBits - 1
+	memoBits  = 24
+	memoMask  = 1<<memoBits - 1
+	memoSound = 1 << 63 // the packet passed its checks
 )
 
 func memo(kind, start, trailerAt int) uint64 {
@@ -36,9 +37,9 @@ func memo(kind, start, trailerAt int) uint64 {
 // trace reads a message again.
 func (p *protocol) trace(message *dissect.Message, t tracer) {
 	m := p.machines.Get().(*machine)
-	k, start, trailerAt := p.kinds[message.Memo>>(2*memoBits)], int(message.Memo>>memoBits&memoMask), int(message.Memo&memoMask)
+	k, start, trailerAt := p.kinds[uint8(message.Memo>>(2*memoBits))], int(message.Memo>>memoBits&memoMask), int(message.Memo&memoMask)
 	m.reset(message.Place, message.Data, false)
-	m.tracer = t
+	m.tracer, m.isSound = t, message.Memo&memoSound != 0
 	var outer, inner window
 	if p.packet.isEmpty() || m.enter(&p.packet, &outer) {
 		m.position = 8 * start
@@ -72,19 +73,19 @@ func (t *treeBuilder) add(f dissect.Field) {
 
 func (t *treeBuilder) leaf(m *machine, f *field) {
 	s := &m.slots[f.slot]
-	node := f.node(m.value(s))
+	node := f.node(m.value(s.datum))
 	node.Offset, node.Bits = int(s.start), int(s.end-s.start)
 	if f.form == numberForm && f.order.lowBitFirst && (node.Offset|node.Bits)&7 != 0 {
 		node.Offset, node.Bits = lowFirstRange(node.Offset, node.Bits)
 	}
 	if f.format == hexFormat && f.enum == nil {
-		node.Note = string(f.appendValue(nil, m.value(s)))
+		node.Note = string(f.appendValue(nil, m.value(s.datum)))
 	}
 	if f.members != nil {
 		node.Note = string(f.appendParts(nil, s.bits))
 		node.Children = make([]dissect.Field, len(f.members.fields))
 		for i, part := range f.members.fields {
-			child := part.node(m.value(&m.slots[part.slot]))
+			child := part.node(part.extend(s.bits >> part.shift).number())
 			switch {
 			case f.form != numberForm:
 			case (int(s.start)|f.width)&7 != 0 && f.order.lowBitFirst, (int(s.start)|f.width)&7 == 0 && f.order.little:
@@ -217,7 +218,7 @@ func (s *summary) leaf(m *machine, f *field) {
 		return
 	}
 	value := &m.slots[f.slot]
-	if s.line = f.appendValue(s.line, m.value(value)); f.members != nil && value.bits != 0 && f.format != dottedFormat && f.list == nil {
+	if s.line = f.appendValue(s.line, m.value(value.datum)); f.members != nil && value.bits != 0 && f.format != dottedFormat && f.list == nil {
 		s.line = append(f.appendParts(append(s.line, '('), value.bits), ')')
 		s.line = bytes.TrimSuffix(s.line, []byte("()"))
 	}
@@ -296,7 +297,7 @@ func (f *field) appendParts(line []byte, bits uint64) []byte {
 			line = append(line, '+')
 		}
 		if line = append(line, part.name...); !part.isBool {
-			line = part.appendValue(append(line, '='), expr.Value{Kind: s.kind, Bits: s.bits})
+			line = part.appendValue(append(line, '='), s.number())
 		}
 	}
 	return line

@@ -2,7 +2,6 @@ package ticklog
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 )
@@ -41,46 +40,14 @@ func statesDifferByPlayer(l *Log) bool {
 	return false
 }
 
-// joinPlayersStates handles logs whose players never have the same state: each
-// is then a checksum of that player alone, and together they are the game's.
-func (r *recording) joinPlayersStates() {
-	var joined []*sheet
-	for _, sh := range r.sheets[states] {
-		byTick, players := map[key]map[string]cell{}, map[string]bool{}
-		for _, c := range sh.cells {
-			if c.player == "" || sh.log.isExport {
-				return
-			}
-			k := key{match: c.match, tick: c.tick}
-			if byTick[k] == nil {
-				byTick[k] = map[string]cell{}
-			}
-			byTick[k][c.player], players[c.player] = c, true
-		}
-		whole, alike := &sheet{log: sh.log, index: map[key]int{}}, 0
-		for _, c := range sh.cells {
-			k := key{match: c.match, tick: c.tick}
-			if _, done := whole.index[k]; done || len(byTick[k]) < len(players) {
-				continue
-			}
-			var texts []string
-			for _, player := range slices.Sorted(maps.Keys(players)) {
-				texts = append(texts, byTick[k][player].text)
-			}
-			whole.put(cell{k, strings.Join(texts, " "), c.row})
-			if len(slices.Compact(texts)) == 1 {
-				alike++
-			}
-		}
-		if alike*10 > len(whole.cells) {
-			return
-		}
-		joined = append(joined, whole)
-	}
-	if slices.ContainsFunc(joined, func(sh *sheet) bool { return len(sh.cells) > 0 }) {
-		r.sheets[states] = joined
-		r.warnf("the players of a tick have different states throughout, so each is compared only with the same player's in the other logs")
-	}
+func playersEverAgree(sh *sheet) bool {
+	seen := map[cell]bool{}
+	return slices.ContainsFunc(sh.cells, func(c cell) bool {
+		c.player, c.row = "", 0
+		isRepeat := seen[c]
+		seen[c] = true
+		return isRepeat
+	})
 }
 
 // dropCutValues forgets a value that the end of its file has cut short.

@@ -52,7 +52,6 @@ func Record(open func(name string) dissect.Match, logs ...*Log) (warnings []stri
 		r.sheets[inputs] = append(r.sheets[inputs], r.newSheet(l, inputs, true))
 		r.sheets[states] = append(r.sheets[states], r.newSheet(l, states, statesDifferByPlayer(l)))
 	}
-	r.joinPlayersStates()
 	for s, sheets := range r.sheets {
 		r.dropCutValues(sheets)
 		chooseBases(sheets)
@@ -163,7 +162,11 @@ func (r *recording) emit(match dissect.Match, s series, sh *sheet, label string)
 			continue
 		}
 		if streams[c.player] == nil {
-			info.Player = c.player
+			// Players whose states never agree pass for having a checksum each,
+			// but those in an export are all of the game.
+			if info.Player = c.player; s == states && sh.log.isExport && len(streams) == 0 && !playersEverAgree(sh) {
+				info.Player = ""
+			}
 			streams[c.player] = match.Stream(nil, info)
 		}
 		streams[c.player].Add(dissect.Sample{Tick: c.tick, Frame: c.row, Value: value, Unknown: unknown})

@@ -91,7 +91,8 @@ func TestSamplesAsPeopleSaveThem(t *testing.T) {
 	for name, want := range map[string]string{"clean": "agree 1200+600", "altered": "altered 246", "state": "state 388"} {
 		a, b := sample(t, name)
 		for form, save := range savedForms {
-			for _, logs := range [][]string{{save(a), b}, {a, save(b)}, {save(a), save(b)}} {
+			savedA, savedB := save(a), save(b)
+			for _, logs := range [][]string{{savedA, b}, {a, savedB}, {savedA, savedB}} {
 				if got := compare(logs...); got != want {
 					t.Errorf("%s, %s: got %.200s, want %s", name, form, got, want)
 				}
@@ -129,7 +130,7 @@ func TestPairs(t *testing.T) {
 		{"unknown digits", export + "1,0,0x?4,,9,,\n2,0,0x?4,,10,,\n", export + "1,0,0x14,,5,,\n2,0,0x15,,6,,\n", "altered 2"},
 		{"unknown parts", export + "1,0,x=? y=1,,,,\n2,0,x=2 y=1,,,,\n", export + "1,0,x=-10 y=1,,,,\n2,0,x=2 y=1,,,,\n", "agree 1+0"},
 		{"an export's players differ", export + "1,0,,aa,,,\n1,1,,bb,,,\n", export + "1,0,,aa,,,\n1,1,,bb,,,\n", "state 1"},
-		{"a checksum for each player", both + "1,0,,aa\n1,1,,bb\n", both + "1,1,,bb\n1,0,,aa\n", "agree 0+1; the players of a tick have different states"},
+		{"a checksum for each player", both + "1,0,,aa\n1,1,,bb\n", both + "1,1,,bb\n1,0,,aa\n", "agree 0+1"},
 		{"each logs as its own player", both + "1,0,,aa\n2,0,,bb\n", both + "1,1,,aa\n2,1,,cc\n", "state 2"},
 		{"two matches", "match,tick,state\n1,0,aa\n2,0,bb\n", "match,tick,state\n1,0,aa\n2,0,cc\n", `state 0; a holds 2 matches; the verdict is on match "2"`},
 		{"grouped ticks", states + "\"65,300\",aa\n", states + "0xff14,aa\n", "agree 0+1"},
@@ -145,7 +146,7 @@ func TestPairs(t *testing.T) {
 		{"no values", "frame,A,B\n0,1,1\n", states, `a: row 1: no column is named input, state or checksum; the header is "frame,A,B"`},
 		{"a column twice", "tick,state,State\n", states, "a: row 1: two columns are named state"},
 		{"an open quote", states + "1,\"aa\n2,bb\n3,cc\n", states, "a: row 2: a quote is not closed"},
-		{"other matches", "match,tick,state\n1,0,aa\n2,0,bb\n", states + "0,bb\n", "the match columns of a and b list different matches"},
+		{"other matches", "match,tick,state\n1,0,aa\n2,0,bb\n", states + "0,bb\n", "the match columns of a and b list different matches; keep"},
 	} {
 		if got := compare(c.a, c.b); !strings.HasPrefix(got, c.want) || !strings.Contains(c.want, ";") && strings.HasPrefix(got, c.want+";") && !strings.HasPrefix(got, "a: ") {
 			t.Errorf("%s:\n got %s\nwant %s", c.name, got, c.want)

@@ -173,17 +173,25 @@ func (st style) notation(byBits bool) dissect.Notation {
 // mayBeOneNumber reports whether two cells that differ could be one number,
 // written with other separators or with and without a sign.
 func mayBeOneNumber(a, b string) bool {
-	if !looseNumber.MatchString(a) || !looseNumber.MatchString(b) {
-		return false
+	if isUnsignedForm(a, b) || isUnsignedForm(b, a) {
+		return true
 	}
-	if (a[0] == '-') != (b[0] == '-') {
-		x, errA := strconv.ParseInt(a, 10, 64)
-		y, errB := strconv.ParseInt(b, 10, 64)
-		return errA == nil && errB == nil && max(x, y)-min(x, y) == 1<<32
+	if !looseNumber.MatchString(a) || !looseNumber.MatchString(b) || (a[0] == '-') != (b[0] == '-') {
+		return false
 	}
 	isGrouped := slices.ContainsFunc([]string{a, b}, groupedNumber.MatchString)
 	return isGrouped && notDigit.ReplaceAllString(a, "") == notDigit.ReplaceAllString(b, "") ||
 		strings.Replace(a, ",", ".", 1) == strings.Replace(b, ",", ".", 1)
+}
+
+// isUnsignedForm reports whether a cell is the two's complement of a negative one.
+func isUnsignedForm(cell, negative string) bool {
+	n, err := strconv.ParseInt(negative, 10, 64)
+	_, digits := spell(cell)
+	return err == nil && n < 0 && slices.ContainsFunc([]int{10, 16}, func(base int) bool {
+		unsigned, err := strconv.ParseUint(digits, base, 64)
+		return err == nil && (unsigned == uint64(n) || unsigned == uint64(n)+1<<32)
+	})
 }
 
 var (
