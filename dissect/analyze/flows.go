@@ -22,9 +22,10 @@ const (
 
 // flow is the engine's state of one conversation.
 type flow struct {
-	info    dissect.Flow
-	decoder dissect.Decoder // nil until it is claimed, and after it is closed
-	probe   *probe          // nil unless packets are held
+	info     dissect.Flow
+	decoder  dissect.Decoder  // nil until it is claimed, and after it is closed
+	resigner dissect.Resigner // the decoder, if it is one
+	probe    *probe           // nil unless packets are held
 	// skip is the number of payloads to pass over before the next attempt at
 	// recognition, and rejections the number of failed attempts.
 	skip, rejections int
@@ -109,6 +110,12 @@ func (c *Capture) payload(p *capture.Payload) {
 	if f != nil && p.Start && f.hasData[from] { // the ports serve a new connection
 		c.closeFlow(f)
 		f, from = nil, 0
+	}
+	if f != nil && f.resigner != nil && !p.Truncated {
+		if c.setPacket(f, from, p); f.resigner.Resigns(&c.packet) {
+			c.closeFlow(f)
+			f, from = nil, 0
+		}
 	}
 	if f == nil {
 		if p.End && len(p.Data) == 0 {

@@ -132,6 +132,9 @@ func (c *Capture) claim(f *flow, protocol int, question dissect.Probe) {
 	if _, ok := f.decoder.(dissect.Timer); ok {
 		c.timers = append(c.timers, f)
 	}
+	if !question.Forced {
+		f.resigner, _ = f.decoder.(dissect.Resigner)
+	}
 	watcher, _ := f.decoder.(dissect.FragmentWatcher)
 	incomplete := f.probe.incomplete
 	reportIncomplete := func(beforeFrame int) {

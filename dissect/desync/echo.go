@@ -79,6 +79,9 @@ func (j *echoJudge) judge(f *finding) {
 		f.oneEnd = true
 		j.judgeMissing(sent, f)
 	}
+	if offers := z.copies[sent]; len(offers) > 1 && f.Status != Differs && z.tracks[sent].view.position == onTheWay && z.differingCopy(sent, &offers[0]) != nil {
+		f.Status, f.counts, f.doubt = Unchecked, false, twoVersions
+	}
 }
 
 // sort returns a right and a wrong echo among the tracks from..to-1. A cell

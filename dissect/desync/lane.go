@@ -13,6 +13,7 @@ const (
 	noDoubt       doubt = iota
 	cosmetic            // the sides differ in parts that do not change the game
 	ignoredCopy         // a copy that was not used differs
+	twoVersions         // of an input, in a capture that may be its sender's
 	strayEcho           // a wrong echo beside a right one
 	unsettled           // a wrong value that the receiver may not have used
 	perhapsMissed       // the receiver's capture lacks it, but captures drop packets

@@ -2,6 +2,7 @@ package desync
 
 import (
 	"math"
+	"slices"
 	"time"
 )
 
@@ -11,6 +12,8 @@ const (
 	// maxRisk is the highest chance, over a whole lane, that dropped packets
 	// alone make one input look missing.
 	maxRisk = 0.005
+	// Drops come in bursts, so one within nearby inputs voids the evidence.
+	nearby = 3
 )
 
 // judgeMissing looks at an input that has no echo, and that the receiver's
@@ -21,10 +24,8 @@ func (j *echoJudge) judgeMissing(sent int, f *finding) {
 	if j.arrivals < 0 || z.tracks[j.arrivals].view.spot == z.tracks[sent].view.spot {
 		return
 	}
-	for _, i := range []int{sent, j.arrivals} {
-		if len(z.rest[i]) == 0 || z.tracks[i].entries[0].tick >= z.tick {
-			return
-		}
+	if j.isAtEdge(sent) || j.isAtEdge(j.arrivals) {
+		return
 	}
 	next := &z.rest[sent][0]
 	if next.time.Sub(z.copies[sent][0].time) > longestStep {
@@ -34,13 +35,18 @@ func (j *echoJudge) judgeMissing(sent int, f *finding) {
 		j.drops = j.weighDrops(sent)
 	}
 	f.oneEnd = false
-	if tooSoon := 2*(next.tick-z.tick) < j.drops.shortestStep; !tooSoon && j.drops.risk() > maxRisk {
+	if tooSoon := 2*(next.tick-z.tick) < j.drops.shortestStep; !tooSoon && (j.drops.risk() > maxRisk || j.drops.isNear(z.tick)) {
 		f.doubt = perhapsMissed
 		return
 	}
 	f.sides[1] = cell{view: z.tracks[j.arrivals].view, role: Received}
 	f.Status, f.cause, f.counts = Differs, Missing, true
 	f.trail = []cell{f.sides[0], f.sides[1]}
+}
+
+// isAtEdge reports whether track i lacks an earlier tick, or a later one.
+func (j *echoJudge) isAtEdge(i int) bool {
+	return len(j.z.rest[i]) == 0 || j.z.tracks[i].entries[0].tick >= j.z.tick
 }
 
 // dropEvidence counts the packets that one capture lacks although the other
@@ -53,6 +59,14 @@ type dropEvidence struct {
 	// shortestStep is the least that a tick rose after an echoed input. Where
 	// ticks are timestamps, a far smaller rise left no time for an echo.
 	shortestStep int64
+
+	ticks   []int64
+	dropped []bool // for each of ticks
+}
+
+func (d *dropEvidence) isNear(tick int64) bool {
+	i, _ := slices.BinarySearch(d.ticks, tick)
+	return slices.Contains(d.dropped[max(0, i-nearby):min(len(d.dropped), i+nearby+1)], true)
 }
 
 func (j *echoJudge) weighDrops(sent int) *dropEvidence {
@@ -60,14 +74,13 @@ func (j *echoJudge) weighDrops(sent int) *dropEvidence {
 	all := echoJudge{z: zip(j.z.tracks...), offers: j.offers}
 	z := all.z
 	for z.next() {
-		if len(z.rest[sent]) == 0 || len(z.rest[j.arrivals]) == 0 {
-			break
-		}
-		if z.tick <= z.tracks[sent].entries[0].tick || z.tick <= z.tracks[j.arrivals].entries[0].tick {
-			continue
-		}
 		firstEcho, _ := z.holders(j.offers, len(z.tracks))
 		echoed, arrived, answered := firstEcho >= 0 && firstEcho != j.answers, all.holds(j.arrivals), all.holds(j.answers)
+		isWhole, isSkipped := echoed && arrived && answered && all.holds(sent), !echoed && !arrived && !answered
+		d.ticks, d.dropped = append(d.ticks, z.tick), append(d.dropped, !isWhole && !isSkipped)
+		if all.isAtEdge(sent) || all.isAtEdge(j.arrivals) {
+			continue
+		}
 		if arrived || answered {
 			d.arrived++
 			d.echoUnseen += count(!echoed)

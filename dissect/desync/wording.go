@@ -157,6 +157,7 @@ func (t *laneTally) warnings() (warnings []string) {
 		text := [...]string{
 			cosmetic:      "differ in a way that is only cosmetic",
 			ignoredCopy:   "came in copies that conflict, and one was skipped; something alters packets",
+			twoVersions:   "were offered in two versions, which is a desync if the capture was taken at their sender; say where with --taken-at",
 			strayEcho:     "have a wrong echo beside a right one; it may have been damaged on its way back",
 			unsettled:     "have a wrong copy or echo, and nothing shows whether it was used",
 			perhapsMissed: "lack an echo and are not in the receiver's capture; both captures drop packets, so that proves nothing",
