@@ -19,7 +19,8 @@ const (
 // channel decodes a UDP flow of planar messages.
 type channel struct {
 	*dissector
-	info *dissect.Flow
+	info  *dissect.Flow
+	hosts *hostPair
 
 	chosen   Base // 0 while requests are held
 	isProven bool // by a model, or by the user
@@ -35,7 +36,7 @@ type heldRequest struct {
 }
 
 func (d *dissector) openChannel(probe dissect.Probe) *channel {
-	c := &channel{dissector: d, info: probe.Flow, chosen: d.base}
+	c := &channel{dissector: d, info: probe.Flow, hosts: d.join(probe.Flow), chosen: d.base}
 	for _, packet := range probe.Packets {
 		if p := planar(packet.Data); c.chosen == 0 && p.check() == nil && p.isModel() {
 			c.chosen = p.provenBase()
@@ -156,5 +157,5 @@ func (c *channel) Facts() []string {
 	if !c.isProven {
 		base += " (assumed)"
 	}
-	return []string{"planar channel", base}
+	return append([]string{"planar channel", base}, c.hosts.list("belongs with", capture.TCP)...)
 }

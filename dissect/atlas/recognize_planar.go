@@ -10,9 +10,6 @@ const plausibleExponent = 80
 // A request is mostly free bytes, so requests alone count only if the flow
 // holds nothing else.
 func recognizePlanar(probe dissect.Probe) dissect.Recognition {
-	if probe.Forced {
-		return dissect.Yes
-	}
 	var requests, models, others int
 	var speaks [2]bool
 	for i := range probe.Packets {

@@ -1,0 +1,158 @@
+package atlas
+
+import (
+	"fmt"
+	"net/netip"
+	"slices"
+	"strings"
+
+	"github.com/tickshark/tickshark/capture"
+	"github.com/tickshark/tickshark/dissect"
+	"github.com/tickshark/tickshark/dissect/atlas/internal/codec"
+	"github.com/tickshark/tickshark/dissect/atlas/internal/object"
+)
+
+// form is one of the ways to say something that has changed, or is proposed to.
+type form uint8
+
+const (
+	argsList form = iota
+	argsMap
+	argMap
+	parentsKey
+	parentKey
+	typeKey
+	objtypeKey
+	categoryKey
+	secondsKey
+	stampKey
+	formCount
+)
+
+var formNames = [formCount]string{
+	argsList: "args as a list", argsMap: "args as a map (candidate 002)", argMap: "arg as a map",
+	parentsKey: "type in parents", parentKey: "type in parent", typeKey: "type in type (candidate 005)",
+	objtypeKey: "category in objtype", categoryKey: "category in category (candidate 006)",
+	secondsKey: "time in seconds", stampKey: "time in stamp",
+}
+
+// forms counts the objects of one direction that use each form.
+type forms [formCount]int
+
+func (f *forms) count(o object.Object) {
+	switch string(o.TypeMember.Key()) {
+	case "parents":
+		f[parentsKey]++
+	case "parent":
+		f[parentKey]++
+	case "type":
+		if o.Category.Exists() || o.IsOperation() { // or it may be any attribute
+			f[typeKey]++
+		}
+	}
+	switch string(o.Category.Key()) {
+	case "objtype":
+		f[objtypeKey]++
+	case "category":
+		f[categoryKey]++
+	}
+	switch {
+	case o.Args.Kind() == codec.List:
+		f[argsList]++
+	case string(o.Args.Key()) == "args":
+		f[argsMap]++
+	case o.Args.Exists():
+		f[argMap]++
+	}
+	switch {
+	case !o.IsOperation():
+	case o.Get("seconds").Exists() || o.Get("future_seconds").Exists():
+		f[secondsKey]++
+	case o.Get("stamp").Exists() || o.Get("future_milliseconds").Exists():
+		f[stampKey]++
+	}
+}
+
+// Facts implements dissect.FactFinder.
+func (c *connection) Facts() []string {
+	facts := []string{c.codecFact()}
+	sides := [2]dissect.Side{c.terms.server.Other(), c.terms.server}
+	for _, side := range sides {
+		if greeting := c.terms.greetings[side]; greeting != "" {
+			facts = append(facts, fmt.Sprintf("%s %.64q", c.role(side), greeting))
+		}
+	}
+	for form, name := range formNames {
+		var users []string
+		for _, side := range sides {
+			if count := c.forms[side][form]; count > 0 {
+				users = append(users, fmt.Sprintf("%s %d", c.role(side), count))
+			}
+		}
+		if users != nil {
+			facts = append(facts, name+": "+strings.Join(users, ", "))
+		}
+	}
+	if c.answered+c.ignored > 0 {
+		facts = append(facts, fmt.Sprintf("requests: %d answered, %d not", c.answered, c.ignored))
+	}
+	return append(facts, c.hosts.list("planar channel", capture.UDP)...)
+}
+
+func (c *connection) role(side dissect.Side) string {
+	switch {
+	case !c.terms.hasRoles:
+		return c.info.Ends[side].String()
+	case side == c.terms.server:
+		return "server"
+	}
+	return "client"
+}
+
+func (c *connection) codecFact() string {
+	switch seen := max(c.streams[0].codec, c.streams[1].codec); {
+	case c.terms.choice != "":
+		return fmt.Sprintf("codec %.64s", c.terms.choice)
+	case seen != 0:
+		return fmt.Sprintf("codec %s (by its content)", seen)
+	case c.terms.hasFailed:
+		return "no common codec"
+	}
+	return "codec unknown"
+}
+
+// Nothing on the wire ties a planar channel to its connection, so flows between
+// the same two hosts are shown together.
+const (
+	maxHostPairs = 4096
+	maxPartners  = 4 // of each transport, the newest
+)
+
+type hostKey [2]netip.Addr
+
+// hostPair is the Atlas flows between two hosts.
+type hostPair struct {
+	ends map[capture.Transport][][2]netip.AddrPort
+}
+
+func (d *dissector) join(flow *dissect.Flow) *hostPair {
+	key := hostKey{flow.Ends[0].Addr(), flow.Ends[1].Addr()}
+	slices.SortFunc(key[:], netip.Addr.Compare)
+	if d.pairs[key] == nil {
+		if len(d.pairs) >= maxHostPairs {
+			clear(d.pairs)
+		}
+		d.pairs[key] = &hostPair{ends: map[capture.Transport][][2]netip.AddrPort{}}
+	}
+	pair := d.pairs[key]
+	ends := append(pair.ends[flow.Transport], flow.Ends)
+	pair.ends[flow.Transport] = ends[max(0, len(ends)-maxPartners):]
+	return pair
+}
+
+func (p *hostPair) list(label string, transport capture.Transport) (facts []string) {
+	for _, ends := range p.ends[transport] {
+		facts = append(facts, fmt.Sprintf("%s %s %s <-> %s", label, transport, ends[0], ends[1]))
+	}
+	return facts
+}

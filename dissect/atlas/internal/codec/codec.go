@@ -1,0 +1,92 @@
+// Package codec reads and writes the encodings of Atlas values.
+//
+// Each parser can stop at any byte and go on from there, so the cost of a
+// stream does not depend on how it is cut. Values go into a flat tree that is
+// reused, so an ordinary message allocates nothing.
+package codec
+
+import "fmt"
+
+// The limits of one message.
+const (
+	MaxDepth  = 256
+	MaxSize   = 16 << 20
+	MaxValues = 1_000_000
+)
+
+// Codec is an encoding. The zero Codec is none.
+type Codec uint8
+
+// The codecs. BachBeta2 is the Python library's Bach, which differs in layout.
+const (
+	Packed Codec = iota + 1
+	XML
+	Bach
+	BachBeta2
+	Binary1
+)
+
+var grammars = [...]struct {
+	name   string
+	opener byte // the first byte of a message
+	parse  func(*parser) status
+}{
+	Packed:    {"Packed", '[', (*parser).packed},
+	XML:       {"XML", '<', (*parser).xml},
+	Bach:      {"Bach", '{', (*parser).bach},
+	BachBeta2: {"Bach_beta2", '{', (*parser).bach},
+	Binary1:   {"Binary1_beta", tagMap, (*parser).binary},
+}
+
+// String returns the name under which the codec is negotiated.
+func (c Codec) String() string { return grammars[c].name }
+
+// Named returns the codec of this name, or 0.
+func Named(name string) Codec {
+	for c := range grammars {
+		if grammars[c].name == name {
+			return Codec(c)
+		}
+	}
+	return 0
+}
+
+// Guess returns the codec whose streams open with these two bytes, or 0.
+func Guess(first, second byte) Codec {
+	switch {
+	case first == '<':
+		return XML
+	case first == tagMap:
+		return Binary1
+	case first != '[':
+		return 0
+	case packedMarks[second]:
+		return Packed
+	}
+	return Bach
+}
+
+// Error says why a message cannot be read. It never quotes the message, which
+// may hold a password.
+type Error struct {
+	Start   int // of the message, in a Reader's stream
+	Offset  int // from the start of the message
+	Reason  string
+	IsLimit bool // the message may be sound, but is beyond a limit
+	IsStray bool // the bytes do not even open a message
+}
+
+func (e *Error) Error() string { return fmt.Sprintf("at offset %d: %s", e.Offset, e.Reason) }
+
+// Parse reads one whole message. With hide, passwords are masked, in data too.
+// It does not write to data that a Reader has masked already.
+func Parse(c Codec, data []byte, hide bool) (Value, error) {
+	p := &parser{codec: c, data: data, hide: hide}
+	switch p.run() {
+	case complete:
+		return p.root(), nil
+	case failed:
+		return Value{}, &p.err
+	}
+	return Value{}, &Error{Offset: p.pos, Reason: "no whole message"}
+}

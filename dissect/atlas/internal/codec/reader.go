@@ -1,0 +1,129 @@
+package codec
+
+import (
+	"bytes"
+	"unsafe"
+)
+
+const (
+	// retrace is how far before a failure the search for a message starts, since
+	// a false start may have run into the next true one. Bounding it keeps the
+	// search linear.
+	retrace = 64
+	// idleMemory is what a Reader may keep between messages.
+	idleMemory = 512 << 10
+)
+
+// Event is what a Reader has come to.
+type Event uint8
+
+// The events.
+const (
+	NeedMore Event = iota
+	Found          // a message
+	Failed         // bytes that are no message; the Reader is now searching
+)
+
+// Reader reads the messages of one direction of a connection.
+type Reader struct {
+	parser
+	buffer   []byte
+	start    int  // of the message being read, in buffer
+	isDone   bool // the parser holds a message that has been handed out
+	isAdrift bool // the bytes before the next opener mean nothing
+	dropped  int  // bytes of the stream before buffer
+}
+
+// NewReader returns a Reader. With hide, it masks passwords.
+func NewReader(c Codec, hide bool) *Reader { return &Reader{parser: parser{codec: c, hide: hide}} }
+
+// Codec returns what is being read.
+func (r *Reader) Codec() Codec { return r.codec }
+
+// Feed takes a copy of the next bytes. Call Next until it returns NeedMore.
+func (r *Reader) Feed(data []byte) {
+	if r.start > 0 {
+		r.buffer = r.buffer[:copy(r.buffer, r.buffer[r.start:])]
+		r.dropped, r.start = r.dropped+r.start, 0
+	}
+	r.buffer = append(r.buffer, data...)
+}
+
+// Next reads on. It ends the life of the previous message.
+func (r *Reader) Next() Event {
+	if r.isDone {
+		r.isDone = false
+		r.pass(r.pos)
+	}
+	for {
+		if r.isAdrift {
+			i := bytes.IndexByte(r.buffer[r.start:], grammars[r.codec].opener)
+			if r.isAdrift = i < 0; r.isAdrift {
+				i = r.Unread()
+			}
+			r.pass(i)
+		}
+		r.data = r.buffer[r.start:]
+		switch r.run() {
+		case filler:
+			r.pass(r.pos)
+		case complete:
+			r.isDone = true
+			return Found
+		case failed:
+			r.err.Start = r.Offset()
+			r.pass(max(1, r.pos-retrace))
+			r.wary, r.isAdrift = true, true
+			return Failed
+		default:
+			return NeedMore
+		}
+	}
+}
+
+func (r *Reader) pass(count int) {
+	r.start += count
+	r.reset()
+	if r.Memory() > idleMemory && r.Unread() < idleMemory/8 {
+		r.Shrink()
+	}
+}
+
+// Shrink frees all but the unread bytes, which will be parsed again.
+func (r *Reader) Shrink() {
+	r.buffer, r.dropped, r.start = bytes.Clone(r.buffer[r.start:]), r.dropped+r.start, 0
+	r.parser = parser{codec: r.codec, hide: r.hide, wary: r.wary, err: r.err}
+}
+
+// Message returns the bytes and the map of the message that Next has found.
+func (r *Reader) Message() ([]byte, Value) { return r.data[:r.pos], r.root() }
+
+// Misreading says how the C++ receiver would misread that message.
+func (r *Reader) Misreading() Misreading { return r.misread }
+
+// Err says why Next has failed.
+func (r *Reader) Err() Error { return r.err }
+
+// Offset returns how many bytes of the stream came before the current message.
+func (r *Reader) Offset() int { return r.dropped + r.start }
+
+// Unread returns how many bytes wait for the rest of their message.
+func (r *Reader) Unread() int { return len(r.buffer) - r.start }
+
+// Memory returns about how many bytes the Reader holds.
+func (r *Reader) Memory() int {
+	return cap(r.buffer) + cap(r.text) + cap(r.nodes)*int(unsafe.Sizeof(node{}))
+}
+
+// Search gives up the unread bytes, and looks for messages in what follows. It
+// finds nested maps too: the caller must judge which are messages.
+func (r *Reader) Search() {
+	r.pass(r.Unread())
+	r.isDone, r.wary = false, true
+}
+
+// Searching reports whether the Reader has lost its place in the stream.
+func (r *Reader) Searching() bool { return r.wary }
+
+// SetSearching starts or ends a search without moving.
+func (r *Reader) SetSearching(on bool) { r.wary = on }

@@ -1,0 +1,42 @@
+package codec
+
+import "bytes"
+
+// Mask stands for a password of any length.
+const Mask = "********"
+
+// NamesPassword reports whether a key holds "password" or "passwd", in any
+// letter case.
+func NamesPassword(key []byte) bool {
+	for i := range len(key) - len("passwd") + 1 {
+		if key[i]|0x20 == 'p' && (hasPrefixFold(key[i:], "password") || hasPrefixFold(key[i:], "passwd")) {
+			return true
+		}
+	}
+	return false
+}
+
+func hasPrefixFold(text []byte, prefix string) bool {
+	return len(text) >= len(prefix) && bytes.EqualFold(text[:len(prefix)], []byte(prefix))
+}
+
+// conceal overwrites the bytes of a password with ones that parse alike, so
+// that the message keeps its layout. Masked messages are shared between
+// goroutines, so it writes only what differs.
+func (p *parser) conceal(raw []byte, with byte) {
+	if !p.item.isSecret {
+		return
+	}
+	for i := range raw {
+		if raw[i] != with {
+			raw[i] = with
+		}
+	}
+}
+
+// concealVarints makes the varints of a password zeros of the same length.
+func (p *parser) concealVarints(raw []byte) {
+	for i := range raw {
+		p.conceal(raw[i:i+1], raw[i]&0x80)
+	}
+}

@@ -1,0 +1,183 @@
+package schema
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/tickshark/tickshark/dissect/atlas/internal/codec"
+	"github.com/tickshark/tickshark/dissect/atlas/internal/object"
+)
+
+const (
+	maxFileSize = codec.MaxSize
+	maxTypes    = 100_000
+)
+
+// Load returns the base types, and on top of them the definitions in a list of
+// files and folders. The list may be empty.
+func Load(list string) (*Schema, error) {
+	s := newBase()
+	for _, path := range splitPaths(list) {
+		files, err := findFiles(path)
+		if err != nil {
+			return nil, err
+		}
+		for _, file := range files {
+			if err := s.loadFile(file); err != nil {
+				return nil, err
+			}
+		}
+	}
+	s.resolve()
+	return s, nil
+}
+
+// splitPaths splits at commas and as PATH is split, unless the whole is a path.
+func splitPaths(list string) (paths []string) {
+	if _, err := os.Stat(list); err == nil {
+		return []string{list}
+	}
+	for _, path := range strings.FieldsFunc(list, func(r rune) bool { return r == ',' || r == ';' || r == os.PathListSeparator }) {
+		paths = append(paths, strings.TrimSpace(path))
+	}
+	return paths
+}
+
+func findFiles(path string) (files []string, _ error) {
+	if info, err := os.Stat(path); err != nil || !info.IsDir() {
+		return []string{path}, nil // opening it gives the error
+	}
+	err := fs.WalkDir(os.DirFS(path), ".", func(name string, entry fs.DirEntry, err error) error {
+		switch isHidden := name != "." && strings.HasPrefix(filepath.Base(name), "."); {
+		case err != nil:
+			return fmt.Errorf("%s: %w", path, err)
+		case isHidden && entry.IsDir():
+			return fs.SkipDir
+		case !isHidden && !entry.IsDir() && strings.EqualFold(filepath.Ext(name), ".xml"):
+			files = append(files, filepath.Join(path, name))
+		}
+		return nil
+	})
+	if err == nil && len(files) == 0 {
+		err = fmt.Errorf("%s: the folder holds no .xml file", path)
+	}
+	return files, err
+}
+
+func (s *Schema) loadFile(path string) error {
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	content, err := io.ReadAll(io.LimitReader(file, maxFileSize+1))
+	if err != nil {
+		return err
+	}
+	if len(content) > maxFileSize {
+		return fmt.Errorf("%s: larger than the limit of %d MB", path, maxFileSize>>20)
+	}
+	return s.read(path, content)
+}
+
+func (s *Schema) read(path string, content []byte) error {
+	if bytes.IndexByte(content[:min(4, len(content))], 0) >= 0 {
+		return fmt.Errorf("%s: not text in UTF-8; save it so", path)
+	}
+	content = bytes.TrimPrefix(content, []byte("\ufeff"))
+	line, counted := 1, 0
+	where := func(offset int) string {
+		line, counted = line+bytes.Count(content[counted:offset], []byte("\n")), offset
+		return fmt.Sprintf("%s:%d", path, line)
+	}
+	r := codec.NewReader(codec.XML, false)
+	r.Feed(content)
+	for count := 0; ; count++ {
+		switch event := r.Next(); {
+		case event == codec.Failed:
+			return fmt.Errorf("%s: not Atlas XML: %s", where(r.Err().Start+r.Err().Offset), r.Err().Reason)
+		case event == codec.NeedMore && r.Unread() > 0:
+			return fmt.Errorf("%s: the file ends inside what begins here", where(r.Offset()))
+		case event == codec.NeedMore && count == 0:
+			return fmt.Errorf("%s: holds no definitions", path)
+		case event == codec.NeedMore:
+			return nil
+		}
+		_, value := r.Message()
+		if err := s.add(value, where(r.Offset())); err != nil {
+			return fmt.Errorf("%s: %w", where(r.Offset()), err)
+		}
+	}
+}
+
+// notAttributes are the keys that describe a definition itself.
+var notAttributes = []string{
+	"id", "parent", "parents", "children", "objtype", "deprecated",
+	"description", "long_description", "args_description", "example", "specification", "specification_file", "interface",
+}
+
+// add defines a type, or adds to one of the same name.
+func (s *Schema) add(value codec.Value, origin string) error {
+	name := nameIn(value.Get("id"))
+	if name == "" {
+		return errors.New(`a definition needs a <string name="id">`)
+	}
+	d := s.define(name)
+	if d.origin = origin; len(s.types) > maxTypes {
+		return fmt.Errorf("more than the limit of %d types", maxTypes)
+	}
+	if parents := slices.Concat(namesIn(value.Get("parent")), namesIn(value.Get("parents"))); len(parents) > maxAncestors {
+		return fmt.Errorf("more than the limit of %d parents", maxAncestors)
+	} else if len(parents) > 0 {
+		d.parents = parents
+	}
+	d.deprecate(value.Get("deprecated"))
+	isCategorised := object.Of(value).IsDefinition()
+	for member := range value.All {
+		switch key := string(member.Key()); {
+		case key == "element_type":
+			d.elementType = nameIn(member)
+		case key == "list_length":
+			d.listLength = int(max(0, member.Int()))
+		case slices.Contains(notAttributes, key), key == "category" && isCategorised:
+		case member.Kind() == codec.None:
+			d.attributes[key] = shape{}
+		case d.attributes[key].kind != member.Kind():
+			d.attributes[key] = shape{kind: member.Kind()}
+		}
+	}
+	return nil
+}
+
+// deprecate takes a list of attributes, or any other value for the type itself.
+func (d *definition) deprecate(mark codec.Value) {
+	switch mark.Kind() {
+	case codec.Missing:
+	case codec.List:
+		for _, name := range namesIn(mark) {
+			d.deprecatedAttributes[name] = true
+		}
+	case codec.Int:
+		d.isDeprecated = mark.Int() != 0
+	default:
+		d.isDeprecated = !slices.Contains([]string{"0", "no", "false"}, strings.ToLower(nameIn(mark)))
+	}
+}
+
+func nameIn(value codec.Value) string { return string(bytes.TrimSpace(value.Text())) }
+
+// namesIn takes a string or a list of them.
+func namesIn(value codec.Value) []string {
+	names := []string{nameIn(value)}
+	for item := range value.All {
+		names = append(names, nameIn(item))
+	}
+	return slices.DeleteFunc(names, func(name string) bool { return name == "" })
+}
