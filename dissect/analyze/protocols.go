@@ -3,6 +3,7 @@ package analyze
 import (
 	"github.com/tickshark/tickshark/dissect"
 	"github.com/tickshark/tickshark/dissect/atlas"
+	"github.com/tickshark/tickshark/dissect/atlas/metaserver"
 	"github.com/tickshark/tickshark/dissect/board"
 	"github.com/tickshark/tickshark/dissect/doom"
 	"github.com/tickshark/tickshark/dissect/frozenbubble"
@@ -16,6 +17,7 @@ import (
 func Builtin() []dissect.Protocol {
 	return []dissect.Protocol{
 		atlas.Protocol{},
+		metaserver.Protocol{},
 		lobby.Protocol{},
 		frozenbubble.Protocol{},
 		doom.Protocol{},

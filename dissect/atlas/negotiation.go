@@ -30,7 +30,7 @@ var negotiationFields = []dissect.FieldInfo{
 // opensNegotiation reports whether data begins like a line of a negotiation,
 // and whether it does or still may.
 func opensNegotiation(data []byte) (opens, mayOpen bool) {
-	for _, start := range [...]string{greetingWord + " ", greetingWord + "\n", offerWord + " ", choiceWord + " "} {
+	for _, start := range [...]string{greetingWord + " ", greetingWord + "\n", offerWord + " ", choiceWord + " ", refusalWord + "\n"} {
 		if size := min(len(data), len(start)); string(data[:size]) == start[:size] {
 			return size == len(start), true
 		}
@@ -141,6 +141,7 @@ func (s *stream) negotiate(data []byte) []byte {
 	case len(bytes.TrimSuffix(line, []byte("\r"))) == 0:
 		s.phase = choosing
 		s.conclude(s.at, s.reportStep())
+	case string(line) == refusalWord:
 	case isFirst && !bytes.HasPrefix(line, []byte(offerWord+" ")) && !bytes.HasPrefix(line, []byte(choiceWord+" ")):
 		greeting, ok := s.reportStep().greeting.Value.(string)
 		if s.terms.greetings[s.at.From] = greeting; !ok {

@@ -200,6 +200,8 @@ func (p *parser) bachBareValue() status {
 	}
 	end := p.mark + len(raw)
 	switch {
+	case len(raw) == 0 && p.inside() == List: // at a list's edge it leaves no trace, so it never counts
+		return going
 	case len(raw) == 0:
 		return p.add(node{kind: None}, end)
 	case bytes.IndexByte(raw, '.') >= 0 || isNotFinite(raw):

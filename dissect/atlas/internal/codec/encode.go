@@ -17,7 +17,8 @@ func (c Codec) Header() string {
 func (c Codec) Separator() string { return map[Codec]string{Bach: ",", BachBeta2: ",\n\t"}[c] }
 
 // Append appends a message. Its values are int64, float64, string, []any and
-// map[string]any; anything else is a none. Floats keep all their digits.
+// map[string]any; anything else is a none, which Bach loses in a list. Floats
+// keep all their digits.
 func (c Codec) Append(b []byte, message map[string]any) []byte {
 	root := member{value: message}
 	switch c {
