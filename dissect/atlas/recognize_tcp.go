@@ -9,8 +9,8 @@ import (
 	"github.com/tickshark/tickshark/dissect/atlas/internal/object"
 )
 
-// maxProbed is how much of a connection that is joined late may pass without an
-// operation. It bounds what other TCP traffic costs.
+// maxProbed is how much of a connection that is joined late may pass with no
+// sign of an operation. It bounds what other TCP traffic costs.
 const maxProbed = 32 << 10
 
 // searchedCodecs are tried side by side while the codec is not known.
@@ -23,7 +23,9 @@ func (d *dissector) recognizeConnection(probe dissect.Probe) dissect.Recognition
 	var isForeign bool
 	for side := range dissect.Side(2) {
 		data, hasGap := d.joinPayloads(probe.Packets, side)
-		size += len(data)
+		if !bytes.Contains(data, []byte("args")) { // or a long operation may have begun
+			size += len(data)
+		}
 		switch opens, mayOpen := opensNegotiation(data); {
 		case opens:
 			for line := range bytes.Lines(data[:min(len(data), maxNegotiation)]) {
