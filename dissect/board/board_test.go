@@ -297,7 +297,7 @@ func TestViewsDiffer(t *testing.T) {
 					b.UDP(time.Duration(turn)*period+time.Duration(turn%5)*10*ms+skew, server, other, datagram(f))
 				}
 			}
-			for _, found := range []prototest.Findings{prototest.Run(t, analyze.Options{}, a, b), prototest.Run(t, analyze.Options{}, b, a)} {
+			for _, found := range []prototest.Findings{run(t, a, b), run(t, b, a)} {
 				if len(found.Alerts) != c.alerts || c.alerts > 0 && !strings.HasPrefix(found.Alerts[0].Text, "row 7, column 7 ") {
 					t.Errorf("%s, skew %s: %v", c.name, skew, found.Alerts)
 				}

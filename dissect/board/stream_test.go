@@ -4,12 +4,15 @@ import (
 	"bytes"
 	"encoding/binary"
 	"encoding/hex"
+	"fmt"
 	"slices"
 	"testing"
 	"time"
 
 	"github.com/tickshark/tickshark/capture"
+	"github.com/tickshark/tickshark/dissect"
 	"github.com/tickshark/tickshark/dissect/analyze"
+	"github.com/tickshark/tickshark/dissect/board"
 	"github.com/tickshark/tickshark/dissect/internal/prototest"
 )
 
@@ -48,14 +51,28 @@ func game(turns int, encoding string) (frames [][]byte, boards []string) {
 	return frames, boards
 }
 
+// run is prototest.Run without building the fields, which other tests cover.
+func run(t *testing.T, captures ...prototest.Capture) (found prototest.Findings) {
+	t.Helper()
+	prototest.Diff(t, analyze.Options{Observer: analyze.Observer{
+		Alert: func(a dissect.Alert) { found.Alerts = append(found.Alerts, a) },
+		Message: func(m *dissect.Message) {
+			found.Messages = append(found.Messages, dissect.Message{Place: m.Place, Data: bytes.Clone(m.Data)})
+		},
+	}}, captures...)
+	return found
+}
+
 // expectBoards fails unless the messages are true boards, in order, with at
 // most so many left out.
 func expectBoards(t *testing.T, found prototest.Findings, boards []string, mayLack int) {
 	t.Helper()
 	rest := boards
 	for _, m := range found.Messages {
-		i := slices.Index(rest, hex.EncodeToString(plain(m)))
-		if i < 0 {
+		var f board.Frame
+		err := f.UnmarshalBinary(m.Data)
+		i := slices.Index(rest, hex.EncodeToString(f.AppendRaw(nil)))
+		if err != nil || i < 0 {
 			t.Fatalf("frame %d shows a board that was not sent", m.Frame)
 		}
 		rest = rest[i+1:]
@@ -72,8 +89,8 @@ func TestAnySegmentSize(t *testing.T) {
 	for _, encoding := range []string{"raw", "rle"} {
 		frames, boards := game(6, encoding)
 		for _, size := range []int{1, 2, 7, 511, 1460} {
-			expectBoards(t, prototest.Run(t, analyze.Options{}, overTCP(size, frames...)), boards, 0)
-			expectBoards(t, prototest.Run(t, analyze.Options{}, overTCP(size, slices.Concat(frames...))), boards, 0)
+			expectBoards(t, run(t, overTCP(size, frames...)), boards, 0)
+			expectBoards(t, run(t, overTCP(size, slices.Concat(frames...))), boards, 0)
 		}
 	}
 }
@@ -82,10 +99,9 @@ func TestSamplesSurviveAnyGapOrLateStart(t *testing.T) {
 	for _, name := range []string{"tcp-raw", "tcp-rle"} {
 		c, want := sample(t, name)
 		for cut := range len(c.Packets) - 12 {
-			t.Run(name, func(t *testing.T) {
-				t.Logf("packet %d", cut)
-				expectBoards(t, prototest.Run(t, analyze.Options{}, c.Keep(func(i int) bool { return i != cut })), want.Boards, 1)
-				expectBoards(t, prototest.Run(t, analyze.Options{}, c.Keep(func(i int) bool { return i >= cut })), want.Boards, cut/3+1)
+			t.Run(fmt.Sprint(name, " packet ", cut), func(t *testing.T) {
+				expectBoards(t, run(t, c.Keep(func(i int) bool { return i != cut })), want.Boards, 1)
+				expectBoards(t, run(t, c.Keep(func(i int) bool { return i >= cut })), want.Boards, cut/3+1)
 			})
 		}
 	}
@@ -95,7 +111,7 @@ func TestAGapWhereSegmentsIgnoreFrames(t *testing.T) {
 	for encoding, size := range map[string]int{"raw": 700, "rle": 333} {
 		frames, boards := game(20, encoding)
 		c := overTCP(size, slices.Concat(frames...))
-		found := prototest.Run(t, analyze.Options{}, c.Keep(func(i int) bool { return i != 4 }))
+		found := run(t, c.Keep(func(i int) bool { return i != 4 }))
 		expectBoards(t, found, boards, 3)
 		if found.Codes()["board.skipped"] == 0 {
 			t.Errorf("%s: nothing says that bytes were skipped", encoding)
@@ -106,7 +122,7 @@ func TestAGapWhereSegmentsIgnoreFrames(t *testing.T) {
 func TestAStreamRecoversFromABadRun(t *testing.T) {
 	frames, boards := game(10, "rle")
 	frames[4] = append(bytes.Clone(frames[4][:20]), 0, 0, 9, 9)
-	found := prototest.Run(t, analyze.Options{}, overTCP(1460, frames...))
+	found := run(t, overTCP(1460, frames...))
 	expectBoards(t, found, boards, 1)
 	if found.Codes()["board.malformed"] != 1 {
 		t.Errorf("alerts %v", found.Codes())
@@ -127,9 +143,12 @@ func FuzzStream(f *testing.F) {
 			options.DecodeAs = []string{"tcp:5000=board"}
 		}
 		decoded := 0
-		for _, m := range prototest.Run(t, options, c).Messages {
-			decoded += len(m.Data)
+		options.Observer.Message = func(m *dissect.Message) {
+			if decoded += len(m.Data); m.Summary() == "" {
+				t.Errorf("frame %d has no summary", m.Frame)
+			}
 		}
+		prototest.Diff(t, options, c) // FuzzDatagram covers the fields, which are slow to build
 		if decoded > len(data) {
 			t.Errorf("%d bytes came out of %d", decoded, len(data))
 		}
