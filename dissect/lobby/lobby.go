@@ -11,6 +11,7 @@ import (
 
 	"github.com/tickshark/tickshark/capture"
 	"github.com/tickshark/tickshark/dissect"
+	"github.com/tickshark/tickshark/dissect/lockstep"
 )
 
 var (
@@ -111,6 +112,15 @@ func (f *flow) Decode(p *dissect.Packet) {
 	case parsed.command == EndGame:
 		f.endExchange()
 	}
+}
+
+// Resigns hands the flow on when the hosts begin to play on it.
+func (f *flow) Resigns(p *dissect.Packet) bool {
+	if _, err := parse(p.Data); err == nil || isGroup(p.Dst().Addr()) {
+		return false
+	}
+	var status lockstep.Status
+	return status.UnmarshalBinary(p.Data) == nil && status.Signum != 0
 }
 
 // Close implements dissect.Decoder.

@@ -204,6 +204,22 @@ func TestSampleSeedsAreASetupDesync(t *testing.T) {
 	}
 }
 
+func TestAMatchOnTheLobbysOwnPorts(t *testing.T) {
+	const udpHeader = 14 + 20
+	c := prototest.Sample(t, "core/lockstep-seed/a.pcap")
+	want := prototest.Run(t, analyze.Options{}, c).Summaries[0].Messages
+	for _, p := range c.Packets {
+		copy(p.Data[udpHeader:], []byte{0x1d, 0x2e, 0x1d, 0x2e})
+	}
+	found := prototest.Run(t, analyze.Options{}, c)
+	if got := found.Summaries[0].Messages; got["lockstep"] != want["lockstep"] || got["lobby"] < want["lobby"]-1 {
+		t.Errorf("the messages are %v; on ports of their own they were %v", got, want)
+	}
+	if matches := found.Result.Matches; len(matches) != 1 || matches[0].Verdict != desync.Desync || matches[0].Inputs == 0 {
+		t.Errorf("%d matches: %s", len(matches), found.Result.Summary)
+	}
+}
+
 func TestVersionsOnlyWarn(t *testing.T) {
 	c := captureOf(t, event{0, "north", "south", lobby.StartGame, 1})
 	for range 2 {
