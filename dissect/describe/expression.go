@@ -22,14 +22,14 @@ type expression struct {
 	isText bool
 	fields []*field // those that it reads
 	lists  []*field // those whose current item it depends on
-	nodes  int
+	size   int      // in nodes
 }
 
 func (e *expression) cost() int {
 	if e == nil {
 		return 0
 	}
-	return e.nodes
+	return e.size
 }
 
 // holds is true for no expression.
@@ -90,7 +90,7 @@ func (c *compiler) expression(n *yaml.Node, scope *block) *expression {
 	if mistake, ok := errors.AsType[*expr.Error](err); ok {
 		c.suggestf(c.inside(n, mistake.Offset), mistake.Suggestion, "%s", mistake.Reason)
 	}
-	if !c.spend(n, b.nodes) {
+	if !c.spend(n, b.size) {
 		return &expression{tree: &expr.Node{}}
 	}
 	return b.expression
@@ -141,7 +141,7 @@ func (b builder) constant(v expr.Value) evaluator {
 }
 
 func (b builder) build(n *expr.Node) (_ evaluator, isText bool, err error) {
-	b.expression.nodes++
+	b.size++
 	var run evaluator
 	switch {
 	case n.Op == expr.Literal && n.Value.Kind == expr.Address:
@@ -357,7 +357,7 @@ func (b builder) membership(n *expr.Node) (evaluator, error) {
 			bound, err = b.against(n.Args[0], isText, end)
 			bounds = append(bounds, bound)
 		}
-		if b.expression.nodes++; len(ends) == 1 {
+		if b.size++; len(ends) == 1 {
 			bounds = append(bounds, nil)
 		}
 	}

@@ -23,9 +23,10 @@ const (
 // machine reads packets. It keeps its memory from one to the next.
 type machine struct {
 	*protocol
-	slots []slot
-	kept  [][]slot // by field.kept: the slots of each item in turn
-	names map[identity]string
+	slots   []slot
+	kept    [][]slot // by field.kept: the slots of each item in turn
+	summary summary
+	names   map[identity]string
 	// isSound means that the packet is known to pass its checks.
 	isSound bool
 	tracer  tracer // nil unless someone looks

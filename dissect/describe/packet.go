@@ -202,7 +202,7 @@ func (m *machine) enter(e *envelope, w *window) bool {
 	}
 	m.slots[e.body.slot].start = int32(m.position)
 	if e.size != nil {
-		m.fuel -= e.size.nodes
+		m.fuel -= e.size.cost()
 		size, ok := m.asLength(wholeMessage, e.size.run(m))
 		if !ok {
 			return false
@@ -278,7 +278,7 @@ func (m *machine) chooseKind(w *window) (index int, ok bool) {
 	likeliest := -1
 	for i, k := range m.kinds {
 		if k.when != nil {
-			if m.fuel -= k.when.nodes; k.when.holds(m) {
+			if m.fuel -= k.when.cost(); k.when.holds(m) {
 				m.hints += whenHint
 				return i, m.readKind(k, w)
 			}

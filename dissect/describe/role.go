@@ -130,7 +130,7 @@ func (c *compiler) role(kind dissect.SampleKind, n *yaml.Node, scope *block) *ro
 		if slices.ContainsFunc(e.lists, func(list *field) bool { return !slices.Contains(r.lists, list) }) {
 			c.failf(o[key], "%s is in a list that does not hold the value; put both in one repeated group", o[key].Value)
 		}
-		r.cost += e.nodes
+		r.cost += e.cost()
 		return e
 	}
 	r.when, r.tick, r.relayed = part("if", c.expression), part("tick", c.numeric), part("relayed", c.expression)

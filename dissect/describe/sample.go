@@ -77,7 +77,7 @@ func (m *machine) identify(e *expression) identity {
 	if e == nil {
 		return identity{}
 	}
-	m.fuel -= e.nodes
+	m.fuel -= e.cost()
 	return m.identityOf(e.run(m))
 }
 

@@ -6,7 +6,6 @@ import (
 	"math"
 	"math/bits"
 	"strconv"
-	"sync"
 
 	"github.com/tickshark/tickshark/dissect"
 	"github.com/tickshark/tickshark/dissect/internal/expr"
@@ -35,8 +34,8 @@ func memo(kind, start, trailerAt int) uint64 {
 }
 
 // trace reads a message again.
-func (p *protocol) trace(message *dissect.Message, t tracer) {
-	m := p.machines.Get().(*machine)
+func (m *machine) trace(message *dissect.Message, t tracer) {
+	p := m.protocol
 	k, start, trailerAt := p.kinds[uint8(message.Memo>>(2*memoBits))], int(message.Memo>>memoBits&memoMask), int(message.Memo&memoMask)
 	m.reset(message.Place, message.Data, false)
 	m.tracer, m.isSound = t, message.Memo&memoSound != 0
@@ -49,14 +48,15 @@ func (p *protocol) trace(message *dissect.Message, t tracer) {
 		}
 	}
 	m.data, m.tracer = nil, nil
-	p.machines.Put(m)
 }
 
 // Fields implements dissect.View.
 func (p *protocol) Fields(message *dissect.Message) []dissect.Field {
 	t := treeBuilder{stack: make([]dissect.Field, 1, 4)}
 	t.stack[0].Children = make([]dissect.Field, 0, 8)
-	p.trace(message, &t)
+	m := p.machines.Get().(*machine)
+	m.trace(message, &t)
+	p.machines.Put(m)
 	return t.stack[0].Children
 }
 
@@ -171,13 +171,12 @@ func (t *treeBuilder) verified(f *field, isRight bool) {
 // longestSummary is about where a summary stops, in bytes.
 const longestSummary = 160
 
-var summaries = sync.Pool{New: func() any { return new(summary) }}
-
 // AppendSummary implements dissect.View.
 func (p *protocol) AppendSummary(line []byte, message *dissect.Message) []byte {
-	s := summaries.Get().(*summary)
-	*s = summary{line: line, end: len(line) + longestSummary, isFirst: true}
-	if p.trace(message, s); len(s.line) == len(line) {
+	m := p.machines.Get().(*machine)
+	s := &m.summary
+	s.line, s.end, s.isFirst, s.isFull, s.bad = line, len(line)+longestSummary, true, false, nil
+	if m.trace(message, s); len(s.line) == len(line) {
 		s.line = append(s.line, "nothing more"...)
 	}
 	if line = s.line; s.isFull {
@@ -186,8 +185,8 @@ func (p *protocol) AppendSummary(line []byte, message *dissect.Message) []byte {
 	if s.bad != nil {
 		line = append(append(line, ", bad "...), s.bad.name...)
 	}
-	*s = summary{}
-	summaries.Put(s)
+	s.line = nil
+	p.machines.Put(m)
 	return line
 }
 
@@ -218,7 +217,12 @@ func (s *summary) leaf(m *machine, f *field) {
 		return
 	}
 	value := &m.slots[f.slot]
-	if s.line = f.appendValue(s.line, m.value(value.datum)); f.members != nil && value.bits != 0 && f.format != dottedFormat && f.list == nil {
+	if value.kind == expr.Unsigned && f.enum == nil && !f.isBool && f.format != dottedFormat {
+		s.line = f.appendNumber(s.line, value.bits)
+	} else {
+		s.line = f.appendValue(s.line, m.value(value.datum))
+	}
+	if f.members != nil && value.bits != 0 && f.format != dottedFormat && f.list == nil {
 		s.line = append(f.appendParts(append(s.line, '('), value.bits), ')')
 		s.line = bytes.TrimSuffix(s.line, []byte("()"))
 	}
@@ -247,7 +251,7 @@ func (*summary) unread(*machine)           {}
 func (*summary) verified(*field, bool)     {}
 func (s *summary) failed(f *field, _ rule) { s.bad = f }
 
-// appendValue writes a value for people, in hex where its bits matter.
+// appendValue writes a value for people.
 func (f *field) appendValue(line []byte, v expr.Value) []byte {
 	const longest = 32 // bytes of text or data
 	switch name, isNamed := f.enum[v.Bits]; {
@@ -275,14 +279,20 @@ func (f *field) appendValue(line []byte, v expr.Value) []byte {
 		return strconv.AppendFloat(line, f.float(v), 'g', -1, 64)
 	case v.Kind == expr.Negative:
 		return strconv.AppendInt(line, int64(v.Bits), 10)
-	case f.members != nil || f.checksum != nil || f.allowed != nil && f.width > 8 || f.format == hexFormat:
-		line = append(line, "0x"...)
-		for digits := (f.width + 3) / 4; digits > 1 && v.Bits>>(4*digits-4) == 0; digits-- {
-			line = append(line, '0')
-		}
-		return strconv.AppendUint(line, v.Bits, 16)
 	}
-	return strconv.AppendUint(line, v.Bits, 10)
+	return f.appendNumber(line, v.Bits)
+}
+
+// appendNumber writes a number in hex where its bits matter.
+func (f *field) appendNumber(line []byte, n uint64) []byte {
+	if f.members == nil && f.checksum == nil && (f.allowed == nil || f.width <= 8) && f.format != hexFormat {
+		return strconv.AppendUint(line, n, 10)
+	}
+	line = append(line, '0', 'x')
+	for shift := (max(f.width, bits.Len64(n), 1) - 1) &^ 3; shift >= 0; shift -= 4 {
+		line = append(line, "0123456789abcdef"[n>>shift&15])
+	}
+	return line
 }
 
 // appendParts names the flags that are set, and the other parts with their values.

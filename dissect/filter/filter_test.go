@@ -163,7 +163,7 @@ func TestMistakes(t *testing.T) {
 		{`lockstep.wrod & 4`, `column 1: there is no field "lockstep.wrod"; did you mean "lockstep.word"?`},
 		{`udp && signum`, `column 8: there is no field "signum"; did you mean "lockstep.signum"?`},
 		{`"é" == kind && Tick`, `column 16: there is no field "Tick"; did you mean "tick"?`},
-		{`kind contians "x"`, `column 6: expected an operator such as == or &&, not contians; did you mean "contains"?`},
+		{`kind contans "x"`, `column 6: expected an operator such as == or &&, not contans; did you mean "contains"?`},
 		{`tick ==`, `column 8: the expression ends where a field or a value should follow`},
 		{`(tick`, `column 6: the expression ends where a closing ) should follow`},
 		{`tick == "x"`, `column 9: tick is a number, and "x" is text`},

@@ -8,58 +8,15 @@ import (
 
 // The functions here keep the way a log was written from passing for a desync.
 
-// statesDifferByPlayer reports whether two players' rows of one tick carry
-// different states. A tick that a rollback logged again does not count.
-func statesDifferByPlayer(l *Log) bool {
-	if len(l.players) < 2 {
-		return false
-	}
-	type seen struct {
-		players          []string
-		state            string
-		differs, isAgain bool
-	}
-	ticks := map[key]seen{}
-	for i := range l.rows {
-		if r := &l.rows[i]; r.values[states] != "" && !(l.isCut && i == len(l.rows)-1) {
-			t := ticks[l.keyOf(r, false)]
-			t.differs = t.differs || t.state != "" && !strings.EqualFold(t.state, r.values[states])
-			if t.state = r.values[states]; slices.Contains(t.players, r.player) {
-				t.isAgain = true
-			} else {
-				t.players = append(t.players, r.player)
-			}
-			ticks[l.keyOf(r, false)] = t
-		}
-	}
-	for _, t := range ticks {
-		if t.differs && !t.isAgain {
-			return true
-		}
-	}
-	return false
-}
-
-func playersEverAgree(sh *sheet) bool {
-	seen := map[cell]bool{}
-	return slices.ContainsFunc(sh.cells, func(c cell) bool {
-		c.player, c.row = "", 0
-		isRepeat := seen[c]
-		seen[c] = true
-		return isRepeat
-	})
-}
-
 // dropCutValues forgets a value that the end of its file has cut short.
 func (r *recording) dropCutValues(sheets []*sheet) {
 	for _, sh := range sheets {
-		if !sh.log.isCut || len(sh.log.rows) == 0 {
+		if !sh.log.isCut {
 			continue
 		}
-		last := sh.log.rows[len(sh.log.rows)-1].number
 		for _, other := range sheets {
 			for c, whole := range shared(sh, other) {
-				if c.row == last && len(c.text) < len(whole.text) && strings.HasPrefix(whole.text, c.text) {
+				if sh.log.mayBeCut(c.row) && len(c.text) < len(whole.text) && strings.HasPrefix(whole.text, c.text) {
 					r.warnf("%s: row %d is cut short, and its last value is left out", sh.log.name, c.row)
 					c.text = ""
 				}
@@ -131,8 +88,11 @@ func same(styleA *style, a string, styleB *style, b string) bool {
 // difference of one may be only a matter of spelling.
 func (r *recording) findDifferences(s series) error {
 	for i, a := range r.sheets[s] {
+		if s == states {
+			r.findPlayersDifferences(a)
+		}
 		for _, b := range r.sheets[s][i+1:] {
-			found := map[string]bool{}
+			found := map[uint8]bool{}
 			for x, y := range shared(a, b) {
 				if found[x.match] || same(&a.style, x.text, &b.style, y.text) {
 					continue
@@ -146,4 +106,18 @@ func (r *recording) findDifferences(s series) error {
 		}
 	}
 	return nil
+}
+
+// findPlayersDifferences notes the matches in which one log's players report
+// different checksums of the game.
+func (r *recording) findPlayersDifferences(sh *sheet) {
+	if sh.isJoint || !sh.log.isExport && !sh.playersEverAgree() {
+		return
+	}
+	for cells := range sh.ticks() {
+		differs := slices.ContainsFunc(cells, func(c cell) bool { return c.text != "" && c.text != cells[0].text })
+		if differs && !slices.Contains(r.differing, cells[0].match) {
+			r.differing = append(r.differing, cells[0].match)
+		}
+	}
 }

@@ -3,38 +3,14 @@ package ticklog
 import (
 	"cmp"
 	"fmt"
-	"iter"
 	"slices"
+	"strings"
 
 	"github.com/tickshark/tickshark/dissect"
 )
 
-const (
-	// jointPlayer owns the inputs of rows that name no player.
-	jointPlayer = "all"
-	// deepestRollback is how many ticks a game may go back without a warning.
-	deepestRollback = 250
-)
-
-// key says which value a cell holds.
-type key struct {
-	match, player string
-	tick          int64
-}
-
-type cell struct {
-	key
-	text string
-	row  int
-}
-
-// sheet is one series of one log, with only the last row of each key.
-type sheet struct {
-	log   *Log
-	cells []cell // in the order of their first rows
-	index map[key]int
-	style style
-}
+// jointPlayer owns the inputs of rows that name no player.
+const jointPlayer = "all"
 
 // Record adds the samples of logs, each to the match that open returns for its
 // name. It looks at them side by side, to settle what one alone leaves open,
@@ -49,8 +25,13 @@ func Record(open func(name string) dissect.Match, logs ...*Log) (warnings []stri
 		if len(l.rows) == 0 {
 			r.warnf("%s: no row has a value", l.name)
 		}
-		r.sheets[inputs] = append(r.sheets[inputs], r.newSheet(l, inputs, true))
-		r.sheets[states] = append(r.sheets[states], r.newSheet(l, states, statesDifferByPlayer(l)))
+		r.sheets[inputs] = append(r.sheets[inputs], r.newSheet(l, inputs))
+		r.sheets[states] = append(r.sheets[states], r.newSheet(l, states))
+	}
+	for _, l := range logs {
+		if first := logs[0]; max(len(l.matches), len(first.matches)) > 1 && !slices.Equal(l.matches, first.matches) {
+			return r.warnings, fmt.Errorf("the match columns of %s and %s list different matches; keep the rows of one match in each", first.name, l.name)
+		}
 	}
 	for s, sheets := range r.sheets {
 		r.dropCutValues(sheets)
@@ -59,14 +40,11 @@ func Record(open func(name string) dissect.Match, logs ...*Log) (warnings []stri
 			return r.warnings, err
 		}
 	}
-	label, err := r.chooseMatch()
-	if err != nil {
-		return r.warnings, err
-	}
+	chosen := r.chooseMatch()
 	for i, l := range logs {
 		match := open(l.name)
-		r.emit(match, inputs, r.sheets[inputs][i], label)
-		r.emit(match, states, r.sheets[states][i], label)
+		r.emit(match, inputs, r.sheets[inputs][i], chosen)
+		r.emit(match, states, r.sheets[states][i], chosen)
 		match.Close()
 	}
 	return r.warnings, nil
@@ -76,7 +54,8 @@ func Record(open func(name string) dissect.Match, logs ...*Log) (warnings []stri
 type recording struct {
 	logs      []*Log
 	sheets    [2][]*sheet // by series and log
-	differing []string    // the matches in which the logs differ
+	players   []string    // of all the logs
+	differing []uint8     // the matches in which the logs differ
 	warnings  []string
 }
 
@@ -86,65 +65,24 @@ func (r *recording) warnf(format string, args ...any) {
 	}
 }
 
-func (l *Log) keyOf(r *row, byPlayer bool) key {
-	k := key{tick: r.tick}
-	if len(l.matches) > 1 {
-		k.match = r.match
-	}
-	if byPlayer {
-		k.player = cmp.Or(r.player, jointPlayer)
-	}
-	return k
-}
-
-func (r *recording) newSheet(l *Log, s series, byPlayer bool) *sheet {
-	sh := &sheet{log: l, index: map[key]int{}}
-	highest, warned := map[key]int64{}, false
-	for i := range l.rows {
-		row := &l.rows[i]
-		if row.values[s] == "" {
-			continue
+// enrol returns the index of each player of a log among those of all. Letter
+// case tells players apart only within one log.
+func (r *recording) enrol(l *Log) (indexes []uint16) {
+	for _, name := range l.players {
+		name = dissect.Printable(cmp.Or(name, jointPlayer))
+		i := slices.Index(r.players, name)
+		if i < 0 {
+			i = slices.IndexFunc(r.players, func(other string) bool { return strings.EqualFold(other, name) && !slices.Contains(l.players, other) })
 		}
-		c := cell{l.keyOf(row, byPlayer), row.values[s], row.number}
-		lane := key{match: c.match, player: c.player}
-		highest[lane] = max(highest[lane], c.tick)
-		if old, ok := sh.find(c.key); ok && !warned && old.text != c.text && highest[lane]-c.tick > deepestRollback {
-			warned = true
-			r.warnf("%s: row %d goes back from tick %d to %d and replaces it; if that is another match or a wrap, and no rollback, split the log there", l.name, c.row, highest[lane], c.tick)
+		if i < 0 {
+			i, r.players = len(r.players), append(r.players, name)
 		}
-		sh.put(c)
+		indexes = append(indexes, uint16(i))
 	}
-	return sh
+	return indexes
 }
 
-func (sh *sheet) put(c cell) {
-	sh.style.note(c.text)
-	if i, ok := sh.index[c.key]; ok {
-		sh.cells[i] = c
-		return
-	}
-	sh.index[c.key], sh.cells = len(sh.cells), append(sh.cells, c)
-}
-
-func (sh *sheet) find(k key) (*cell, bool) {
-	if i, ok := sh.index[k]; ok && sh.cells[i].text != "" {
-		return &sh.cells[i], true
-	}
-	return nil, false
-}
-
-// shared yields the cells that two sheets have for the same key.
-func shared(a, b *sheet) iter.Seq2[*cell, *cell] {
-	return func(yield func(*cell, *cell) bool) {
-		for i := range a.cells {
-			if other, ok := b.find(a.cells[i].key); ok && a.cells[i].text != "" && !yield(&a.cells[i], other) {
-				return
-			}
-		}
-	}
-}
-
-func (r *recording) emit(match dissect.Match, s series, sh *sheet, label string) {
+func (r *recording) emit(match dissect.Match, s series, sh *sheet, chosen uint8) {
 	byBits := s == inputs && !slices.ContainsFunc(r.sheets[s], func(other *sheet) bool {
 		return other.style.has[asText] || other.style.width > 16
 	})
@@ -152,9 +90,9 @@ func (r *recording) emit(match dissect.Match, s series, sh *sheet, label string)
 	if s == states {
 		info.Kind = dissect.State
 	}
-	streams := map[string]dissect.Stream{}
-	for _, c := range slices.SortedStableFunc(slices.Values(sh.cells), func(a, b cell) int { return cmp.Compare(a.tick, b.tick) }) {
-		if c.match != label || c.text == "" {
+	streams := map[uint16]dissect.Stream{}
+	for _, c := range sh.cells {
+		if c.match != chosen || c.text == "" {
 			continue
 		}
 		value, unknown := sh.style.encode(c.text)
@@ -164,31 +102,26 @@ func (r *recording) emit(match dissect.Match, s series, sh *sheet, label string)
 		if streams[c.player] == nil {
 			// Players whose states never agree pass for having a checksum each,
 			// but those in an export are all of the game.
-			if info.Player = c.player; s == states && sh.log.isExport && len(streams) == 0 && !playersEverAgree(sh) {
+			if info.Player = r.players[c.player]; sh.isJoint || s == states && sh.log.isExport && len(streams) == 0 && !sh.playersEverAgree() {
 				info.Player = ""
 			}
 			streams[c.player] = match.Stream(nil, info)
 		}
-		streams[c.player].Add(dissect.Sample{Tick: c.tick, Frame: c.row, Value: value, Unknown: unknown})
+		streams[c.player].Add(dissect.Sample{Tick: c.tick, Frame: int(c.row), Value: value, Unknown: unknown})
 	}
 }
 
 // chooseMatch returns the first match in which the logs differ, or else the first.
-func (r *recording) chooseMatch() (label string, err error) {
+func (r *recording) chooseMatch() (index uint8) {
 	first := r.logs[0]
-	for _, l := range r.logs {
-		if max(len(l.matches), len(first.matches)) > 1 && !slices.Equal(l.matches, first.matches) {
-			return "", fmt.Errorf("the match columns of %s and %s list different matches; keep the rows of one match in each", first.name, l.name)
-		}
-	}
 	if len(first.matches) <= 1 {
-		return "", nil
+		return 0
 	}
-	i := slices.IndexFunc(first.matches, func(m string) bool { return slices.Contains(r.differing, m) })
-	if i < 0 {
+	if len(r.differing) == 0 {
 		r.warnf("%s holds %d matches, and the logs differ in none; the counts are those of the first", first.name, len(first.matches))
-		return first.matches[0], nil
+		return 0
 	}
-	r.warnf("%s holds %d matches; the verdict is on match %q, the first that differs", first.name, len(first.matches), first.matches[i])
-	return first.matches[i], nil
+	index = slices.Min(r.differing)
+	r.warnf("%s holds %d matches; the verdict is on match %q, the first that differs", first.name, len(first.matches), first.matches[index])
+	return index
 }

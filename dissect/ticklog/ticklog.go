@@ -24,9 +24,8 @@ import (
 
 const (
 	maxSize    = 256 << 20
-	maxRows    = 8_000_000
-	maxPlayers = 256
-	maxMatches = 256
+	maxRows    = 4_000_000
+	maxLabels  = 256      // players, and matches
 	maxValue   = 4096     // bytes of one cell
 	headerZone = 64 << 10 // the header must stand in so many first bytes
 )
@@ -39,7 +38,7 @@ type Log struct {
 	name     string
 	rows     []row
 	matches  []string // the labels in its match column, in order
-	players  map[string]bool
+	players  []string
 	isExport bool // written by tickshark, so a state is what its player reported
 	isCut    bool // its last line has no end
 	warnings []string
@@ -49,9 +48,9 @@ type Log struct {
 
 // row is a line of a log that holds a value.
 type row struct {
-	number        int
 	tick          int64
-	player, match string
+	number        int32
+	player, match uint8     // indexes into the log's lists
 	values        [2]string // by series; empty where there is none
 }
 
@@ -84,7 +83,7 @@ func Read(name string, r io.Reader, match dissect.Match) (warnings []string, err
 // Parse reads a log. Its errors begin with the name, and wrap [ErrNotLog] if
 // the file is something else.
 func Parse(name string, r io.Reader) (*Log, error) {
-	l := &Log{name: dissect.Printable(name), players: map[string]bool{}}
+	l := &Log{name: dissect.Printable(name)}
 	if err := l.parse(r); err != nil {
 		return nil, fmt.Errorf("%s: %w", l.name, err)
 	}
@@ -103,7 +102,7 @@ func (l *Log) parse(r io.Reader) error {
 	if err != nil && !errors.Is(err, io.EOF) {
 		return err
 	}
-	if bytes.IndexByte(start[:min(len(start), 256)], 0) >= 0 || !tickWord.Match(start) {
+	if bytes.IndexByte(start[:min(len(start), 16)], 0) >= 0 || !tickWord.Match(start) {
 		return ErrNotLog
 	}
 	data, err := io.ReadAll(io.LimitReader(text, maxSize+1))
@@ -113,8 +112,10 @@ func (l *Log) parse(r io.Reader) error {
 	if len(data) > maxSize {
 		return fmt.Errorf("the log is larger than %d MB", maxSize>>20)
 	}
-	content := strings.NewReplacer("\r\r\n", "\n", "\r\n", "\n", "\r", "\n").Replace(string(data))
-	content = strings.TrimRight(content, "\x00\x1a")
+	content := strings.TrimRight(string(data), "\x00\x1a")
+	if strings.ContainsAny(content, "\r\x1b") {
+		content = colourCode.ReplaceAllString(strings.NewReplacer("\r\r\n", "\n", "\r\n", "\n", "\r", "\n").Replace(content), "")
+	}
 	l.isCut = !strings.HasSuffix(content, "\n")
 	if jsonStart.MatchString(content[:min(len(content), headerZone)]) {
 		return l.parseJSON(content)
@@ -127,8 +128,10 @@ func (l *Log) warnf(format string, args ...any) {
 }
 
 var (
-	tickWord  = regexp.MustCompile(`(?i)tic|frame`)
-	jsonStart = regexp.MustCompile(`(?m)^\s*(?:\[\s*)?\{\s*"`)
+	tickWord   = regexp.MustCompile(`(?i)tic|frame`)
+	jsonStart  = regexp.MustCompile(`(?m)^\s*(?:\[\s*)?\{\s*"`)
+	colourCode = regexp.MustCompile("\x1b\\[[0-9;]*m")
+	sheetError = regexp.MustCompile(`^#[A-Z/0]+[!?]$|^##+$`)
 	// rounded is how a spreadsheet saves a long number, or hex such as 12e45678.
 	rounded      = regexp.MustCompile(`^-?\d(?:[.,]\d{1,14})?E\+\d+$`)
 	groupedTick  = regexp.MustCompile(`^\d{1,3}(?:[,'’\pZ]\d{3})+$`)
@@ -147,6 +150,9 @@ func (l *Log) add(number int, cells [columns]string) error {
 		if strings.Contains(cell, "E+") && rounded.MatchString(cell) {
 			return fmt.Errorf("row %d: a spreadsheet has rounded the %s to %s; use the file that the game wrote, or import that column as text", number, column(c), cell)
 		}
+		if strings.IndexByte(cell, 0) >= 0 || strings.HasPrefix(cell, "#") && sheetError.MatchString(cell) {
+			return fmt.Errorf("row %d: the %s %.40q is damaged; use the file that the game wrote, or delete the row", number, column(c), cell)
+		}
 		cells[c] = cell
 	}
 	tick, ok := parseTick(cells[tickColumn])
@@ -159,7 +165,7 @@ func (l *Log) add(number int, cells [columns]string) error {
 		}
 		return nil
 	}
-	r := row{number: number, tick: tick, player: dissect.Printable(cells[playerColumn]), match: cells[matchColumn]}
+	r := row{number: int32(number), tick: tick}
 	for s, cell := range [2]string{cells[inputColumn], cells[stateColumn]} {
 		if !series(s).isBlank(cell) {
 			r.values[s] = cell
@@ -168,23 +174,25 @@ func (l *Log) add(number int, cells [columns]string) error {
 	if r.values == [2]string{} {
 		return nil
 	}
-	return l.keep(r)
-}
-
-func (l *Log) keep(r row) error {
-	l.rows, l.players[r.player] = append(l.rows, r), true
-	if !slices.Contains(l.matches, r.match) {
-		l.matches = append(l.matches, r.match)
-	}
-	switch {
-	case len(l.rows) > maxRows:
-		return fmt.Errorf("the log has more than %d rows", maxRows)
-	case len(l.players) > maxPlayers:
-		return fmt.Errorf("row %d: the log has more than %d players", r.number, maxPlayers)
-	case len(l.matches) > maxMatches:
-		return fmt.Errorf("row %d: the log has more than %d matches", r.number, maxMatches)
+	var playerFits, matchFits bool
+	r.player, playerFits = enrol(&l.players, cells[playerColumn])
+	r.match, matchFits = enrol(&l.matches, cells[matchColumn])
+	if l.rows = append(l.rows, r); !playerFits || !matchFits || len(l.rows) > maxRows {
+		return fmt.Errorf("row %d: a log may have %d rows, %d players and as many matches", number, maxRows, maxLabels)
 	}
 	return nil
+}
+
+// enrol returns the index of a player or a match, which may be new.
+func enrol(labels *[]string, cell string) (index uint8, fits bool) {
+	if how, digits := spell(cell); how == asDigits {
+		cell = digits
+	}
+	i := slices.Index(*labels, cell)
+	if i < 0 {
+		i, *labels = len(*labels), append(*labels, cell)
+	}
+	return uint8(i), i < maxLabels
 }
 
 // unguard removes what keeps a spreadsheet from taking a cell for a formula or

@@ -73,6 +73,8 @@ var savedForms = map[string]func(string) string{
 	"0x":          rewrite(dataRow, "$1,$2,$3,0X$4"),
 	"no 0x":       rewrite(`0x0*(\w)`, "$1"),
 	"guarded":     rewrite(dataRow, `$1.0,$2,'$3,="$4"`),
+	"points":      rewrite(dataRow, `$1.0,$2.0,$3,$4`),
+	"colours":     rewrite(`0x\w+`, "\x1b[1;32m$0\x1b[0m"),
 	"JSON Lines":  rewrite(dataRow, `{"Tic": $1, "player": $2, "input": "$3", "state": "$4", "fps": null}`),
 	"UTF-16": func(text string) string {
 		text, _ = unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(text)
@@ -124,7 +126,7 @@ func TestPairs(t *testing.T) {
 		{"long hashes", states + "1," + strings.Repeat("ab", 32), states + "1," + strings.Repeat("AB", 31) + "AC", "state 1"},
 		{"spaces part values", inputs + "1,1  2\n2,1 23\n", inputs + "1,1 2\n2,12 3\n", "altered 2"},
 		{"letter case in words", inputs + "1,Left\n", inputs + "1,left\n", "altered 1"},
-		{"floats", inputs + "1,1.50\n2,3.0\n", inputs + "1,1.5\n2,3\n", "agree 2+0"},
+		{"floats", inputs + "1,1.50\n2,3.000000\n", inputs + "1,1.5\n2,3\n", "agree 2+0"},
 		{"objects", `{"tick":1,"input":{"x":1,"y":2}}`, `[{"frame":1, "input":{"y":2, "x":1}}]`, "agree 1+0"},
 		{"no checksum at a tick", states + "1,-\n2,aa\n3,\n", states + "1,bb\n2,aa\n3,cc\n", "agree 0+1"},
 		{"unknown digits", export + "1,0,0x?4,,9,,\n2,0,0x?4,,10,,\n", export + "1,0,0x14,,5,,\n2,0,0x15,,6,,\n", "altered 2"},
@@ -133,6 +135,9 @@ func TestPairs(t *testing.T) {
 		{"a checksum for each player", both + "1,0,,aa\n1,1,,bb\n", both + "1,1,,bb\n1,0,,aa\n", "agree 0+1"},
 		{"each logs as its own player", both + "1,0,,aa\n2,0,,bb\n", both + "1,1,,aa\n2,1,,cc\n", "state 2"},
 		{"two matches", "match,tick,state\n1,0,aa\n2,0,bb\n", "match,tick,state\n1,0,aa\n2,0,cc\n", `state 0; a holds 2 matches; the verdict is on match "2"`},
+		{"letter case in players", both + "1,Ann,1,\n", both + "1,ANN,2,\n", "altered 1"},
+		{"ticks that start over", states + "0,aa\n" + strings.Repeat("999,bb\n", 300) + "0,cc\n", states + "0,cc\n", "agree 0+1; a: row 303 goes far back"},
+		{"a spreadsheet's error", states + "1,#NAME?\n", states, `a: row 2: the state "#NAME?" is damaged; use`},
 		{"grouped ticks", states + "\"65,300\",aa\n", states + "0xff14,aa\n", "agree 0+1"},
 		{"a footer", states + "1,aa\nTotal,1\n", states + "1,aa\n", "agree 0+1; a: skipped row 3, where no tick can be read"},
 		{"a broken line", "{\"tick\":1,\"state\":1}\n{\"tick\":2,\"sta", states + "1,1\n", "agree 0+1; a: skipped row 2"},

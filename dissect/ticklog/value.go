@@ -24,10 +24,13 @@ func (s series) String() string { return [2]string{"input", "state"}[s] }
 // isBlank reports whether a cell stands for no value. A dash or "none" can be
 // an input: no key was held.
 func (s series) isBlank(cell string) bool {
+	if len(cell) > len("null") {
+		return false
+	}
 	switch strings.ToLower(cell) {
 	case "", "null", "n/a", "#n/a":
 		return true
-	case "-", "none", "na":
+	case "-", "none", "na", "nan":
 		return s == states
 	}
 	return false
@@ -51,21 +54,26 @@ const (
 
 // spell also returns the digits of a number. A question mark is a hex digit
 // that is not known.
-func spell(cell string) (_ spelling, digits string) {
-	const hexDigits = "0123456789abcdefABCDEF?"
-	consistsOf := func(text, set string) bool { return text != "" && strings.Trim(text, set) == "" }
-	if whole, fraction, ok := strings.Cut(cell, "."); ok && consistsOf(fraction, "0") && len(fraction) != 3 && consistsOf(whole, hexDigits[:10]) {
-		cell = whole
+func spell(cell string) (spelling, string) {
+	how, digits := asDigits, cell
+	if len(cell) > 2 && cell[0] == '0' && cell[1]|' ' == 'x' {
+		how, digits = asPrefixed, cell[2:]
 	}
-	switch {
-	case consistsOf(cell, hexDigits[:10]):
-		return asDigits, cell
-	case consistsOf(cell, hexDigits):
-		return asBareHex, cell
-	case len(cell) > 2 && strings.EqualFold(cell[:2], "0x") && consistsOf(cell[2:], hexDigits):
-		return asPrefixed, cell[2:]
+	for i := range len(digits) {
+		switch c := digits[i]; {
+		case c-'0' <= 9:
+		case (c|' ')-'a' <= 'f'-'a' || c == '?':
+			how = max(how, asBareHex)
+		case c == '.' && how == asDigits && i > 0 && slices.Contains([]string{".0", ".00"}, digits[i:]):
+			return how, digits[:i]
+		default:
+			return asText, ""
+		}
 	}
-	return asText, ""
+	if cell == "" {
+		return asText, ""
+	}
+	return how, digits
 }
 
 // style is how one log writes one series.
@@ -102,6 +110,9 @@ func (st *style) encode(cell string) (value, unknown []byte) {
 	text := hexWord.ReplaceAllStringFunc(strings.Join(strings.Fields(cell), " "), strings.ToLower)
 	if fraction.MatchString(text) {
 		text = strings.TrimSuffix(strings.TrimRight(text, "0"), ".")
+		if how, _ := spell(text); how == asDigits {
+			return st.encode(text)
+		}
 	}
 	value = append([]byte{textTag}, text...)
 	if !strings.Contains(text, "?") {

@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"unicode"
 	"unicode/utf8"
 )
 
@@ -36,7 +37,7 @@ var (
 func lex(text string, isName func(string) bool) ([]token, error) {
 	var tokens []token
 	for offset := 0; ; {
-		rest := strings.TrimLeft(text[offset:], " \t\r\n")
+		rest := strings.TrimLeftFunc(text[offset:], unicode.IsSpace)
 		offset = len(text) - len(rest)
 		if rest == "" {
 			return append(tokens, token{offset: offset}), nil

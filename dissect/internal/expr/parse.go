@@ -82,12 +82,11 @@ type parser struct {
 // peek returns the next token as the tables spell it.
 func (p *parser) peek() string { return strings.ToLower(p.tokens[0].text) }
 
-func (p *parser) take() token {
+func (p *parser) take() {
 	t := p.tokens[0]
 	if len(p.tokens) > 1 {
 		p.tokens, p.end = p.tokens[1:], t.offset+len(t.text)
 	}
-	return t
 }
 
 func (p *parser) accept(text string) bool {
