@@ -134,7 +134,7 @@ func (f *boardsFlags) export(ctx context.Context, files []string, fileType strin
 	if err != nil {
 		return err
 	}
-	boards := report.BoardsOf(&album, result)
+	boards := album.Boards(result, report.Shortener(result))
 	if boards.IsEmpty() {
 		return f.nothingToDraw("board", files)
 	}

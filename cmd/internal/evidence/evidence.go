@@ -12,6 +12,7 @@ import (
 
 	"github.com/tickshark/tickshark/capture"
 	"github.com/tickshark/tickshark/cmd/internal/job"
+	"github.com/tickshark/tickshark/cmd/internal/report"
 	"github.com/tickshark/tickshark/dissect"
 	"github.com/tickshark/tickshark/dissect/analyze"
 	"github.com/tickshark/tickshark/dissect/desync"
@@ -51,13 +52,13 @@ func proofs(result *desync.Result) map[packetKey][]string {
 	comments := map[packetKey][]string{}
 	for _, m := range result.Matches {
 		for i, d := range m.Differences {
-			label := "later difference"
+			label := "later"
 			if i == 0 {
-				label = "first difference"
+				label = "first"
 			}
 			for _, v := range d.Views {
 				key := packetKey{v.Source, v.Frame}
-				comments[key] = append(comments[key], fmt.Sprintf("desync, %s: %s %s here. %s", label, v.Role, v.Value, d.Summary))
+				comments[key] = append(comments[key], fmt.Sprintf("%s desync, %s %s here: %s", label, v.Role, v.Value, d.Summary))
 			}
 		}
 	}
@@ -67,6 +68,7 @@ func proofs(result *desync.Result) map[packetKey][]string {
 // peer is a capture that is being merged.
 type peer struct {
 	name    string
+	label   string // of its interface
 	source  capture.Source
 	offset  time.Duration
 	secrets *secrets
@@ -101,6 +103,7 @@ func (n *Notes) Write(w io.Writer, j *job.Job, result *desync.Result, summaries 
 		}
 		defer source.Close()
 		p := &peer{name: dissect.Printable(c.Name), source: source, offset: result.Sources[i].ClockOffset, secrets: hidden}
+		p.label = report.Shortener(result)(c.Name)
 		if err := p.advance(); err != nil {
 			return err
 		}
@@ -129,8 +132,8 @@ func (n *Notes) Write(w io.Writer, j *job.Job, result *desync.Result, summaries 
 }
 
 func (n *Notes) merge(out *capture.Writer, peers []*peer, result *desync.Result) error {
-	proofs := proofs(result)
-	comments := []string{verdictComment(peers, result)}
+	proofs, short := proofs(result), report.Shortener(result)
+	comments := []string{short(verdictComment(peers, result))}
 	for ; ; comments = comments[:0] {
 		var earliest *peer
 		for _, p := range peers {
@@ -146,11 +149,11 @@ func (n *Notes) merge(out *capture.Writer, peers []*peer, result *desync.Result)
 		for _, said := range [][]string{proofs[key], n.alerts[key]} {
 			for _, text := range said[:min(len(said), maxComments-len(comments))] {
 				// Merging renumbers the frames, and the findings cite the old numbers.
-				comments = append(comments, fmt.Sprintf("%s [%s frame %d]", text, key.source, key.frame))
+				comments = append(comments, short(fmt.Sprintf("%s [%s frame %d]", text, key.source, key.frame)))
 			}
 		}
 		earliest.secrets.remove(&packet)
-		if err := out.WriteFrom(earliest.name, &packet, comments...); err != nil {
+		if err := out.WriteFrom(earliest.label, &packet, comments...); err != nil {
 			return err
 		}
 		if err := earliest.advance(); err != nil {
@@ -161,7 +164,7 @@ func (n *Notes) merge(out *capture.Writer, peers []*peer, result *desync.Result)
 
 func verdictComment(peers []*peer, result *desync.Result) string {
 	var text strings.Builder
-	fmt.Fprintf(&text, "tickshark verdict: %s. %s", result.Verdict, result.Summary)
+	fmt.Fprintf(&text, "tickshark diff: %s", result.Summary)
 	for _, p := range peers {
 		if p.offset != 0 {
 			fmt.Fprintf(&text, " The times of %s are moved by %+.6f s.", p.name, -p.offset.Seconds())

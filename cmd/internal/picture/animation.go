@@ -17,7 +17,7 @@ import (
 const (
 	maxFrames = 400
 	// maxPixels bounds the memory of an animation, which takes a byte for each.
-	maxPixels = 160 << 20
+	maxPixels = 160_000_000
 
 	shortestFrame = 100 * time.Millisecond
 	longestFrame  = time.Second

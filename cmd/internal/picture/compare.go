@@ -72,7 +72,8 @@ func (v *version) counterpart(first *state, grid dissect.Grid) (found *state, di
 		if s.time.Sub(when).Abs() > nearTime || other.Doubt != "" {
 			continue
 		}
-		if cells, _ := overlay(grid, other); found == nil || len(cells) < len(differing) {
+		cells, _ := overlay(grid, other)
+		if found == nil || cmp.Or(len(cells)-len(differing), cmp.Compare(s.time.Sub(when).Abs(), found.time.Sub(when).Abs())) < 0 {
 			found, differing = s, cells
 		}
 	}

@@ -62,15 +62,20 @@ func (t *Terrains) Still() image.Image {
 	across := min(2, len(t.messages))
 	c := newCanvas()
 	c.clear(image.Pt(across*panel.X, margin+(len(t.messages)+across-1)/across*panel.Y))
-	for i := range t.messages {
+	var terrains []dissect.HeightMap
+	for i, m := range t.messages {
+		terrains = append(terrains, m.View.(dissect.HeightMapView).HeightMap(&t.messages[i]))
+	}
+	types := commonestTypes(terrains)
+	for i, terrain := range terrains {
 		m := &t.messages[i]
-		terrain := m.View.(dissect.HeightMapView).HeightMap(m)
 		at := image.Pt(margin+i%across*panel.X, margin+i/across*panel.Y)
 		c.write(c.large, at, panel.X-2*margin, ink, dissect.Printable(terrain.Name))
 		c.write(c.small, at.Add(image.Pt(0, 24)), panel.X-2*margin, faint,
 			fmt.Sprintf("frame %d, from %s; %d by %[3]d points", m.Frame, m.Src(), terrain.EdgePoints))
 		if terrain.EdgePoints > 0 {
-			c.terrain(at.Add(image.Pt(0, headerHeight)), &terrain)
+			c.relief(at.Add(image.Pt(0, headerHeight)), &terrain)
+			c.types(at.Add(image.Pt(reliefSize+margin+scaleWidth, headerHeight)), &terrain, types)
 		}
 	}
 	return c.RGBA
@@ -78,7 +83,7 @@ func (t *Terrains) Still() image.Image {
 
 func number(v float64) string { return strconv.FormatFloat(v, 'g', 6, 64) }
 
-func (c *canvas) terrain(at image.Point, terrain *dissect.HeightMap) {
+func (c *canvas) relief(at image.Point, terrain *dissect.HeightMap) {
 	r := newRelief(terrain)
 	for y := range reliefSize {
 		for x := range reliefSize {
@@ -105,22 +110,26 @@ func (c *canvas) terrain(at image.Point, terrain *dissect.HeightMap) {
 		label := scale.Add(image.Pt(barWidth+6, int((1-share)*(reliefSize-lineHeight+4))))
 		c.write(c.small, label, scaleWidth-barWidth, faint, number(r.low*(1-share)+r.high*share))
 	}
-	c.types(at.Add(image.Pt(reliefSize+margin+scaleWidth, 0)), terrain)
 }
 
-// types draws what is at each point. The commonest types have a colour each.
-func (c *canvas) types(at image.Point, terrain *dissect.HeightMap) {
+// commonestTypes returns the types that get a colour each, in order.
+func commonestTypes(terrains []dissect.HeightMap) (types []uint8) {
 	var counts [256]int
-	var present []uint8
-	for _, kind := range terrain.Types {
-		if counts[kind]++; counts[kind] == 1 {
-			present = append(present, kind)
+	for _, terrain := range terrains {
+		for _, kind := range terrain.Types {
+			if counts[kind]++; counts[kind] == 1 {
+				types = append(types, kind)
+			}
 		}
 	}
-	slices.SortFunc(present, func(a, b uint8) int { return cmp.Or(counts[b]-counts[a], cmp.Compare(a, b)) })
-	named := present[:min(len(present), len(typeColours))]
-	slices.Sort(named)
+	slices.SortFunc(types, func(a, b uint8) int { return cmp.Or(counts[b]-counts[a], cmp.Compare(a, b)) })
+	types = types[:min(len(types), len(typeColours))]
+	slices.Sort(types)
+	return types
+}
 
+// types draws what is at each point.
+func (c *canvas) types(at image.Point, terrain *dissect.HeightMap, named []uint8) {
 	n := terrain.EdgePoints
 	for y := range typesSize {
 		for x := range typesSize {
@@ -137,11 +146,15 @@ func (c *canvas) types(at image.Point, terrain *dissect.HeightMap) {
 		c.write(c.small, at.Add(image.Pt(18, 0)), typesSize-18, faint, text)
 		at.Y += lineHeight
 	}
+	rarer := n * n
 	for i, kind := range named {
-		key(typeColours[i], fmt.Sprintf("type %d: %d of %d points", kind, counts[kind], n*n))
+		if count := bytes.Count(terrain.Types, []byte{kind}); count > 0 {
+			key(typeColours[i], fmt.Sprintf("type %d: %d of %d points", kind, count, n*n))
+			rarer -= count
+		}
 	}
-	if rarer := len(present) - len(named); rarer > 0 {
-		key(rule, "rarer types: "+strconv.Itoa(rarer))
+	if rarer > 0 {
+		key(rule, fmt.Sprintf("other types: %d of %d points", rarer, n*n))
 	}
 }
 

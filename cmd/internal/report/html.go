@@ -7,6 +7,7 @@ import (
 	"html/template"
 	"image/png"
 	"io"
+	"strings"
 
 	"github.com/tickshark/tickshark/cmd/internal/picture"
 	"github.com/tickshark/tickshark/dissect"
@@ -53,14 +54,11 @@ type htmlBoards struct {
 	Omissions []string
 }
 
-// BoardsOf lines up an album's boards, and labels them as the reports do.
-func BoardsOf(album *picture.Album, result *desync.Result) *picture.Boards {
-	short := sourceShortener(result)
-	return album.Boards(result, func(source string) string { return short(dissect.Printable(source)) })
-}
-
-func sourceShortener(result *desync.Result) func(string) string {
-	return shortener(mapped(result.Sources, func(s desync.Source) string { return s.Name })).Replace
+// Shortener returns a function that makes a text printable, and drops from the
+// sources' names in it the folders that they all share.
+func Shortener(result *desync.Result) func(text string) string {
+	names := shortener(mapped(result.Sources, func(s desync.Source) string { return s.Name }))
+	return func(text string) string { return names.Replace(dissect.Printable(text)) }
 }
 
 // DiffHTML writes the comparison as a page that needs no other file and has no
@@ -72,7 +70,7 @@ func DiffHTML(w io.Writer, result *desync.Result, summaries []analyze.Summary, a
 	for i := range shown {
 		page.Shown = append(page.Shown, newHTMLMatch(&shown[i]))
 	}
-	if boards := BoardsOf(album, result); !boards.IsEmpty() {
+	if boards := album.Boards(result, Shortener(result)); !boards.IsEmpty() {
 		var file bytes.Buffer
 		moment := boards.Telling()
 		if err := png.Encode(&file, boards.Still(moment)); err != nil {
@@ -91,11 +89,11 @@ func DiffHTML(w io.Writer, result *desync.Result, summaries []analyze.Summary, a
 }
 
 func pageFunctions(result *desync.Result, summaries []analyze.Summary) template.FuncMap {
-	short := sourceShortener(result)
 	return template.FuncMap{
-		"short":       func(text string) string { return short(dissect.Printable(text)) },
+		"short":       Shortener(result),
 		"capitalised": capitalised, "grouped": grouped, "counted": counted, "share": share, "millis": millis, "span": span,
-		"compared": comparedText, "changes": changesText, "difference": differenceText, "player": playerName,
+		"compared": func(m *desync.Match) string { return strings.ReplaceAll(comparedText(m), glue, " ") },
+		"changes":  changesText, "difference": differenceText, "player": playerName,
 		"unit": func(source string) string {
 			if _, isCapture := summaryOf(summaries, source); isCapture {
 				return "frame"

@@ -157,10 +157,10 @@ func networkPlots(directions []desync.Direction) (plots []networkPlot) {
 // lossOf returns a percentage.
 func lossOf(i desync.Interval) float64 { return 100 * float64(i.Lost) / float64(max(i.Sent, 1)) }
 
-// roundUp returns the next number that is 1, 2 or 5 times a power of ten.
+// roundUp returns the next number that is 1, 2, 3 or 5 times a power of ten.
 func roundUp(v float64) float64 {
 	unit := math.Pow(10, math.Floor(math.Log10(v)))
-	for _, factor := range []float64{1, 2, 5} {
+	for _, factor := range []float64{1, 2, 3, 5} {
 		if v <= factor*unit {
 			return factor * unit
 		}
