@@ -85,14 +85,19 @@ func DiffHTML(w io.Writer, result *desync.Result, summaries []analyze.Summary, a
 	if err != nil {
 		return err
 	}
-	return layout.Execute(w, page)
+	var text strings.Builder
+	if err := layout.Execute(&text, page); err != nil {
+		return err
+	}
+	_, err = io.WriteString(w, strings.ReplaceAll(text.String(), glue, " ")) // from the phrases shared with the text
+	return err
 }
 
 func pageFunctions(result *desync.Result, summaries []analyze.Summary) template.FuncMap {
 	return template.FuncMap{
 		"short":       Shortener(result),
 		"capitalised": capitalised, "grouped": grouped, "counted": counted, "share": share, "millis": millis, "span": span,
-		"compared": func(m *desync.Match) string { return strings.ReplaceAll(comparedText(m), glue, " ") },
+		"compared": comparedText,
 		"changes":  changesText, "difference": differenceText, "player": playerName,
 		"unit": func(source string) string {
 			if _, isCapture := summaryOf(summaries, source); isCapture {
