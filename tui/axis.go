@@ -79,6 +79,7 @@ func (p *timelinePane) drawAxis(line screen.Area, gutter int) {
 			end = line.Text(column, 0, faint, label) + 1
 		}
 	}
+	line.Text(x.column(p.now()), 0, strong, "▼")
 	for _, source := range p.History.Sources { // so that lanes out of sight hide no error
 		p.drawAlerts(line, &source.Alerts, x.frames(source), history.Error)
 	}
@@ -94,7 +95,6 @@ func (p *timelinePane) drawCursor(charts screen.Area) {
 			}
 			return s
 		})
-		charts.Text(column, 0, strong, "▼")
 	}
 	charts.OnClick(func(x, _ int) { p.scrub(p.axis.time(x).Add(p.axis.step / 2)) })
 }

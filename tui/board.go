@@ -21,9 +21,9 @@ type boardPane struct {
 	choice   pictureName // keeps the choice while boards come and go
 	isAlone  bool        // zoomed in on the chosen board
 	cell     image.Point // under the inspector
-	// isInspecting means that cell has been given its first place.
+	// Until isInspecting is set, the inspector goes to a difference by itself.
 	isInspecting bool
-	terrain  terrain
+	terrain      terrain
 }
 
 func (p *boardPane) hints() []hint {
@@ -37,7 +37,7 @@ func (p *boardPane) hints() []hint {
 func (p *boardPane) act(a action) bool {
 	switch a {
 	case left, right, up, down:
-		p.cell = p.cell.Add(map[action]image.Point{left: {-1, 0}, right: {1, 0}, up: {0, -1}, down: {0, 1}}[a])
+		p.inspect(p.cell.Add(map[action]image.Point{left: {-1, 0}, right: {1, 0}, up: {0, -1}, down: {0, 1}}[a]))
 	case nextItem:
 		p.choose(p.chosen + 1)
 	case previousItem:
@@ -58,6 +58,8 @@ func (p *boardPane) act(a action) bool {
 	}
 	return true
 }
+
+func (p *boardPane) inspect(cell image.Point) { p.cell, p.isInspecting = cell, true }
 
 func (p *boardPane) choose(i int) {
 	if len(p.pictures) > 0 {
@@ -160,7 +162,8 @@ func (p *boardPane) drawBoards(a screen.Area) {
 	grid := &p.pictures[p.chosen].grid
 	size := cellSize(grid, (a.W+boardGap)/(to-from)-boardGap, a.H-5)
 	if !p.isInspecting {
-		p.cell, p.isInspecting = image.Pt(grid.Columns/2, len(grid.Rows)/2), true
+		_, d := p.drawing(p.chosen, size)
+		p.cell = append(d.differences(), image.Pt(grid.Columns/2, len(grid.Rows)/2))[0]
 	}
 	p.cell = image.Pt(clamp(p.cell.X, 0, grid.Columns-1), clamp(p.cell.Y, 0, len(grid.Rows)-1))
 	height := 0
@@ -176,7 +179,7 @@ func (p *boardPane) drawBoards(a screen.Area) {
 		pic, d := p.drawing(i, size)
 		area := boards.Sub(left+(i-from)*slot, 0, slot-boardGap, boards.H)
 		titles, cells := area.SplitTop(2)
-		p.drawTitles(titles, &pic, d.differences(), i == p.chosen)
+		p.drawTitles(titles, &pic, len(d.differences()), i == p.chosen)
 		area.OnClick(func(int, int) { p.choose(i) })
 		if pic.isVersionOf(&p.pictures[p.chosen]) {
 			d.inspected = &p.cell
@@ -185,7 +188,7 @@ func (p *boardPane) drawBoards(a screen.Area) {
 				doubts = []span{{"? May be wrong: " + pic.grid.Doubt, warning}}
 			}
 		}
-		d.draw(cells, func(cell image.Point) { p.choose(i); p.cell = cell })
+		d.draw(cells, func(cell image.Point) { p.choose(i); p.inspect(cell) })
 	}
 
 	title := fmt.Sprintf("%s: column %d, row %d", p.position(), p.cell.X, p.cell.Y)
@@ -236,8 +239,8 @@ func (p *boardPane) drawGlance(a screen.Area) {
 	for i := from; i < to && (y == 0 || y+len(p.pictures[i].grid.Rows)+2 <= a.H); i++ {
 		pic, d := p.drawing(i, cellSize(&p.pictures[i].grid, a.W, 0))
 		titles, cells := a.Sub(0, y, a.W, len(pic.grid.Rows)+2).SplitTop(2)
-		p.drawTitles(titles, &pic, d.differences(), false)
-		d.draw(cells, func(cell image.Point) { p.choose(i); p.cell = cell; p.show(boardView) })
+		p.drawTitles(titles, &pic, len(d.differences()), false)
+		d.draw(cells, func(cell image.Point) { p.choose(i); p.inspect(cell); p.show(boardView) })
 		y += len(pic.grid.Rows) + 3
 	}
 }

@@ -3,6 +3,7 @@ package tui
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -106,10 +107,10 @@ func (s *scene) scrub(t capture.Time) {
 	}
 }
 
-// step moves over n rows, or as many as there are, and returns how many.
-func (s *scene) step(d history.Direction, n int) (moved int) {
+// step moves over n rows, or as many as there are.
+func (s *scene) step(d history.Direction, n int) {
 	at := s.cursor.Pos
-	for ; moved < n; moved++ {
+	for range n {
 		next, ok := s.History.Step(at, d)
 		if !ok {
 			break
@@ -117,7 +118,6 @@ func (s *scene) step(d history.Direction, n int) (moved int) {
 		at = next
 	}
 	s.jump(at)
-	return moved
 }
 
 // settleCursor keeps the cursor on something that is held, and keeps it playing.
@@ -225,11 +225,11 @@ func (s *scene) goTo(text string) error {
 	switch {
 	case text == "":
 		return nil
-	case err == nil && word != "" && strings.HasPrefix("tick", word):
+	case err == nil && slices.Contains([]string{"t", "tic", "tick"}, word):
 		return s.goToTick(number)
 	case !s.hasPackets:
 		return errors.New("there are no packets")
-	case err == nil && strings.HasPrefix("frame", word):
+	case err == nil && slices.Contains([]string{"", "#", "f", "frame"}, word):
 		source := s.History.Sources[s.cursor.Source]
 		if _, ok := source.TimeOf(int(number)); !ok {
 			return fmt.Errorf("%s holds frames %d to %d", source.Name, source.FrameFrom(s.extent.First), source.FrameFrom(s.extent.Last+1)-1)

@@ -118,7 +118,7 @@ func (d *detail) add(line treeLine) {
 	switch {
 	case isChosen:
 	case d.isMarked != nil:
-		isOpen = d.hasMarked(children)
+		isOpen = hasField(children, d.isMarked)
 	default:
 		isOpen = !line.root.isHeader && line.depth < openDepth && len(children) <= openChildren
 	}
@@ -133,9 +133,10 @@ func (d *detail) add(line treeLine) {
 	}
 }
 
-func (d *detail) hasMarked(fields []dissect.Field) bool {
+// hasField looks at every depth.
+func hasField(fields []dissect.Field, isWanted func(*dissect.Field) bool) bool {
 	for i := range fields {
-		if d.isMarked(&fields[i]) || d.hasMarked(fields[i].Children) {
+		if isWanted(&fields[i]) || hasField(fields[i].Children, isWanted) {
 			return true
 		}
 	}

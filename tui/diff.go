@@ -21,6 +21,7 @@ type diffPane struct {
 	// isChosen keeps the user's lane when a new result comes.
 	isChosen bool
 
+	notesPage  page
 	lines      []fold.Line
 	linesOf    *desync.Lane
 	isUnfolded bool
@@ -30,11 +31,18 @@ type diffPane struct {
 	synced  cursor // where the shared cursor was when the selection last agreed with it
 }
 
-// matchLane is a lane, or a match that has none.
+// matchLane is a lane, or with none the page of notes on a match.
 type matchLane struct {
 	match *desync.Match
 	lane  *desync.Lane
 	index int
+}
+
+func (l matchLane) title() string {
+	if l.lane == nil {
+		return "notes and network"
+	}
+	return l.lane.Title
 }
 
 func (p *diffPane) hints() []hint {
@@ -64,15 +72,14 @@ func (p *diffPane) takeResult() {
 		for k := range m.Lanes {
 			p.lanes = append(p.lanes, matchLane{m, &m.Lanes[k], k})
 		}
-		if len(m.Lanes) == 0 {
-			p.lanes = append(p.lanes, matchLane{m, nil, -1})
-		}
+		p.lanes = append(p.lanes, matchLane{m, nil, -1})
 	}
-	if old.lane != nil && (p.isChosen || wasDesync) {
-		p.chosen = max(slices.IndexFunc(p.lanes, func(l matchLane) bool { return l.lane != nil && l.lane.Title == old.lane.Title }), 0)
-	} else if len(p.lanes) > 0 && len(p.lanes[0].match.Differences) > 0 && p.cursor.jumps == 0 {
+	switch {
+	case old.match != nil && (p.isChosen || wasDesync):
+		p.chosen = max(slices.IndexFunc(p.lanes, func(l matchLane) bool { return l.title() == old.title() }), 0)
+	case len(p.lanes) > 0 && len(p.lanes[0].match.Differences) > 0 && p.cursor.jumps == 0:
 		p.goToDifference(p.lanes[0].match, &p.lanes[0].match.Differences[0])
-	} else {
+	default:
 		p.chooseLaneAtCursor()
 	}
 }
@@ -98,7 +105,7 @@ func (p *diffPane) chooseLaneAtCursor() {
 }
 
 func (p *diffPane) goToDifference(m *desync.Match, d *desync.Difference) {
-	if at := slices.IndexFunc(p.lanes, func(l matchLane) bool { return l.match == m && l.index == d.Lane }); at >= 0 && d.Lane >= 0 {
+	if at := slices.IndexFunc(p.lanes, func(l matchLane) bool { return l.match == m && l.index == d.Lane }); at >= 0 {
 		p.chosen, p.pending = at, func(r desync.Row) bool { return r.Tick >= d.Tick }
 	}
 }
@@ -117,6 +124,9 @@ func (p *diffPane) act(a action) bool {
 	case previousMark:
 		p.stepDifference(history.Backward)
 	default:
+		if l := p.lanes[p.chosen]; l.lane == nil {
+			return p.notesPage.scroll(a)
+		}
 		return len(p.lines) > 0 && p.actOnLines(a)
 	}
 	return true

@@ -24,7 +24,7 @@ func (p *diffPane) draw(a screen.Area) {
 		return
 	}
 	if p.takeResult(); len(p.lanes) == 0 {
-		explain(a, verdictLooks[p.Result.Verdict].text, p.brief(p.Result.Summary)+" Give one capture of the match from each peer: tickshark diff --format tui a.pcap b.pcap")
+		explain(a, verdictLooks[p.Result.Verdict].text, p.brief(p.Result.Summary)+" A verdict needs a match in a protocol with inputs or checksums, best captured at each peer.")
 		return
 	}
 	if p.cursor.jumps != p.synced.jumps && p.synced != (cursor{}) {
@@ -36,8 +36,8 @@ func (p *diffPane) draw(a screen.Area) {
 	a = p.drawVerdict(a, l.match)
 	notes := p.notes(l.match)
 	if l.lane == nil {
-		p.lines, p.linesOf = nil, nil
-		drawNotes(rule(a, p.laneTitle("no ticks to align")).Inset(1), notes)
+		p.lines, p.linesOf, p.pending, p.wantedTick = nil, nil, nil, nil
+		p.notesPage.draw(rule(a, p.laneTitle(l.title())).Inset(1), notes)
 		return
 	}
 	p.keepLoaded(l.lane)
@@ -50,10 +50,17 @@ func (p *diffPane) draw(a screen.Area) {
 	if p.cursor != p.synced && len(p.lines) > 0 && !p.isLoading {
 		p.followCursor()
 	}
-	needed := drawNotes(a.Sub(1, a.H, a.W-2, 0), notes)
-	ticks, rest := a.SplitTop(min(len(p.lines)+1, a.H-min(needed+1, a.H/3)))
-	p.drawLines(ticks, l.lane)
-	drawNotes(rule(rest, "").Inset(1), notes)
+	ticks, rest := a.SplitTop(min(len(p.lines)+1, a.H-min(len(wrap(notes, a.W-2))+1, a.H/3)))
+	if isCut := p.drawLines(ticks, l.lane); isCut && p.lines[p.selected].Count == 1 {
+		row := p.lines[p.selected].First
+		notes = slices.Insert(notes, 0, span{string(row.Left().Role) + ": " + row.Left().Value, strong},
+			span{string(row.Right().Role) + ": " + row.Right().Value, strong}, span{describeChanges(row.Changes()), rowLooks[row.Status].style})
+	}
+	title := ""
+	if len(wrap(notes, a.W-2)) >= rest.H {
+		title = "more on the match's last page"
+	}
+	drawNotes(rule(rest, title).Inset(1), notes)
 }
 
 func (p *diffPane) laneTitle(title string) string {
@@ -98,15 +105,6 @@ func (p *diffPane) notes(m *desync.Match) []span {
 	return notes
 }
 
-// drawNotes returns the lines that the notes need.
-func drawNotes(a screen.Area, notes []span) (lines int) {
-	for _, note := range notes {
-		a.Paragraph(lines, note.style, note.text)
-		lines += len(screen.Wrap(note.text, a.W))
-	}
-	return lines
-}
-
 var rowLooks = [...]mark{
 	desync.Equal:     {"=", "equal", faint},
 	desync.Differs:   {"≠", "different", bad},
@@ -114,9 +112,25 @@ var rowLooks = [...]mark{
 	desync.Unchecked: {"?", "unchecked", faint},
 }
 
-func (p *diffPane) drawLines(a screen.Area, lane *desync.Lane) {
+// drawLines reports whether any value or change was too wide for its column.
+func (p *diffPane) drawLines(a screen.Area, lane *desync.Lane) (isCut bool) {
+	valueWidth := max((a.W-36)/2-a.W/20, 8)
+	fit := func(text string, width int) string {
+		isCut = isCut || screen.Width(text) > width
+		return screen.Cut(text, width)
+	}
 	from, to := p.window(len(p.lines), a.H-1)
-	table := [][]span{{{"Tick", faint}, {p.brief(lane.Left), faint}, {"Frame", faint}, {}, {p.brief(lane.Right), faint}, {"Frame", faint}, {}}}
+	where := func(side func() desync.View) span {
+		if source := side().Source; source != "" && p.History.Source(source) == nil {
+			return span{"Row", faint} // of a log
+		}
+		return span{"Frame", faint}
+	}
+	if from == to {
+		return false
+	}
+	first := p.lines[from].First
+	table := [][]span{{{"Tick", faint}, {screen.Cut(p.brief(lane.Left), valueWidth), faint}, where(first.Left), {}, {screen.Cut(p.brief(lane.Right), valueWidth), faint}, where(first.Right), {}}}
 	for _, line := range p.lines[from:to] {
 		if line.Count > 1 {
 			table = append(table, nil)
@@ -130,10 +144,10 @@ func (p *diffPane) drawLines(a screen.Area, lane *desync.Lane) {
 			if v.Frame == 0 {
 				return []span{{cmp.Or(v.Value, "-"), style}, {}}
 			}
-			return []span{{v.Value, style}, {strconv.Itoa(v.Frame), faint}}
+			return []span{{fit(v.Value, valueWidth), style}, {strconv.Itoa(v.Frame), faint}}
 		}
 		table = append(table, slices.Concat([]span{{strconv.FormatInt(line.First.Tick, 10), style}}, side(line.First.Left()),
-			[]span{{look.symbol, look.style}}, side(line.First.Right()), []span{{describeChanges(line.First.Changes()), style}}))
+			[]span{{look.symbol, look.style}}, side(line.First.Right()), []span{{fit(describeChanges(line.First.Changes()), max(a.W-2*valueWidth-24, a.W/4)), style}}))
 	}
 	drawTable(a.Inset(1), table, 1+a.W/120, 0, 2, 5)
 	_, a = a.SplitTop(1)
@@ -147,4 +161,5 @@ func (p *diffPane) drawLines(a screen.Area, lane *desync.Lane) {
 	}
 	p.highlight(a, selected)
 	p.onClick(a, p.leadCursor)
+	return isCut
 }

@@ -1,6 +1,7 @@
 package tui
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -12,7 +13,10 @@ import (
 	"github.com/tickshark/tickshark/tui/internal/screen"
 )
 
-const leastEvidenceWidth = 39
+const (
+	leastEvidenceWidth = 39
+	longestCompared    = 1500 // bytes of a message whose fields are compared each with each
+)
 
 // evidencePane puts the packets of a finding side by side.
 type evidencePane struct {
@@ -110,13 +114,11 @@ func (p *evidencePane) drawView(a screen.Area, i int, isNumbered bool) {
 	v, d := p.evidence.views[i], &p.details[i]
 	title, a := a.SplitTop(1)
 	title.Paint(unfocused)
-	x := title.Text(1, 0, unfocused, strings.TrimSpace(string(v.Role)+" "+v.Value))
-	if v.Role == "" {
-		title.Text(x, 0, unfocused, "frame "+strconv.Itoa(v.Frame))
-	}
+	text := cmp.Or(strings.TrimSpace(string(v.Role)+" "+v.Value), "frame "+strconv.Itoa(v.Frame))
 	if isNumbered {
-		title.Right(0, unfocused, fmt.Sprintf(" %d of %d ", i+1, len(p.details)))
+		text = fmt.Sprintf("%d/%d %s", i+1, len(p.details), text)
 	}
+	title.Text(1, 0, unfocused, text)
 	if i == p.chosen {
 		title.Paint(selected.With(screen.Bold))
 	}
@@ -130,12 +132,13 @@ func (p *evidencePane) drawView(a screen.Area, i int, isNumbered bool) {
 	head.Text(0, 1, plain, p.peer(at.Src(), at.Dst(), false)+" → "+p.peer(at.Dst(), at.Src(), false))
 	y := 2
 	if row.IsMessage() {
-		y += min(head.Sub(0, y, head.W, 2).Paragraph(0, faint, row.Message.Summary()), 2)
+		head.Sub(0, y, head.W, 2).Paragraph(0, faint, row.Message.Summary())
+		y += 2
 	}
 	_, a = a.SplitTop(y)
 
-	before := d.loaded
-	if d.load(p.scene, &row, p.marker(i)); d.loaded != before {
+	if d.loaded.Pos != row.Pos || d.loaded.history != p.History {
+		d.load(p.scene, &row, p.marker(i, &row))
 		d.selected = max(slices.IndexFunc(d.lines, func(l treeLine) bool { return !l.root.isHeader && d.isMarked(l.field) }), 0)
 	}
 	perLine := bytesPerLine(head.W)
@@ -154,13 +157,31 @@ func (p *evidencePane) whyNoPacket(v desync.View) string {
 	case v.Frame == 0:
 		return p.sourceName(v.Source) + " does not hold this value."
 	case p.History.Source(v.Source) == nil:
-		return fmt.Sprintf("Row %d of the log %s.", v.Frame, v.Source)
+		return fmt.Sprintf("Row %d of the log %s.", v.Frame, p.sourceName(v.Source))
 	}
 	return fmt.Sprintf("Frame %d of %s has been let go to stay within memory.", v.Frame, p.sourceName(v.Source))
 }
 
-// marker picks the fields of view i that hold its value, or a part that differs.
-func (p *evidencePane) marker(i int) func(*dissect.Field) bool {
+// marker picks the fields to point at in view i: those that hold its value. If
+// the value is encoded, it picks those that differ from the other copy of the message.
+func (p *evidencePane) marker(i int, row *history.Row) func(*dissect.Field) bool {
+	holdsValue, views := p.valueMarker(i), p.evidence.views
+	k := slices.IndexFunc(views, func(v desync.View) bool { return v.Value != views[i].Value })
+	if !row.IsMessage() || k < 0 || hasField(row.Message.Fields(), holdsValue) {
+		return holdsValue
+	}
+	other, ok := p.rowOf(views[k])
+	if m, o := &row.Message, &other.Message; !ok || !other.IsMessage() || m.Kind != o.Kind || m.Tick != o.Tick || m.Src() != o.Src() || len(m.Data) > longestCompared {
+		return holdsValue
+	}
+	theirs := other.Message.Fields()
+	return func(f *dissect.Field) bool {
+		return f.Value != nil && f.Bits > 0 && !hasField(theirs, func(g *dissect.Field) bool { return g.Name == f.Name && valueOf(g) == valueOf(f) })
+	}
+}
+
+// valueMarker picks the fields that hold the value of view i, or a part that differs.
+func (p *evidencePane) valueMarker(i int) func(*dissect.Field) bool {
 	f := p.evidence
 	value, isAsSent := f.views[i].Value, f.views[i].Value == f.views[0].Value
 	return func(field *dissect.Field) bool {
@@ -173,7 +194,8 @@ func (p *evidencePane) marker(i int) func(*dissect.Field) bool {
 				text = c.From
 			}
 			_, isFlag := field.Value.(bool) // which is too likely to agree by chance
-			return !isFlag && strings.EqualFold(c.Name, field.Name) && (text == fmt.Sprint(field.Value) || text == field.Note)
+			figure, _, _ := strings.Cut(text, " ")
+			return !isFlag && strings.EqualFold(c.Name, field.Name) && (figure == fmt.Sprint(field.Value) || text == field.Note)
 		})
 	}
 }

@@ -40,12 +40,7 @@ func drawField(a screen.Area, line *treeLine, isMarked bool) {
 func valueOf(f *dissect.Field) string {
 	switch v := f.Value.(type) {
 	case nil:
-		if f.Form == dissect.List {
-			return "(" + strconv.Itoa(len(f.Children)) + ")"
-		} else if f.Form == dissect.Scalar {
-			return "null"
-		}
-		return ""
+		return map[dissect.Form]string{dissect.Scalar: "null", dissect.List: "(" + strconv.Itoa(len(f.Children)) + ")"}[f.Form]
 	case uint64:
 		if f.Bits%8 == 0 && f.Bits > 0 && f.Bits <= 64 && (v > 9 || len(f.Children) > 0) {
 			return fmt.Sprintf("%d (0x%0*x)", v, f.Bits/4, v)

@@ -79,7 +79,8 @@ func (s *scene) keepFiltering() {
 	h, isGrowing := s.History, !s.IsDone
 	s.later(func() func() {
 		until := time.Now().Add(refreshPause)
-		for s.filterer.FilterSome(h) && time.Now().Before(until) {
+		for hasMore := true; hasMore && time.Now().Before(until); {
+			hasMore = s.filterer.FilterSome(h)
 		}
 		if isGrowing { // or each packet would cause a frame
 			time.Sleep(time.Until(until))

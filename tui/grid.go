@@ -60,7 +60,7 @@ type gridDrawing struct {
 	before    *dissect.Grid   // nil for the first
 	others    []*dissect.Grid // other viewers' versions at the same moment
 	inspected *image.Point
-	size image.Point // of a cell
+	size      image.Point // of a cell
 }
 
 func differsFrom(cell dissect.Cell, at image.Point, grids ...*dissect.Grid) bool {
@@ -70,15 +70,15 @@ func differsFrom(cell dissect.Cell, at image.Point, grids ...*dissect.Grid) bool
 	})
 }
 
-func (d *gridDrawing) differences() (n int) {
+func (d *gridDrawing) differences() (cells []image.Point) {
 	for y, row := range d.grid.Rows {
 		for x, cell := range row.Cells {
 			if differsFrom(cell, image.Pt(x, y), d.others...) {
-				n++
+				cells = append(cells, image.Pt(x, y))
 			}
 		}
 	}
-	return n
+	return cells
 }
 
 // draw scrolls to the inspected cell if the board does not fit.
@@ -110,11 +110,10 @@ func (d *gridDrawing) draw(a screen.Area, click func(image.Point)) {
 func (d *gridDrawing) drawCell(a screen.Area, cell dissect.Cell, at image.Point, most int) {
 	style := faint
 	if cell.Symbol != 0 {
-		color := screen.ColorOf(cell.Color)
+		style = screen.Style{Fg: screen.ColorOf(cell.Color).Ink(), Bg: screen.ColorOf(cell.Color)}
 		if cell.Amount > 0 { // fuller cells are brighter
-			color = screen.ColorOf(lit(cell.Color, 0.7+0.3*math.Sqrt(float64(cell.Amount)/float64(most))))
+			style.Bg = screen.ColorOf(lit(cell.Color, 0.7+0.3*math.Sqrt(float64(cell.Amount)/float64(most))))
 		}
-		style = screen.Style{Fg: color.Ink(), Bg: color}
 	}
 	if d.inspected != nil && *d.inspected == at {
 		style = plain.With(screen.Reverse | screen.Bold)

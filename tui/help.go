@@ -7,15 +7,9 @@ import (
 )
 
 // helpPane lists the keys, in as many columns as fit.
-type helpPane struct {
-	top, height int
-}
+type helpPane struct{ page }
 
-func (p *helpPane) act(a action) bool {
-	distance, ok := map[action]int{up: -1, down: 1, pageUp: -p.height, pageDown: p.height}[a]
-	p.top += distance
-	return ok
-}
+func (p *helpPane) act(a action) bool { return p.scroll(a) }
 
 func (p *helpPane) hints() []hint { return []hint{hintFor("back", back), hintFor("scroll", up, down)} }
 
@@ -40,16 +34,12 @@ func (p *helpPane) draw(a screen.Area) {
 		}
 		columns = [][][]span{lines[:middle], lines[middle:]}
 	}
-	longest := len(columns[len(columns)-1])
-	p.height, p.top = a.H, clamp(p.top, 0, longest-a.H)
+	p.place(a, len(columns[len(columns)-1]))
 	for i, column := range columns {
 		for y, line := range column {
 			for k, cell := range line {
 				a.Text(1+i*min(a.W/2, columnWidth+8)+k*keysWidth, y-p.top, cell.style, cell.text)
 			}
 		}
-	}
-	if p.top+a.H < longest {
-		a.Right(a.H-1, faint, "↓ more ")
 	}
 }

@@ -118,6 +118,7 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	m.settleCursor()
 	m.keepFiltering()
 	m.draw()
+	m.frame = m.screen.Render(m.encoder)
 	commands := m.commands
 	m.commands = nil
 	return m, tea.Batch(commands...)
@@ -218,12 +219,12 @@ func (m *model) draw() {
 	} else {
 		m.drawHints(bottom.Line(1))
 	}
-	m.frame = m.screen.Render(m.encoder)
 }
 
 // catchUp takes in what has changed in the session.
 func (m *model) catchUp(previous session.State) {
 	m.extent, m.hasPackets = m.History.Extent()
+	m.listProtocols()
 	if m.History != previous.History {
 		m.tell("Reloaded the descriptions.")
 		if err := m.setFilter(m.filter.text()); err != nil {

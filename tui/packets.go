@@ -150,7 +150,12 @@ func (p *packetsPane) cells(r *history.Row, withPorts bool) []span {
 	name := p.History.Sources[r.Source].Name
 	at, source := placeOf(r, name), ""
 	if len(p.History.Sources) > 1 {
-		source = strings.TrimSuffix(strings.TrimSuffix(p.sourceName(name), ".pcap"), ".pcapng")
+		source = p.sourceName(name)
+		if stem, _, _ := strings.Cut(source, ".pcap"); !slices.ContainsFunc(p.sourceNames(), func(other string) bool {
+			return other != name && strings.HasPrefix(p.sourceName(other), stem+".pcap")
+		}) {
+			source = stem
+		}
 	}
 	var protocol, summary span
 	if r.IsMessage() {

@@ -14,7 +14,7 @@ import (
 // plot is one metric of one lane.
 type plot struct {
 	lane peerLane
-	// Of the lane's versions, the one from the far end sees a whole round trip.
+	// series come from every capture, since only the far end sees a whole round trip.
 	series []*history.Measured
 	of     []*history.Source
 }
@@ -37,7 +37,9 @@ func (p *timelinePane) metrics() (plots []plot) {
 			}
 		}
 	}
-	slices.SortStableFunc(plots, func(a, b plot) int { return cmp.Compare(a.metric().Name, b.metric().Name) })
+	slices.SortStableFunc(plots, func(a, b plot) int { // those with a limit first
+		return cmp.Or(cmp.Compare(min(b.metric().Limit, 1e-9), min(a.metric().Limit, 1e-9)), cmp.Compare(a.metric().Name, b.metric().Name))
+	})
 	return plots
 }
 

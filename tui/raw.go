@@ -51,7 +51,7 @@ func (s *scene) whyHidden(r *history.Row, o *capture.Outline) string {
 	case protocol != "" || !hasHeader(o, "UDP"): // a stream joined halfway may never be recognised
 		return "The raw payload may hold a password. --show-secrets shows it."
 	case !s.IsDone && s.extent.Last.Sub(r.Time) < undecidedFor:
-		return "The payload is hidden for 30 s, until it is sure to be of no protocol with passwords. --show-secrets shows it now."
+		return "The payload is hidden for 30 s of the capture, until it is sure to be of no protocol with passwords. --show-secrets shows it now."
 	}
 	return ""
 }

@@ -15,6 +15,10 @@ import (
 
 // savePrompt saves the capture that the cursor is in, whatever the filter.
 func (s *scene) savePrompt() *prompt {
+	if s.isSaving {
+		s.tell("Still saving…")
+		return nil
+	}
 	if !s.hasPackets || s.config.Create == nil {
 		s.complain("There is nothing to save.")
 		return nil
@@ -33,16 +37,23 @@ func (s *scene) savePrompt() *prompt {
 			return err
 		}
 		// Not in later, whose work is dropped if the user quits at once.
-		packets, outcome := s.History.Source(source.Name).Snapshot(), make(chan func(), 1)
+		packets, saved := s.History.Source(source.Name).Snapshot(), make(chan int, 1)
+		s.isSaving = true
 		s.saves.Go(func() {
-			if n, err := writePackets(file, packets, strings.HasSuffix(path, ".pcap")); err != nil {
-				outcome <- func() { s.complain("Could not save: " + err.Error()) }
-			} else {
-				outcome <- func() { s.tell("Saved " + counted(n, "packet") + " to " + path) }
-			}
+			n, err := writePackets(file, packets, strings.HasSuffix(path, ".pcap"))
+			s.saveErr = err
+			saved <- n
 		})
 		s.tell("Saving…")
-		s.later(func() func() { return <-outcome })
+		s.later(func() func() {
+			n := <-saved
+			return func() {
+				if s.tell("Saved " + counted(n, "packet") + " to " + path); s.saveErr != nil {
+					s.complain("Could not save: " + s.saveErr.Error())
+				}
+				s.isSaving, s.saveErr = false, nil
+			}
+		})
 		return nil
 	})
 }

@@ -15,10 +15,11 @@ import (
 // scene is what the panes share.
 type scene struct {
 	session.State
-	config     Config
-	extent     history.Extent // if hasPackets
-	hasPackets bool
-	hasColor   bool
+	config        Config
+	extent        history.Extent // if hasPackets
+	hasPackets    bool
+	seenProtocols []string // in the order of their colours
+	hasColor      bool
 
 	view, tab view // tab is the last view that has one
 	cursor    cursor
@@ -36,7 +37,9 @@ type scene struct {
 	gridCache   gridCache
 	isFiltering bool // a Filterer is at work
 	filterer    history.Filterer
+	isSaving    bool
 	saves       sync.WaitGroup
+	saveErr     error     // not yet shown; it belongs to the save while isSaving
 	commands    []tea.Cmd // to start at the end of this update
 }
 

@@ -31,30 +31,37 @@ func (m *model) drawTabs(line screen.Area) {
 			tab.Paint(selected.With(screen.Bold))
 		}
 	}
-	var names []string
-	for _, source := range m.History.Sources {
-		names = append(names, m.sourceName(source.Name))
-	}
 	_, rest := line.SplitLeft(x + 1)
-	if text := strings.Join(names, " ") + " "; screen.Width(text) <= rest.W {
+	if text := m.brief(strings.Join(m.sourceNames(), " ")) + " "; screen.Width(text) <= rest.W {
 		rest.Right(0, faint, text)
 	}
 }
 
-// sourceName leaves out a capture's folder, unless that tells it from another.
+// sourceNames lists the captures and the logs.
+func (s *scene) sourceNames() (names []string) {
+	for _, source := range s.History.Sources {
+		names = append(names, source.Name)
+	}
+	for i := 0; s.Result != nil && i < len(s.Result.Sources); i++ {
+		if name := s.Result.Sources[i].Name; s.History.Source(name) == nil {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// sourceName leaves out a source's folder, unless that tells it from another.
 func (s *scene) sourceName(name string) string {
-	if slices.ContainsFunc(s.History.Sources, func(other *history.Source) bool {
-		return other.Name != name && filepath.Base(other.Name) == filepath.Base(name)
-	}) {
+	if slices.ContainsFunc(s.sourceNames(), func(other string) bool { return other != name && filepath.Base(other) == filepath.Base(name) }) {
 		return name
 	}
 	return filepath.Base(name)
 }
 
-// brief shortens the captures' names within a sentence of the comparison.
+// brief shortens the sources' names within a sentence of the comparison.
 func (s *scene) brief(text string) string {
-	for _, source := range s.History.Sources {
-		text = strings.ReplaceAll(text, source.Name, s.sourceName(source.Name))
+	for _, name := range s.sourceNames() {
+		text = strings.ReplaceAll(text, name, s.sourceName(name))
 	}
 	return text
 }

@@ -110,7 +110,7 @@ func (t *terrain) draw(p *boardPane, a screen.Area, pic *picture) {
 	}
 	for _, area := range []screen.Area{heights, types} {
 		area.Text((2*p.cell.X+1)*rows/n, (2*p.cell.Y+1)*rows/n/2, plain.With(screen.Reverse|screen.Bold), "+")
-		area.OnClick(func(x, y int) { p.cell = image.Pt(point(x), point(2*y)) })
+		area.OnClick(func(x, y int) { p.inspect(image.Pt(point(x), point(2*y))) })
 	}
 
 	_, foot := a.SplitTop(2 + rows)

@@ -3,7 +3,6 @@ package tui
 import (
 	"slices"
 
-	"github.com/tickshark/tickshark/dissect"
 	"github.com/tickshark/tickshark/tui/internal/history"
 	"github.com/tickshark/tickshark/tui/internal/screen"
 )
@@ -37,12 +36,25 @@ var (
 	alarm     = screen.Style{Fg: white, Bg: screen.RGB(0xd7005f), Attributes: screen.Bold | screen.Highlight}
 )
 
-// palette tells things of one kind apart.
-var palette = []screen.Color{blue, teal, violet, screen.RGB(0x5f8700), screen.RGB(0xd75f00), screen.RGB(0x5f5fff), screen.RGB(0xaf5f87), screen.RGB(0x5f87af)}
+// palette tells things of one kind apart. Red and amber are kept for alerts.
+var palette = []screen.Color{blue, teal, violet, screen.RGB(0x5f8700), screen.RGB(0x5f5fff), screen.RGB(0x5f87af)}
+
+// listProtocols orders the protocols that have been seen, those with ticks first.
+func (s *scene) listProtocols() {
+	s.seenProtocols = s.seenProtocols[:0]
+	for _, hasTicks := range []bool{true, false} {
+		for _, source := range s.History.Sources {
+			for _, lane := range source.Lanes {
+				if lane.HasTicks == hasTicks && !slices.Contains(s.seenProtocols, lane.Protocol) {
+					s.seenProtocols = append(s.seenProtocols, lane.Protocol)
+				}
+			}
+		}
+	}
+}
 
 func (s *scene) protocolStyle(name string) screen.Style {
-	i := slices.IndexFunc(s.Protocols, func(info dissect.Info) bool { return info.Name == name })
-	return screen.Style{Fg: palette[max(i, 0)%len(palette)]}
+	return screen.Style{Fg: palette[max(slices.Index(s.seenProtocols, name), 0)%len(palette)]}
 }
 
 // mark is how alerts of one gravity look.

@@ -224,7 +224,7 @@ func (p *timelinePane) drawCharts(a screen.Area) {
 	p.drawLanes(a.Sub(0, 1, a.W, laneRows), gutter, hasTickRows)
 
 	y, spare := 1+laneRows, a.H-1-laneRows
-	metrics = metrics[:clamp(spare/leastPlot, 0, len(metrics))]
+	metrics = metrics[:clamp(max(min(spare/leastPlot, 2), (spare-leastLadder)/leastPlot), 0, len(metrics))]
 	for _, metric := range metrics {
 		height := clamp(spare/(2*len(metrics)), leastPlot, 7)
 		if spare-height*len(metrics) < leastLadder {
@@ -235,7 +235,7 @@ func (p *timelinePane) drawCharts(a screen.Area) {
 	}
 	p.drawCursor(a.Sub(gutter, 0, p.axis.columns, y))
 	_, rest := a.SplitTop(y)
-	if rest.Fill(plain, " "); rest.H >= 2 {
+	if rest.Fill(plain, " "); rest.H >= 3 {
 		p.drawLadder(rest)
 	}
 }

@@ -21,9 +21,17 @@ import (
 	"github.com/tickshark/tickshark/capture"
 	"github.com/tickshark/tickshark/dissect"
 	"github.com/tickshark/tickshark/dissect/analyze"
+	"github.com/tickshark/tickshark/dissect/desync"
 	"github.com/tickshark/tickshark/tui/internal/quiet"
 	"github.com/tickshark/tickshark/tui/internal/session"
 )
+
+// This makes the README's picture.
+//go:generate go run ./internal/screenshot -size 132x42 await:DESYNC sleep:2s type:e1 save:../docs/demo.png type:q -- go run ../cmd/tickshark demo
+
+// framesPerSecond weighs the wait for a key's answer against the cost of an
+// idle screen, since bubbletea wakes for every frame.
+const framesPerSecond = 40
 
 func init() { quiet.Restore() }
 
@@ -62,14 +70,16 @@ type Config struct {
 // Run takes over the terminal until the user quits or ctx is done, and then
 // restores it. If standard input is no terminal, keys come from the
 // controlling one. A wrong filter or option fails before anything is drawn.
-func Run(ctx context.Context, config Config) error {
+//
+// It returns the last verdict, which is inconclusive if the user left before any.
+func Run(ctx context.Context, config Config) (desync.Verdict, error) {
 	m, err := newModel(config, termenv.NewOutput(os.Stdout).EnvColorProfile())
 	if err != nil {
-		return err
+		return desync.Inconclusive, err
 	}
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	program := tea.NewProgram(m, tea.WithAltScreen(), tea.WithMouseCellMotion(), tea.WithoutSignalHandler())
+	program := tea.NewProgram(m, tea.WithAltScreen(), tea.WithMouseCellMotion(), tea.WithoutSignalHandler(), tea.WithFPS(framesPerSecond))
 	context.AfterFunc(ctx, program.Quit)
 
 	var background sync.WaitGroup
@@ -90,7 +100,11 @@ func Run(ctx context.Context, config Config) error {
 	if crash != nil {
 		panic(crash)
 	}
-	return errors.Join(err, m.session.State().Err)
+	state, verdict := m.session.State(), desync.Inconclusive
+	if state.Result != nil {
+		verdict = state.Result.Verdict
+	}
+	return verdict, errors.Join(err, state.Err, m.saveErr)
 }
 
 func newSession(config Config) (*session.Session, error) {

@@ -101,6 +101,52 @@ func explain(a screen.Area, title, advice string) {
 	}
 }
 
+// wrap breaks paragraphs into lines.
+func wrap(paragraphs []span, width int) (lines []span) {
+	for _, p := range paragraphs {
+		for _, line := range screen.Wrap(p.text, width) {
+			lines = append(lines, span{line, p.style})
+		}
+	}
+	return lines
+}
+
+// drawNotes draws paragraphs and returns the lines that they need.
+func drawNotes(a screen.Area, notes []span) int {
+	lines := wrap(notes, a.W)
+	for y, line := range lines {
+		drawSpans(a, 0, y, line)
+	}
+	return len(lines)
+}
+
+// page is the scrolling of text in which nothing can be selected.
+type page struct {
+	top, height int
+}
+
+func (p *page) scroll(a action) bool {
+	distance, ok := map[action]int{up: -1, down: 1, pageUp: -p.height, pageDown: p.height}[a]
+	p.top += distance
+	return ok
+}
+
+// place fits the page to its area, and says so if more lines follow.
+func (p *page) place(a screen.Area, lines int) {
+	p.height, p.top = a.H, clamp(p.top, 0, lines-a.H)
+	if p.top+a.H < lines {
+		a.Right(a.H-1, faint, "↓")
+	}
+}
+
+func (p *page) draw(a screen.Area, paragraphs []span) {
+	lines := wrap(paragraphs, a.W-1)
+	p.place(a, len(lines))
+	for y, line := range lines {
+		drawSpans(a, 0, y-p.top, line)
+	}
+}
+
 // list is the selection and the scrolling of a list of lines.
 type list struct {
 	selected, top  int
@@ -118,6 +164,7 @@ func (l *list) move(a action) bool {
 
 // window returns the range of lines to show.
 func (l *list) window(length, height int) (from, to int) {
+	height = max(height, 0)
 	l.length, l.height = length, height
 	l.selected = clamp(l.selected, 0, length-1)
 	margin := min(2, max(height-1, 0)/2)

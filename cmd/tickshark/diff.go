@@ -103,7 +103,11 @@ func (f *diffFlags) diff(ctx context.Context, j *job.Job) error {
 	if err := f.exhibits.write(j, result, summaries); err != nil {
 		return err
 	}
-	switch result.Verdict {
+	return exitFor(result.Verdict)
+}
+
+func exitFor(verdict desync.Verdict) error {
+	switch verdict {
 	case desync.Desync:
 		return exitFound
 	case desync.Inconclusive:

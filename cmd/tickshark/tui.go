@@ -5,7 +5,9 @@ import (
 	"errors"
 	"io"
 	"os"
+	"os/signal"
 	"runtime/debug"
+	"syscall"
 
 	"golang.org/x/term"
 
@@ -19,7 +21,7 @@ import (
 
 // gcPercent is low because nearly all of the TUI's heap is packets that stay,
 // which the default would match with as much garbage.
-const gcPercent = 15
+const gcPercent = 10
 
 // exploration says how the TUI starts.
 type exploration struct {
@@ -50,12 +52,19 @@ func explore(ctx context.Context, j *job.Job, how exploration) error {
 	}
 	for _, c := range j.Captures {
 		config.Inputs = append(config.Inputs, tui.Input{Name: c.Name, Source: c.Source})
-		config.IsStream = config.IsStream || c.Reopen == nil && !how.Diff
+		config.IsStream = config.IsStream || c.Reopen == nil && c.Source.Status().Size == 0 && !how.Diff
 	}
 	if os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(gcPercent)
 	}
-	return tui.Run(ctx, config)
+	// When the terminal goes away, a file that sniff writes is still completed.
+	ctx, stop := signal.NotifyContext(ctx, syscall.SIGHUP)
+	defer stop()
+	verdict, err := tui.Run(ctx, config)
+	if err != nil || !how.Diff {
+		return err
+	}
+	return exitFor(verdict)
 }
 
 func loadDescriptions(paths []string) (protocols []dissect.Protocol, err error) {

@@ -44,7 +44,9 @@ func Start(command *exec.Cmd, columns, rows int) (*Terminal, error) {
 	t := &Terminal{Terminal: vt10x.New(vt10x.WithSize(columns, rows)), Command: command, Pty: file, closed: make(chan struct{})}
 	go func() {
 		defer close(t.closed)
-		for reader := bufio.NewReader(io.TeeReader(file, recorder{t})); t.Parse(reader) == nil; {
+		reader := bufio.NewReader(io.TeeReader(file, recorder{t}))
+		for err := error(nil); err == nil; { // until the program closes the terminal
+			err = t.Parse(reader)
 		}
 	}()
 	return t, nil
@@ -62,8 +64,8 @@ func (r recorder) Write(p []byte) (int, error) {
 	return r.output.Write(p)
 }
 
-// Output returns every byte that the program has written.
-func (t *Terminal) Output() string {
+// Written returns every byte that the program has written.
+func (t *Terminal) Written() string {
 	t.mutex.Lock()
 	defer t.mutex.Unlock()
 	return t.output.String()

@@ -19,7 +19,7 @@ const (
 
 // Guesses at what the things cost that a chunk only points to.
 const (
-	viewCost  = 512
+	labelCost = 256 // with its view
 	alertCost = 256
 	pointCost = 10 // in the index of a lane
 	hostCost  = 192
@@ -79,7 +79,7 @@ type label struct {
 
 // newChunk expects traffic like that of the previous chunk, if there is one.
 func newChunk(first int, previous *chunk) *chunk {
-	c := &chunk{first: first, labelAt: map[labelKey]uint32{}}
+	c := &chunk{first: first}
 	if previous != nil {
 		c.data = make([]byte, 0, len(previous.data))
 		c.packets = make([]packet, 0, len(previous.packets))
@@ -93,7 +93,7 @@ func (c *chunk) end() int { return c.first + len(c.packets) }
 func (c *chunk) isFull() bool { return len(c.packets) == chunkPackets || len(c.data) >= chunkBytes }
 
 func (c *chunk) size() int {
-	return cap(c.data) + c.indexed + len(c.labels)*viewCost +
+	return cap(c.data) + c.indexed + len(c.labels)*labelCost +
 		cap(c.packets)*int(unsafe.Sizeof(packet{})) + cap(c.messages)*int(unsafe.Sizeof(message{}))
 }
 
@@ -118,6 +118,9 @@ func (c *chunk) labelOf(m *dissect.Message, s *Source) uint32 {
 	if canShare {
 		if at, ok := c.labelAt[key]; ok {
 			return at
+		}
+		if c.labelAt == nil {
+			c.labelAt = map[labelKey]uint32{}
 		}
 		c.labelAt[key] = uint32(len(c.labels))
 	}

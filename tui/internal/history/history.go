@@ -94,6 +94,9 @@ func (h *History) addPacket(source string, p *capture.Packet) {
 	}
 	if c == nil || c.isFull() || p.Frame != c.end() {
 		h.makeRoom()
+		if c != nil {
+			c.labelAt = nil // only late messages would need it again
+		}
 		c = newChunk(p.Frame, c)
 		s.chunks = append(s.chunks, c)
 	}

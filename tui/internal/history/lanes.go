@@ -221,6 +221,13 @@ func (s *Source) trimIndexes(first int) {
 			m.trim(first)
 		}
 	}
+	s.Lanes = slices.DeleteFunc(s.Lanes, func(l *Lane) bool {
+		isEmpty := len(l.Sent) == 0 && len(l.Alerts.Frames) == 0
+		if isEmpty {
+			delete(s.laneAt, laneKey{l.Address, l.Protocol})
+		}
+		return isEmpty
+	})
 	s.Pictures = slices.DeleteFunc(s.Pictures, func(p *Pictures) bool {
 		if p.Frames = p.Frames[p.Frames.Before(first):]; len(p.Frames) == 0 {
 			delete(s.picturesAt, p.picturesKey)

@@ -201,10 +201,15 @@ func (a Area) Paint(style Style) { a.Restyle(func(Style) Style { return style })
 // Width returns the columns that text takes.
 func Width(text string) int { return ansi.StringWidth(dissect.Printable(text)) }
 
+// Cut ends text in an ellipsis if it is too wide.
+func Cut(text string, width int) string { return ansi.Truncate(dissect.Printable(text), width, "…") }
+
 // Wrap breaks text into lines of at most width columns.
 func Wrap(text string, width int) []string {
 	if text == "" {
 		return nil
 	}
-	return strings.Split(ansi.Wrap(dissect.Printable(text), max(width, 1), ""), "\n")
+	const unbreakable = "\u2011" // keeps --flags and file-names whole
+	text = ansi.Wrap(strings.ReplaceAll(dissect.Printable(text), "-", unbreakable), max(width, 1), "")
+	return strings.Split(strings.ReplaceAll(text, unbreakable, "-"), "\n")
 }

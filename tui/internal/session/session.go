@@ -19,9 +19,9 @@ import (
 
 // What is kept of captures that have no end in sight, and of files.
 const (
-	StreamBytes = 256 << 20
-	StreamTicks = 20_000 // of each player, for the comparison
-	FileBytes   = 1536 << 20
+	streamBytes = 256 << 20
+	streamTicks = 20_000 // of each player, for the comparison
+	fileBytes   = 1536 << 20
 )
 
 const (
@@ -47,7 +47,6 @@ type Config struct {
 	Reload  func() ([]dissect.Protocol, error)
 	// IsStream bounds the comparison, repeats it as packets come, and keeps less.
 	IsStream bool
-	Limit    int // bytes of history; 0 for the default
 }
 
 // State is how far a Session has come.
@@ -92,13 +91,14 @@ func New(config Config) (*Session, error) {
 	for _, input := range config.Inputs {
 		names, s.feeds = append(names, input.Name), append(s.feeds, feed{Input: input})
 	}
-	limit := FileBytes
+	limit := fileBytes
 	s.config.Options.KeepSamples = analyze.AllSamples
 	if config.IsStream {
-		limit, s.config.Options.KeepSamples = StreamBytes, StreamTicks
+		limit = streamBytes
 	}
-	if config.Limit > 0 {
-		limit = config.Limit
+	// One capture raises its own desyncs. Between several, only the comparison finds them.
+	if config.IsStream && len(config.Inputs) == 1 {
+		s.config.Options.KeepSamples = streamTicks
 	}
 	return s, s.begin(history.New(names, limit), config.Options.Protocols)
 }

@@ -1,6 +1,7 @@
 package session
 
 import (
+	"errors"
 	"fmt"
 	"path/filepath"
 	"time"
@@ -45,8 +46,10 @@ func watch(paths []string, changed func()) (stop func(), err error) {
 				if wanted[filepath.Clean(event.Name)] && event.Has(fsnotify.Write|fsnotify.Create) {
 					settled = time.After(settleTime)
 				}
-			case <-watcher.Errors: // events were lost, and ours may be among them
-				settled = time.After(settleTime)
+			case err := <-watcher.Errors:
+				if errors.Is(err, fsnotify.ErrEventOverflow) { // ours may be among those lost
+					settled = time.After(settleTime)
+				}
 			case <-settled:
 				changed()
 			}
