@@ -75,6 +75,16 @@ func (w *Writer) WriteFrom(interfaceName string, p *Packet, comments ...string) 
 	return w.end(b)
 }
 
+// Declare describes an interface ahead of its packets. Interfaces are otherwise
+// numbered in the order of their first packets.
+func (w *Writer) Declare(interfaceName string, link LinkType) error {
+	if w.isClassic {
+		return nil
+	}
+	_, err := w.interfaceID(writtenInterface{interfaceName, link})
+	return err
+}
+
 // SetDropped sets the count of lost packets that Close records.
 func (w *Writer) SetDropped(packets int) { w.dropped = packets }
 

@@ -54,6 +54,7 @@ func TestNamesCommentsDirectionsAndDrops(t *testing.T) {
 	w := NewWriter(&file)
 	sent, raw := ethernet(udpFrame(near, far, "x")), udpFrame(far, near, "y")[ethernetHeader:]
 	sent.Direction = Outbound
+	check(t, w.Declare("b.pcap", linkRaw))
 	check(t, w.WriteFrom("a.pcap", sent, "first", "and second"))
 	check(t, w.WriteFrom("b.pcap", &Packet{Time: epoch + 1, Link: linkRaw, Data: raw}))
 	w.SetDropped(17)
@@ -63,8 +64,8 @@ func TestNamesCommentsDirectionsAndDrops(t *testing.T) {
 	if packets := must(readAll(source))(t); packets[0].Direction != Outbound || packets[1].Direction != UnknownDirection || source.Status().Dropped != 17 {
 		t.Errorf("read back %+v with %+v", packets, source.Status())
 	}
-	got := tshark(t, file.Bytes(), "-e", "frame.interface_name", "-e", "frame.time_epoch", "-e", "frame.packet_flags_direction", "-e", "frame.comment", "-e", "ip.src")
-	want := []string{"a.pcap\t1700000000.000000000\t0x00000002\tfirst,and second\t192.0.2.1", "b.pcap\t1700000000.000000001\t\t\t192.0.2.2"}
+	got := tshark(t, file.Bytes(), "-e", "frame.interface_id", "-e", "frame.interface_name", "-e", "frame.time_epoch", "-e", "frame.packet_flags_direction", "-e", "frame.comment", "-e", "ip.src")
+	want := []string{"1\ta.pcap\t1700000000.000000000\t0x00000002\tfirst,and second\t192.0.2.1", "0\tb.pcap\t1700000000.000000001\t\t\t192.0.2.2"}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)
 	}
