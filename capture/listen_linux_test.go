@@ -151,30 +151,3 @@ func TestUnknownInterfaceListsTheKnown(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
-
-// BenchmarkListen writes out 100,000 packets a second, and reports the drops.
-// Run it with -benchtime 1000000x for ten seconds of traffic.
-func BenchmarkListen(b *testing.B) {
-	isolate(b)
-	source, send := listenOn(b, "right"), sender(b, "192.0.2.2")
-	kept := make(chan int)
-	go func() {
-		w, p, count := NewWriter(io.Discard), Packet{}, 0
-		for err := error(nil); err == nil || errors.Is(err, ErrIdle); {
-			if err = source.Next(&p); err == nil && w.Write(&p) == nil {
-				count++
-			}
-		}
-		kept <- count
-	}()
-	began, sent := time.Now(), 0
-	for ; b.Loop(); sent++ {
-		if sent%100 == 0 {
-			time.Sleep(time.Until(began.Add(time.Duration(sent) * 10 * time.Microsecond)))
-		}
-		send("12345678")
-	}
-	time.Sleep(time.Second)
-	check(b, source.Close())
-	b.ReportMetric(float64(sent-<-kept), "lost")
-}
