@@ -145,7 +145,8 @@ func (d *dissector) join(flow *dissect.Flow) *hostPair {
 		d.pairs[key] = &hostPair{ends: map[capture.Transport][][2]netip.AddrPort{}}
 	}
 	pair := d.pairs[key]
-	ends := append(pair.ends[flow.Transport], flow.Ends)
+	ends := pair.ends[flow.Transport]
+	ends = append(ends, flow.Ends)
 	pair.ends[flow.Transport] = ends[max(0, len(ends)-maxPartners):]
 	return pair
 }

@@ -83,9 +83,8 @@ func (p *parser) packedBody() status {
 func (p *parser) packedScalar(raw []byte) status {
 	switch {
 	case p.item.kind == String:
-		// A member that has lost its mark runs on in the string before it.
-		if end := bytes.LastIndexByte(raw, '='); p.hide && end >= 0 && NamesPassword(raw[:end]) {
-			p.item.isSecret = true
+		if password := runOnPassword(raw); p.hide && !p.item.isSecret && password != nil {
+			p.item.isSecret, raw = true, password
 		}
 		return p.addString(raw, unescapePacked, p.pos)
 	case len(raw) == 0:
@@ -94,6 +93,18 @@ func (p *parser) packedScalar(raw []byte) status {
 		p.misreads("drops an inf or nan")
 	}
 	return p.addNumber(p.item.kind, raw, p.pos)
+}
+
+// runOnPassword finds the value of a password that has lost its mark, and so
+// runs on in the string before it.
+func runOnPassword(raw []byte) []byte {
+	for {
+		key, rest, ok := bytes.Cut(raw, []byte("="))
+		if !ok || NamesPassword(key) {
+			return rest
+		}
+		raw = rest
+	}
 }
 
 // unescapePacked leaves a '+' alone unless two hex digits follow.

@@ -309,7 +309,7 @@ func (p *parser) misreads(effect string) {
 		return
 	}
 	key := p.item.key
-	for i := len(p.open) - 1; i > 0 && p.open[i].kind == List; i-- {
+	for i := len(p.open) - 1; p.misread.Count == 0 && i > 0 && p.open[i].kind == List; i-- {
 		key = p.nodes[p.open[i].index].key
 	}
 	p.noteMisreading(key, effect)

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/tickshark/tickshark/dissect/atlas/internal/codec"
 )
@@ -130,17 +129,25 @@ func (s *Schema) findAncestors(d *definition, path []*definition) {
 		case parent == nil:
 			s.flaw(UnknownType, "%s inherits from %.64q, which is not defined", d, name)
 		case parent.state == resolving:
-			var names []string
-			for _, link := range path[slices.Index(path, parent):] {
-				names = append(names, link.name)
-			}
-			s.flaw(Cycle, "the definitions form a cycle, %.400s -> %.64s; it is cut at %s", strings.Join(names, " -> "), name, d)
+			s.flaw(Cycle, "the definitions form a cycle, %s; it is cut at %s", cycleText(path, parent), d)
 		default:
 			s.findAncestors(parent, path)
 			s.inherit(d, parent)
 		}
 	}
 	d.state = resolved
+}
+
+// cycleText names the end of a path that leads back to start.
+func cycleText(path []*definition, start *definition) string {
+	const maxLinks = 8
+	text := fmt.Sprintf("%.64s", start.name)
+	for _, link := range slices.Backward(path[max(0, len(path)-maxLinks):]) {
+		if text = fmt.Sprintf("%.64s -> %s", link.name, text); link == start {
+			return text
+		}
+	}
+	return "... -> " + text
 }
 
 func (s *Schema) inherit(d, parent *definition) {
