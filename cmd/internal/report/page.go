@@ -31,7 +31,7 @@ const (
 	cyan   tint = "36"
 )
 
-func (p Palette) append(line []byte, t tint, text string) []byte {
+func (p Palette) appendTinted(line []byte, t tint, text string) []byte {
 	if !p || t == plain || text == "" {
 		return append(line, text...)
 	}
@@ -39,7 +39,7 @@ func (p Palette) append(line []byte, t tint, text string) []byte {
 	return append(append(line, text...), "\x1b[0m"...)
 }
 
-func (p Palette) paint(t tint, text string) string { return string(p.append(nil, t, text)) }
+func (p Palette) paint(t tint, text string) string { return string(p.appendTinted(nil, t, text)) }
 
 // page lays out a text report. What it is given must be safe for a terminal.
 type page struct {

@@ -141,13 +141,13 @@ func (f *textLines) appendPlace(line []byte, at dissect.Place) []byte {
 }
 
 func (f *textLines) appendMessage(line []byte, m *dissect.Message) []byte {
-	line = f.Palette.append(f.appendPlace(line, m.Place), cyan, m.Flow.Protocol)
+	line = f.appendTinted(f.appendPlace(line, m.Place), cyan, m.Flow.Protocol)
 	line = append(append(line, ' '), dissect.Printable(m.Kind)...)
 	return m.AppendSummary(append(line, ": "...))
 }
 
 func (f *textLines) appendAlert(line []byte, a *dissect.Alert) []byte {
-	line = f.Palette.append(f.appendPlace(line, a.Place), severityTint(a.Severity), "! "+string(a.Severity)+" "+a.Code+":")
+	line = f.appendTinted(f.appendPlace(line, a.Place), severityTint(a.Severity), "! "+string(a.Severity)+" "+a.Code+":")
 	return append(append(line, ' '), a.Text...)
 }
 

@@ -129,7 +129,7 @@ func textCell(text string) string {
 	pieces := strings.Split(dissect.Printable(text), ";")
 	for i, piece := range pieces {
 		start := strings.TrimLeft(piece, ` "`)
-		if start == "" || !strings.Contains("=+-@", start[:1]) {
+		if start == "" || !strings.ContainsAny(start[:1], "=+-@") {
 			continue
 		}
 		if _, err := strconv.ParseFloat(start, 64); err != nil {

@@ -39,7 +39,7 @@ func TestStreamsCSV(t *testing.T) {
 
 func TestNoFormulaReachesACell(t *testing.T) {
 	for text, want := range map[string]string{
-		"=1+1": "'=1+1", "@SUM(A1)": "'@SUM(A1)", " +A1": "' +A1", "-2+3": "'-2+3", "a;=B1": "a;'=B1",
+		"=1+1": "'=1+1", "@SUM(A1)": "'@SUM(A1)", "a; +A1": "a;' +A1", "-2+3": "'-2+3", "a;=B1": "a;'=B1",
 		"\t=1": `\t=1`, "\r=1": `\r=1`, "-2.5": "-2.5", "a=b": "a=b", "": "",
 	} {
 		if got := textCell(text); got != want {
