@@ -21,6 +21,8 @@ type diffPage struct {
 	page
 	summaries []analyze.Summary
 	short     func(string) string // drops the folders that the sources share
+	// lastAdvice keeps a run of matches that agree from all repeating it.
+	lastAdvice string
 }
 
 // DiffText writes the comparison for people. The summaries are those of the
@@ -69,7 +71,8 @@ func (p *diffPage) match(m *desync.Match) {
 		}
 		p.evidence(first)
 	}
-	if m.Advice != "" {
+	if m.Advice != "" && (m.Verdict == desync.Desync || m.Advice != p.lastAdvice) {
+		p.lastAdvice = m.Advice
 		p.heading("What to do next")
 		p.paragraph(p.short(m.Advice))
 	}

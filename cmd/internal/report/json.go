@@ -46,8 +46,12 @@ func (t rawText) MarshalJSON() ([]byte, error) { return appendString(nil, string
 // character that could drive a terminal, such as U+009B. Each byte that is not
 // UTF-8 becomes U+FFFD.
 func appendString(b []byte, text string) []byte {
-	b = append(b, '"')
-	for _, r := range text {
+	literal := 0
+	for literal < len(text) && text[literal]-' ' <= '~'-' ' && text[literal] != '"' && text[literal] != '\\' {
+		literal++
+	}
+	b = append(append(b, '"'), text[:literal]...)
+	for _, r := range text[literal:] {
 		switch {
 		case r == '"' || r == '\\':
 			b = append(b, '\\', byte(r))
