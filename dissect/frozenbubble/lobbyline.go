@@ -42,7 +42,9 @@ func parseLobbyLine(line span, fromServer bool) (l lobbyLine, err error) {
 		return l, err
 	}
 	l.kind = kindCommand
-	l.word, l.rest = line.cut(' ')
+	if l.word, l.rest = line.cut(' '); l.word.isEmpty() {
+		return l, wire.Errorf(line.offset, "no word follows the tag")
+	}
 	if !fromServer {
 		return l, nil
 	}
@@ -53,7 +55,9 @@ func parseLobbyLine(line span, fromServer bool) (l lobbyLine, err error) {
 	case l.word.is("PUSH"):
 		l.kind = kindPush
 		l.word, l.rest = l.rest.cut(' ')
-		l.cutColon()
+		if l.cutColon(); l.word.isEmpty() {
+			return l, wire.Errorf(l.word.offset, "a push needs an event")
+		}
 	case l.word.is("???"):
 		l.kind = kindFatal
 	default:
