@@ -59,7 +59,7 @@ func contentOf(t *testing.T, path ...string) []byte {
 
 func TestEvidenceInTshark(t *testing.T) {
 	tshark, dir := toolNamed(t, "tshark"), unpackedFolder(t, "core/lockstep-altered")
-	outputIn(t, dir, "tickshark", "diff", "-w", "evidence.pcapng", filepath.Join(dir, "a.pcap"), filepath.Join(dir, "b.pcap"))
+	outputIn(t, dir, "tickshark", "diff", "-w", "evidence.pcapng", filepath.Join(dir, "b.pcap"), filepath.Join(dir, "a.pcap"))
 	fields := func(file string, names ...string) (rows [][]string) {
 		args := []string{"-n", "-r", file, "-T", "fields"}
 		for _, name := range names {
@@ -72,8 +72,11 @@ func TestEvidenceInTshark(t *testing.T) {
 		return rows
 	}
 	counts, times, last, alerts := map[string]int{}, map[string]float64{}, 0.0, 0
-	for _, row := range fields("evidence.pcapng", "frame.interface_name", "frame.time_relative", "frame.comment") {
+	for _, row := range fields("evidence.pcapng", "frame.interface_name", "frame.time_relative", "frame.comment", "frame.interface_id") {
 		peer, comment := row[0], row[2]
+		if (peer == "b.pcap") != (row[3] == "0") {
+			t.Fatalf("%s is interface %s", peer, row[3])
+		}
 		counts[peer]++
 		at, err := strconv.ParseFloat(row[1], 64)
 		if err != nil || at < last {

@@ -46,7 +46,7 @@ func parseDatagram(data []byte) (d datagram, err error) {
 }
 
 // discovery decodes a flow of probes and their answers.
-type discovery struct{ out dissect.Output }
+type discovery struct{ *dissector }
 
 // Decode implements dissect.Decoder.
 func (f discovery) Decode(p *dissect.Packet) {
@@ -59,7 +59,9 @@ func (f discovery) Decode(p *dissect.Packet) {
 	switch d.kind {
 	case kindServerHere:
 		port, _ := d.port.number()
-		f.out.Host(dissect.Host{Place: p.Place, Address: netip.AddrPortFrom(p.Src().Addr(), uint16(port)), Version: d.version.String(), State: stateServer})
+		if server := netip.AddrPortFrom(p.Src().Addr(), uint16(port)); !f.greeted[server] {
+			f.out.Host(dissect.Host{Place: p.Place, Address: server, Version: d.version.String(), State: stateServer})
+		}
 	case kindRefusal:
 		f.out.Alert(p.Place, closedAlert, "the server speaks version "+d.version.String()+" and refuses the probe")
 	}

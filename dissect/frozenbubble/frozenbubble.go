@@ -61,12 +61,14 @@ func (Protocol) Info() dissect.Info {
 
 // New implements dissect.Protocol.
 func (Protocol) New(out dissect.Output, _ dissect.Config) (dissect.Dissector, error) {
-	return &dissector{out: out, games: map[netip.AddrPort][]*game{}}, nil
+	return &dissector{out: out, games: map[netip.AddrPort][]*game{}, greeted: map[netip.AddrPort]bool{}}, nil
 }
 
 type dissector struct {
 	out   dissect.Output
 	games map[netip.AddrPort][]*game // those with an open connection, by server
+	// greeted is the servers whose names are in the roster, which an answer to a probe lacks.
+	greeted map[netip.AddrPort]bool
 }
 
 func fieldInfos() []dissect.FieldInfo {

@@ -314,6 +314,15 @@ func TestRoster(t *testing.T) {
 	}
 }
 
+func TestALaterProbeKeepsTheServersName(t *testing.T) {
+	c := conversation("FB/1.2 PUSH: SERVER_READY arena fr")
+	ends := connect(new(prototest.Capture), new(prototest.Capture), 0, 0, 1511).ends
+	c.UDP(time.Second, ends[1], ends[0], []byte("FB/1.2 SERVER HERE AT PORT 4242"))
+	if roster := run(t, c).Summaries[0].Roster; len(roster) != 1 || roster[0].Name != "arena" {
+		t.Errorf("got %v", roster)
+	}
+}
+
 func TestFramingChangesNothing(t *testing.T) {
 	script := recorded(t, "f-attacks/gina.pcap")
 	lines := func(s stage) (all []string) {

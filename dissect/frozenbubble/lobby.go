@@ -22,6 +22,7 @@ const (
 const (
 	serverNickLength = 10 // the server cuts nicks to this
 	maxOpenRequests  = 16
+	maxServers       = 4096 // as many as a roster holds
 )
 
 // lobby is what a connection has said outside the game.
@@ -142,6 +143,9 @@ func (c *connection) push(at dissect.Place, l *lobbyLine) {
 	switch string(l.word.data) {
 	case "SERVER_READY":
 		c.inLobby = c.game == nil
+		if len(c.greeted) < maxServers {
+			c.greeted[c.serverAddress()] = true
+		}
 		name, language := l.rest.cut(' ')
 		c.out.Host(dissect.Host{
 			Place: at, Address: c.serverAddress(), Name: name.String(), Version: l.version.String(),

@@ -16,7 +16,7 @@ const (
 )
 
 const (
-	doubtPartial   = "the capture lacks part of this round, so only the bubbles seen to stick are shown"
+	doubtPartial   = "the capture lacks part of this round; these bubbles were seen to stick, and may have moved or popped since"
 	doubtChain     = "bubbles have fallen with chain reactions on, and those send no message"
 	doubtNoOptions = "bubbles have fallen, and the capture lacks the options that say whether they set off chain reactions"
 	doubtVariant   = "the room's options change the rules in ways that are not modelled"

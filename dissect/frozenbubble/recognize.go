@@ -41,7 +41,7 @@ func (*dissector) Recognize(p dissect.Probe) dissect.Recognition {
 // Open implements dissect.Dissector.
 func (d *dissector) Open(p dissect.Probe) dissect.Decoder {
 	if p.Flow.Transport == capture.UDP {
-		return discovery{d.out}
+		return discovery{d}
 	}
 	s := surveyOf(p)
 	c := &connection{dissector: d, flow: p.Flow, server: s.server, ids: s.ids}

@@ -132,6 +132,13 @@ func (n *Notes) Write(w io.Writer, j *job.Job, result *desync.Result, summaries 
 }
 
 func (n *Notes) merge(out *capture.Writer, peers []*peer, result *desync.Result) error {
+	for _, p := range peers { // so that the interfaces are numbered as the files were given
+		if !p.ended {
+			if err := out.Declare(p.label, p.next.Link); err != nil {
+				return err
+			}
+		}
+	}
 	proofs, short := proofs(result), report.Shortener(result)
 	comments := []string{short(verdictComment(peers, result))}
 	for ; ; comments = comments[:0] {
