@@ -13,6 +13,10 @@ import (
 // sign of an operation. It bounds what other TCP traffic costs.
 const maxProbed = 32 << 10
 
+// probedTail is how much of that is searched until the last chance, so that being
+// asked again and again does not cost the square of its length.
+const probedTail = 4 << 10
+
 // searchedCodecs are tried side by side while the codec is not known.
 var searchedCodecs = []codec.Codec{codec.Packed, codec.XML, codec.Bach, codec.Binary1}
 
@@ -35,6 +39,9 @@ func (d *dissector) recognizeConnection(probe dissect.Probe) dissect.Recognition
 			}
 		case !hasGap:
 			isForeign = isForeign || !mayOpen
+		}
+		if !probe.Final {
+			data = data[max(0, len(data)-probedTail):]
 		}
 		if hasGap && holdsOperation(data) {
 			return dissect.Yes

@@ -192,7 +192,7 @@ func (s *stream) failed(r *codec.Reader) {
 	r.SetSearching(true)
 	s.lostBy, s.lostAt = "a message that could not be read", err.Start
 	if err.IsLimit {
-		s.out.Alert(s.at, limitAlert, fmt.Sprintf("a %s message is skipped, being beyond a limit %s", r.Codec(), &err))
+		s.out.Alert(s.at, limitAlert, fmt.Sprintf("%s message skipped, %s", r.Codec(), &err))
 	} else {
 		s.out.Malformed(s.at, fmt.Errorf("%s message, %w", r.Codec(), &err))
 	}
