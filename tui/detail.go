@@ -178,7 +178,7 @@ func (d *detail) drawBeside(a screen.Area, hasFocus bool, focus func()) {
 		y = notes.Paragraph(y, alert.style, alert.text)
 	}
 	_, a = a.SplitTop(min(y, notes.H))
-	tree, bytes := divide(a, a.W-hexWidth(bytesPerLine(a.W-leastTree))-2)
+	tree, bytes := divide(a, min(a.W-hexWidth(bytesPerLine(a.W-leastTree))-2, 2*leastTree))
 	d.drawTree(tree, hasFocus)
 	d.onClick(tree, focus)
 	d.drawBytes(bytes.Sub(1, 0, bytes.W, bytes.H), focus)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/tickshark/tickshark/dissect/desync"
 	"github.com/tickshark/tickshark/tui/internal/screen"
@@ -50,7 +51,7 @@ func (p *diffPane) draw(a screen.Area) {
 	if p.cursor != p.synced && len(p.lines) > 0 && !p.isLoading {
 		p.followCursor()
 	}
-	ticks, rest := a.SplitTop(min(len(p.lines)+1, a.H-min(len(wrap(notes, a.W-2))+1, a.H/3)))
+	ticks, rest := a.SplitTop(min(len(p.lines)+headingRows, a.H-min(len(wrap(notes, a.W-2))+1, a.H/3)))
 	if isCut := p.drawLines(ticks, l.lane); isCut && p.lines[p.selected].Count == 1 {
 		row := p.lines[p.selected].First
 		notes = slices.Insert(notes, 0, span{string(row.Left().Role) + ": " + row.Left().Value, strong},
@@ -112,25 +113,33 @@ var rowLooks = [...]mark{
 	desync.Unchecked: {"?", "unchecked", faint},
 }
 
+const headingRows = 2
+
+// headings gives a side's title two rows, as in "sent" over "a.pcap", so that
+// short values leave room for what differs.
+func (p *diffPane) headings(title string, v desync.View, width int) (upper, lower []span) {
+	role, source, _ := strings.Cut(strings.TrimSuffix(p.brief(title), ")"), " (")
+	where := "Frame"
+	if v.Source != "" && p.History.Source(v.Source) == nil {
+		where = "Row" // of a log
+	}
+	return []span{{shorten(role, width), strong}, {}}, []span{{shorten(source, width), faint}, {where, faint}}
+}
+
 // drawLines reports whether any value or change was too wide for its column.
 func (p *diffPane) drawLines(a screen.Area, lane *desync.Lane) (isCut bool) {
-	valueWidth := max((a.W-36)/2-a.W/20, 8)
-	fit := func(text string, width int) string {
-		isCut = isCut || screen.Width(text) > width
-		return screen.Cut(text, width)
-	}
-	from, to := p.window(len(p.lines), a.H-1)
-	where := func(side func() desync.View) span {
-		if source := side().Source; source != "" && p.History.Source(source) == nil {
-			return span{"Row", faint} // of a log
-		}
-		return span{"Frame", faint}
-	}
+	from, to := p.window(len(p.lines), a.H-headingRows)
 	if from == to {
 		return false
 	}
-	first := p.lines[from].First
-	table := [][]span{{{"Tick", faint}, {screen.Cut(p.brief(lane.Left), valueWidth), faint}, where(first.Left), {}, {screen.Cut(p.brief(lane.Right), valueWidth), faint}, where(first.Right), {}}}
+	valueWidth := max(min((a.W-36)/2-a.W/20, (a.W-2)/3), 8)
+	leftUpper, leftLower := p.headings(lane.Left, p.lines[from].First.Left(), valueWidth)
+	rightUpper, rightLower := p.headings(lane.Right, p.lines[from].First.Right(), valueWidth)
+	blank := []span{{}}
+	table := [][]span{
+		slices.Concat(blank, leftUpper, blank, rightUpper, blank),
+		slices.Concat([]span{{"Tick", faint}}, leftLower, blank, rightLower, blank),
+	}
 	for _, line := range p.lines[from:to] {
 		if line.Count > 1 {
 			table = append(table, nil)
@@ -144,13 +153,14 @@ func (p *diffPane) drawLines(a screen.Area, lane *desync.Lane) (isCut bool) {
 			if v.Frame == 0 {
 				return []span{{cmp.Or(v.Value, "-"), style}, {}}
 			}
-			return []span{{fit(v.Value, valueWidth), style}, {strconv.Itoa(v.Frame), faint}}
+			isCut = isCut || screen.Width(v.Value) > valueWidth
+			return []span{{screen.Cut(v.Value, valueWidth), style}, {strconv.Itoa(v.Frame), faint}}
 		}
 		table = append(table, slices.Concat([]span{{strconv.FormatInt(line.First.Tick, 10), style}}, side(line.First.Left()),
-			[]span{{look.symbol, look.style}}, side(line.First.Right()), []span{{fit(describeChanges(line.First.Changes()), max(a.W-2*valueWidth-24, a.W/4)), style}}))
+			[]span{{look.symbol, look.style}}, side(line.First.Right()), []span{{describeChanges(line.First.Changes()), style}}))
 	}
-	drawTable(a.Inset(1), table, 1+a.W/120, 0, 2, 5)
-	_, a = a.SplitTop(1)
+	isCut = drawTable(a.Inset(1), table, 1+a.W/120, 0, 2, 5) || isCut
+	_, a = a.SplitTop(headingRows)
 	for y, line := range p.lines[from:to] {
 		if look := rowLooks[line.First.Status]; line.Count > 1 {
 			if line.IsMixed {

@@ -102,8 +102,8 @@ var bindings = []binding{
 	{"Moving", right, []string{"right", "l"}, "Right, or open a branch"},
 	{"Moving", pageUp, []string{"pgup", "ctrl+u"}, "A page up"},
 	{"Moving", pageDown, []string{"pgdown", "ctrl+d"}, "A page down"},
-	{"Moving", toStart, []string{"home", "g"}, "To the start"},
-	{"Moving", toEnd, []string{"end", "G"}, "To the end"},
+	{"Moving", toStart, []string{"g", "home"}, "To the start"},
+	{"Moving", toEnd, []string{"G", "end"}, "To the end"},
 	{"Moving", open, []string{"enter"}, "Open what is selected"},
 	{"Moving", back, []string{"esc"}, "Back, or clear filter"},
 }

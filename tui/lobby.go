@@ -1,7 +1,7 @@
 package tui
 
 import (
-	"slices"
+	"net/netip"
 
 	"github.com/tickshark/tickshark/dissect"
 	"github.com/tickshark/tickshark/tui/internal/screen"
@@ -25,48 +25,53 @@ func (p *lobbyPane) act(a action) bool {
 }
 
 func (p *lobbyPane) hints() []hint {
-	return []hint{hintFor("its last packet", open), hintFor("select", up, down), p.playHint(), hintFor("end of the capture", toEnd)}
+	return []hint{hintFor("its packet", open), hintFor("select", up, down), p.playHint(), hintFor("end of the capture", toEnd)}
 }
 
-// gather merges the captures' rosters. Of two entries for one address it takes
+// gather merges the captures' rosters, and returns how many hosts have been seen
+// by the cursor. The others follow them. Of two entries for one address it takes
 // the one that has a round trip.
-func (p *lobbyPane) gather() (later int) {
+func (p *lobbyPane) gather() (seen int) {
 	p.hosts = p.hosts[:0]
-	for i, source := range p.History.Sources {
+	at := map[netip.AddrPort]int{}
+	var later []*dissect.Host
+	for _, source := range p.History.Sources {
 		hosts, notYet := source.Roster(p.frameAfterCursor(source))
-		later = max(later, notYet)
-		if i == 0 {
-			p.hosts = append(p.hosts, hosts...)
-			continue
-		}
+		later = append(later, notYet...)
 		for _, host := range hosts {
-			if at := slices.IndexFunc(p.hosts, func(known *dissect.Host) bool { return known.Address == host.Address }); at < 0 {
-				p.hosts = append(p.hosts, host)
-			} else if p.hosts[at].RoundTrip == 0 && host.RoundTrip != 0 {
-				p.hosts[at] = host
+			if i, ok := at[host.Address]; !ok {
+				at[host.Address], p.hosts = len(p.hosts), append(p.hosts, host)
+			} else if p.hosts[i].RoundTrip == 0 && host.RoundTrip != 0 {
+				p.hosts[i] = host
 			}
 		}
 	}
-	return later
+	seen = len(p.hosts)
+	for _, host := range later {
+		if _, ok := at[host.Address]; !ok {
+			at[host.Address], p.hosts = len(p.hosts), append(p.hosts, host)
+		}
+	}
+	return seen
 }
 
 func (p *lobbyPane) draw(a screen.Area) {
-	later := p.gather()
-	switch {
-	case p.explainNoPackets(a):
+	if p.explainNoPackets(a) {
 		return
-	case len(p.hosts) == 0 && later > 0:
-		explain(a, "Nobody yet", "The roster is empty at the cursor, and gets "+counted(later, "host")+" later. Press "+
-			keyFor(toEnd)+" for the end of the capture, or "+keyFor(togglePlay)+" to play.")
-		return
-	case len(p.hosts) == 0:
+	}
+	seen := p.gather()
+	if len(p.hosts) == 0 {
 		explain(a, "No roster", "No lobby packet or server list has been seen. Start the capture before the players join.")
 		return
 	}
 	lines, detail := a.SplitTop(min(max(a.H-5, a.H/2), len(p.hosts)+1))
 	from, to := p.window(len(p.hosts), lines.H-1)
 	rows := [][]span{{{"Name", faint}, {"Address", faint}, {"State", faint}, {"Round trip", faint}, {"Version", faint}, {"Protocol", faint}, {}}}
-	for _, host := range p.hosts[from:to] {
+	for i, host := range p.hosts[from:to] {
+		if from+i >= seen {
+			rows = append(rows, []span{{host.Name, faint}, {host.Address.String(), faint}, {"not seen yet", faint}, {}, {}, {host.Flow.Protocol, faint}, {}})
+			continue
+		}
 		roundTrip := "-"
 		if host.RoundTrip != 0 {
 			roundTrip = milliseconds(host.RoundTrip)
@@ -81,13 +86,13 @@ func (p *lobbyPane) draw(a screen.Area) {
 	p.highlight(lines, selected)
 	p.onClick(lines, func() {})
 
-	title := counted(len(p.hosts), "host") + " at " + p.clock(p.now()) + " s"
-	if later > 0 {
-		title += ", " + count(later) + " more later"
+	title := counted(seen, "host") + " at " + p.clock(p.now()) + " s"
+	if seen < len(p.hosts) {
+		title += "; " + keyFor(toEnd) + " goes to the end, where there are " + count(len(p.hosts))
 	}
 	detail = rule(detail, title).Inset(1)
 	host := p.hosts[p.selected]
-	drawSpans(detail, 0, 0, span{host.Name, strong}, span{" " + host.Address.String() + " is " + host.State, plain},
-		span{", as of frame " + count(host.Frame) + " of " + p.sourceName(host.Flow.Source), faint})
+	drawSpans(detail, 0, 0, span{host.Name, strong}, span{" " + host.Address.String() + ": " + host.State, plain},
+		span{" from frame " + count(host.Frame) + " of " + p.sourceName(host.Flow.Source), faint})
 	detail.Paragraph(1, plain, host.Detail)
 }

@@ -119,7 +119,11 @@ func (p *packetsPane) drawList(a screen.Area) {
 	const roomForPorts = 130
 	p.height = max(a.H-1, 0)
 	p.shown = p.around()
-	table := [][]span{{{" ", plain}, {"", faint}, {"Frame", faint}, {"Time", faint}, {"From", faint}, {}, {"To", faint}, {"Protocol", faint}, {"Summary", faint}}}
+	source := ""
+	if len(p.History.Sources) > 1 {
+		source = "File"
+	}
+	table := [][]span{{{" ", plain}, {source, faint}, {"Frame", faint}, {"Time", faint}, {"From", faint}, {}, {"To", faint}, {"Protocol", faint}, {"Summary", faint}}}
 	for _, at := range p.shown {
 		row, _ := p.History.Row(at)
 		table = append(table, p.cells(&row, a.W >= roomForPorts))

@@ -121,7 +121,7 @@ func (p *prompt) drawCandidates(body screen.Area) {
 	for _, c := range candidates[first:min(first+box.H, len(candidates))] {
 		rows = append(rows, []span{{c.Name, strong}, {string(c.Type), accent}, {c.Help, faint}})
 	}
-	drawTable(box, rows, 0)
+	drawTable(box, rows, 2)
 	box.Line(p.choice - first).Paint(selected)
 }
 

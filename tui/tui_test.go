@@ -163,7 +163,7 @@ func TestEmptyViewsSayWhy(t *testing.T) {
 }
 
 func TestServerListIsARoster(t *testing.T) {
-	explore(t, samples(t, "atlas/metaserver/capture")).keys("4G").sees("metaserver", "Address")
+	explore(t, samples(t, "atlas/metaserver/capture")).keys("4").sees("not seen yet").keys("G").sees("3 hosts at", "saltmarsh", "198.51.100.20:6767")
 }
 
 func TestTextFromTheWireStaysText(t *testing.T) {

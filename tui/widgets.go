@@ -28,9 +28,9 @@ func drawSpans(a screen.Area, x, y int, spans ...span) int {
 }
 
 // drawTable lines up columns, and gives the last one the width that is left.
-// Columns that are empty throughout take no room.
-func drawTable(a screen.Area, rows [][]span, gap int, rightAligned ...int) {
-	gap = max(gap, 1)
+// Columns that are empty throughout take no room. It reports whether the last
+// column was cut.
+func drawTable(a screen.Area, rows [][]span, gap int, rightAligned ...int) (isCut bool) {
 	var widths []int
 	for _, row := range rows {
 		for i, cell := range row {
@@ -46,6 +46,7 @@ func drawTable(a screen.Area, rows [][]span, gap int, rightAligned ...int) {
 			switch {
 			case i == len(row)-1:
 				a.Text(x, y, cell.style, cell.text)
+				isCut = isCut || cell.text != "" && x+screen.Width(cell.text) > a.W
 			case slices.Contains(rightAligned, i):
 				a.Sub(x, y, widths[i], 1).Right(0, cell.style, cell.text)
 			default:
@@ -56,6 +57,7 @@ func drawTable(a screen.Area, rows [][]span, gap int, rightAligned ...int) {
 			}
 		}
 	}
+	return isCut
 }
 
 // shorten cuts the middle out of text that is too wide, since addresses and

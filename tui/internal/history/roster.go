@@ -52,13 +52,14 @@ func (r *roster) trim(first int) {
 	}
 }
 
-// Roster returns the hosts as they stood before a frame, and counts those that come later.
-func (s *Source) Roster(before int) (hosts []*dissect.Host, later int) {
+// Roster returns the hosts as they stood before a frame, and the first state of
+// those that come later.
+func (s *Source) Roster(before int) (hosts, later []*dissect.Host) {
 	for _, states := range s.roster.hosts {
 		if n := statesBefore(states, before); n > 0 {
 			hosts = append(hosts, &states[n-1])
 		} else {
-			later++
+			later = append(later, &states[0])
 		}
 	}
 	return hosts, later
@@ -74,7 +75,7 @@ func (h *History) NameOf(address netip.AddrPort) string {
 			}
 		}
 	}
-	if address.Addr().IsLoopback() {
+	if ip := address.Addr(); ip == netip.IPv6Loopback() || ip == netip.AddrFrom4([4]byte{127, 0, 0, 1}) { // which every program shares
 		return ""
 	}
 	for _, s := range h.Sources {
