@@ -2,6 +2,7 @@ package desync
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 
 	"github.com/tickshark/tickshark/dissect"
@@ -40,68 +41,26 @@ func (x *probeIndex) bit(id uint32) (*uint64, uint64) {
 	return &x.filter[slot/64], 1 << (slot % 64)
 }
 
-func (x *probeIndex) add(log *packetLog, owner probeOwner) {
-	n, next, stride := 0, 0, max(1, log.count/spreadProbes)
-	log.each(func(p packet) {
-		if n == next || n < edgeProbes || n >= log.count-edgeProbes {
-			if owners := x.owners[p.id]; len(owners) <= maxProbeOwners && !slices.Contains(owners, owner) {
-				word, bit := x.bit(p.id)
-				*word |= bit
-				x.owners[p.id] = append(owners, owner)
-			}
+func (x *probeIndex) add(packets []packet, owner probeOwner) {
+	edge := min(edgeProbes, len(packets))
+	for _, p := range slices.Concat(packets[:edge], thinned(packets, spreadProbes), packets[len(packets)-edge:]) {
+		if owners := x.owners[p.id]; len(owners) <= maxProbeOwners && !slices.Contains(owners, owner) {
+			word, bit := x.bit(p.id)
+			*word |= bit
+			x.owners[p.id] = append(owners, owner)
 		}
-		if n++; n > next {
-			next += stride
-		}
-	})
+	}
 }
 
-// findCandidates returns the likeliest first.
-func findCandidates(links []*link) []candidate {
-	index := &probeIndex{owners: map[uint32][]probeOwner{}}
-	for i, l := range links {
-		for side := range dissect.Side(2) {
-			index.add(&l.packets[side], probeOwner{i, side})
-		}
-	}
-	votes := map[candidate]int{}
-	for i, l := range links {
-		for side := range dissect.Side(2) {
-			index.vote(links, probeOwner{i, side}, &l.packets[side], votes)
-		}
-	}
-	all := make([]candidate, 0, len(votes))
-	for c, count := range votes {
-		// One shared id among many packets is a chance collision.
-		if count > 1 {
-			all = append(all, c)
-		}
-	}
-	slices.SortFunc(all, func(c, d candidate) int {
-		return cmp.Or(votes[d]-votes[c], c.a-d.a, c.b-d.b, int(c.flip)-int(d.flip))
-	})
-	type contest struct {
-		link  int
-		rival *Recorder
-	}
-	tried := map[contest]int{}
-	return slices.DeleteFunc(all, func(c candidate) bool {
-		forA, forB := contest{c.a, links[c.b].source}, contest{c.b, links[c.a].source}
-		tried[forA]++
-		tried[forB]++
-		return tried[forA] > maxRivals && tried[forB] > maxRivals
-	})
-}
-
-func (x *probeIndex) vote(links []*link, voter probeOwner, log *packetLog, votes map[candidate]int) {
+func (x *probeIndex) vote(links []*link, voter probeOwner, packets []packet, votes map[candidate]int) {
 	own, counted := links[voter.link], map[uint32]bool{}
-	log.each(func(p packet) {
+	for _, p := range packets {
 		if word, bit := x.bit(p.id); *word&bit == 0 || counted[p.id] {
-			return
+			continue
 		}
 		owners := x.owners[p.id]
 		if len(owners) == 0 || len(owners) > maxProbeOwners {
-			return
+			continue
 		}
 		counted[p.id] = true
 		for _, o := range owners {
@@ -109,5 +68,41 @@ func (x *probeIndex) vote(links []*link, voter probeOwner, log *packetLog, votes
 				votes[candidate{min(o.link, voter.link), max(o.link, voter.link), o.side ^ voter.side}]++
 			}
 		}
+	}
+}
+
+// findCandidates returns the likeliest first.
+func findCandidates(links []*link) []candidate {
+	var packets []packet
+	eachDirection := func(visit func(probeOwner)) {
+		for i, l := range links {
+			for side := range dissect.Side(2) {
+				packets = l.packets[side].appendTo(packets[:0])
+				visit(probeOwner{i, side})
+			}
+		}
+	}
+	index, votes := &probeIndex{owners: map[uint32][]probeOwner{}}, map[candidate]int{}
+	eachDirection(func(o probeOwner) { index.add(packets, o) })
+	eachDirection(func(o probeOwner) { index.vote(links, o, packets, votes) })
+
+	all := slices.SortedFunc(maps.Keys(votes), func(c, d candidate) int {
+		return cmp.Or(votes[d]-votes[c], c.a-d.a, c.b-d.b, int(c.flip)-int(d.flip))
+	})
+	// A contest is for one link's partner in one other capture.
+	type contest struct {
+		link  int
+		rival *Recorder
+	}
+	type standing struct{ mostVotes, entrants int }
+	standings := map[contest]standing{}
+	hasChance := func(c contest, count int) bool {
+		s := standing{max(standings[c].mostVotes, count), standings[c].entrants + 1}
+		standings[c] = s
+		return s.entrants <= maxRivals && 3*count >= s.mostVotes
+	}
+	return slices.DeleteFunc(all, func(c candidate) bool {
+		forA, forB := hasChance(contest{c.a, links[c.b].source}, votes[c]), hasChance(contest{c.b, links[c.a].source}, votes[c])
+		return votes[c] < 2 || !forA && !forB // one shared id is a chance collision
 	})
 }

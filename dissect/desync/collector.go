@@ -1,6 +1,7 @@
 package desync
 
 import (
+	"fmt"
 	"net/netip"
 	"slices"
 
@@ -15,7 +16,9 @@ const (
 	// maxEndedMatches bounds the finished matches that a source keeps when its
 	// history is bounded.
 	maxEndedMatches = 256
-	maxHostNames    = 4096
+	// maxComparedMatches bounds them when it is not.
+	maxComparedMatches = 4096
+	maxHostNames       = 4096
 )
 
 // Options configure a Collector.
@@ -62,10 +65,11 @@ type Recorder struct {
 	takenAt netip.AddrPort
 	alert   func(dissect.Alert)
 
-	matches   []*localMatch
-	ended     int
-	hostNames map[netip.AddrPort]string
-	now       capture.Time
+	matches      []*localMatch
+	ended        int
+	hasForgotten bool
+	hostNames    map[netip.AddrPort]string
+	now          capture.Time
 
 	suspects []*localMatch // matches whose samples have just disagreed
 	due      bool          // a suspect has new samples
@@ -111,14 +115,19 @@ func (r *Recorder) hostName(address netip.AddrPort) string {
 	return found
 }
 
-// forgetEnded drops the oldest finished matches beyond what history allows.
-func (r *Recorder) forgetEnded() {
-	if r.options.KeepSamples == AllSamples {
-		return
-	}
+// forgetEnded drops finished matches beyond what history allows: the oldest,
+// or if all samples are wanted, the shortest.
+func (r *Recorder) forgetEnded(last *localMatch) {
 	allowed := min(r.options.KeepSamples, maxEndedMatches)
+	if r.options.KeepSamples == AllSamples {
+		allowed = maxComparedMatches
+	}
 	if r.ended++; r.ended <= allowed+len(r.matches)/8 {
 		return
+	}
+	if r.options.KeepSamples == AllSamples {
+		slices.SortStableFunc(r.matches, func(a, b *localMatch) int { return a.samples - b.samples })
+		r.warnOfForgetting(last)
 	}
 	r.matches = slices.DeleteFunc(r.matches, func(m *localMatch) bool {
 		forget := m.closed && r.ended > allowed
@@ -126,6 +135,19 @@ func (r *Recorder) forgetEnded() {
 			r.ended--
 		}
 		return forget
+	})
+}
+
+func (r *Recorder) warnOfForgetting(last *localMatch) {
+	if r.hasForgotten || r.alert == nil || len(last.links) == 0 {
+		return
+	}
+	r.hasForgotten = true
+	at := last.links[0].latest
+	at.Flow = last.links[0].flow
+	r.alert(dissect.Alert{
+		Place: at, Code: "capture.limit", Severity: dissect.Warning,
+		Text: fmt.Sprintf("the capture holds more than %d matches; the shortest are not compared", maxComparedMatches),
 	})
 }
 
@@ -178,5 +200,6 @@ func (m *localMatch) Close() {
 		m.watch.suspect = false
 	}
 	m.closed = true
-	m.source.forgetEnded()
+	m.watch.end()
+	m.source.forgetEnded(m)
 }

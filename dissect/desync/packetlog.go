@@ -1,19 +1,25 @@
 package desync
 
 import (
-	"encoding/binary"
+	"math"
+	"slices"
 	"time"
 
 	"github.com/tickshark/tickshark/capture"
 )
 
-const packetChunkSize = 4096
+const (
+	wordsPerChunk = 512
+	// farStep in place of a step means that the next word is the whole time.
+	farStep = math.MaxUint32
+)
 
 // packetLog stores when each packet of one direction passed, and a digest of
-// its identity.
+// its identity. A word holds the digest above the nanoseconds since the packet
+// before.
 type packetLog struct {
-	sealed [][]byte
-	open   []byte
+	sealed [][]uint64
+	open   []uint64
 	count  int
 	last   capture.Time
 }
@@ -24,30 +30,33 @@ type packet struct {
 }
 
 func (l *packetLog) add(at capture.Time, id uint32) {
-	if len(l.open) > packetChunkSize-binary.MaxVarintLen64-4 {
+	if len(l.open) >= wordsPerChunk-1 {
 		l.sealed = append(l.sealed, l.open)
-		l.open = make([]byte, 0, packetChunkSize)
+		l.open = make([]uint64, 0, wordsPerChunk)
 	}
-	l.open = binary.AppendVarint(l.open, int64(at-l.last))
-	l.open = binary.LittleEndian.AppendUint32(l.open, id)
+	step := min(uint64(at-l.last), farStep)
+	if l.open = append(l.open, uint64(id)<<32|step); step == farStep {
+		l.open = append(l.open, uint64(at))
+	}
 	l.last = at
 	l.count++
 }
 
-func (l *packetLog) each(visit func(packet)) {
+// appendTo appends all the packets.
+func (l *packetLog) appendTo(packets []packet) []packet {
+	packets = slices.Grow(packets, l.count)
 	var at capture.Time
-	read := func(chunk []byte) {
-		for len(chunk) > 0 {
-			step, size := binary.Varint(chunk)
-			at += capture.Time(step)
-			visit(packet{at, binary.LittleEndian.Uint32(chunk[size:])})
-			chunk = chunk[size+4:]
+	for _, chunk := range append(slices.Clip(l.sealed), l.open) {
+		for i := 0; i < len(chunk); i++ {
+			id, step := uint32(chunk[i]>>32), uint32(chunk[i])
+			if at += capture.Time(step); step == farStep {
+				i++
+				at = capture.Time(chunk[i])
+			}
+			packets = append(packets, packet{at, id})
 		}
 	}
-	for _, chunk := range l.sealed {
-		read(chunk)
-	}
-	read(l.open)
+	return packets
 }
 
 // read returns the packets. If the capture holds nearly every one twice, as
@@ -55,8 +64,7 @@ func (l *packetLog) each(visit func(packet)) {
 // the network's doing.
 func (l *packetLog) read() []packet {
 	const twinWindow = time.Millisecond
-	all := make([]packet, 0, l.count)
-	l.each(func(p packet) { all = append(all, p) })
+	all := l.appendTo(nil)
 	isTwin := func(i int) bool {
 		return i+1 < len(all) && all[i].id == all[i+1].id && all[i+1].time.Sub(all[i].time) <= twinWindow
 	}

@@ -94,6 +94,13 @@ func (w *watch) enrol(s *stream) {
 	s.recent.streams++
 }
 
+// end frees what only a running match needs.
+func (w *watch) end() {
+	for _, recent := range w.subjects {
+		recent.slots = make([]recentValue, 1)
+	}
+}
+
 // suspect notes a sample that conflicts with another, or that follows such a one.
 func (m *localMatch) suspect(s *stream, sample *dissect.Sample, conflict bool) {
 	r, w := m.source, &m.watch
