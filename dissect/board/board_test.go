@@ -278,6 +278,16 @@ func TestViewsDiffer(t *testing.T) {
 		{"sound", func(int, *board.Frame) {}, 0},
 		{"a cell that only one can see", func(_ int, f *board.Frame) { f[7*board.Size+9] = board.Empty }, 0},
 		{"another game", func(turn int, f *board.Frame) { *f = *view(turn+100, 6, 13) }, 0},
+		{"a frame that was held up", func(turn int, f *board.Frame) {
+			if turn == 12 {
+				*f = *view(9, 6, 13)
+			}
+		}, 0},
+		{"wholly wrong for a while", func(turn int, f *board.Frame) {
+			if turn >= 15 && turn < 20 {
+				*f = *view(turn+100, 6, 13)
+			}
+		}, 1},
 		{"one frame", func(turn int, f *board.Frame) {
 			if turn == 12 {
 				f[shared] = board.Occupied(5, 1, 0)
@@ -298,7 +308,7 @@ func TestViewsDiffer(t *testing.T) {
 				}
 			}
 			for _, found := range []prototest.Findings{run(t, a, b), run(t, b, a)} {
-				if len(found.Alerts) != c.alerts || c.alerts > 0 && !strings.HasPrefix(found.Alerts[0].Text, "row 7, column 7 ") {
+				if len(found.Alerts) != c.alerts || c.alerts > 0 && !strings.Contains(found.Alerts[0].Text, "such cells") && !strings.HasPrefix(found.Alerts[0].Text, "row 7, column 7 ") {
 					t.Errorf("%s, skew %s: %v", c.name, skew, found.Alerts)
 				}
 			}

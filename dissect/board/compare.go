@@ -83,7 +83,10 @@ func mismatches(ours, theirs *history) (found []mismatch) {
 	}
 	// A cell or two a frame may differ even where no occupied cell is alike.
 	const excusedCells = 2
-	likeness, wasDifferent := 0, false
+	// A frame that was held up for a whole period meets the wrong counterpart,
+	// so frames that are mostly unlike count only once several in a row are.
+	const enoughUnlike = 3
+	likeness, unlike, wasDifferent := 0, 0, false
 	for i := range ours.frames {
 		due := ours.frames[i].Time.Add(offset)
 		j := theirs.nearest(due)
@@ -91,7 +94,13 @@ func mismatches(ours, theirs *history) (found []mismatch) {
 			continue
 		}
 		differing, alike := differences(ours, i, theirs, j)
-		likeness += max(alike, excusedCells) - differing.count
+		margin := max(alike, excusedCells) - differing.count
+		likeness += margin
+		if margin >= 0 {
+			unlike = 0
+		} else if unlike++; unlike < enoughUnlike {
+			continue
+		}
 		if differing.count > 0 && !wasDifferent && len(found) < maxDifferAlerts {
 			found = append(found, mismatch{&ours.frames[i], &theirs.frames[j], differing})
 		}
