@@ -67,6 +67,8 @@ func newCast(g *game, h history) *cast {
 	slices.SortStableFunc(parts, func(a, b *localMatch) int {
 		return cmp.Or(cmp.Compare(a.info.TickPeriod, b.info.TickPeriod), cmp.Compare(g.start(a), g.start(b)))
 	})
+	var viewsByPart [][]*view
+	var periods []int64
 	for _, m := range slices.Concat(parts, g.logs) {
 		var views []*view
 		for _, s := range m.streams {
@@ -74,9 +76,10 @@ func newCast(g *game, h history) *cast {
 				views = append(views, c.place(s, h))
 			}
 		}
-		c.renumber(m, views)
+		viewsByPart, periods = append(viewsByPart, views), append(periods, m.info.TickPeriod)
 		c.views = append(c.views, views...)
 	}
+	c.renumber(viewsByPart, periods)
 	slices.SortStableFunc(c.views, func(a, b *view) int {
 		return cmp.Or(cmp.Compare(a.position, b.position), cmp.Compare(a.source, b.source))
 	})
@@ -192,39 +195,6 @@ func (c *cast) playerAtHostOf(id string) string {
 		return id
 	}
 	return there[0].ID
-}
-
-// renumber makes a part's ticks wrap as often as those of the parts before it.
-func (c *cast) renumber(m *localMatch, views []*view) {
-	if m.info.TickPeriod <= 0 {
-		return
-	}
-	clockOf := func(v *view) *player {
-		if c.info.OwnClocks {
-			return v.player
-		}
-		return nil
-	}
-	isNumbered := func(v *view) bool { return v.Kind != dissect.Setup && !v.Unnumbered }
-	shifts := map[*player]int64{}
-	// Inputs go first, since they are dense enough to be placed by their time.
-	for _, kind := range []dissect.SampleKind{dissect.Input, dissect.Echo, dissect.State} {
-		for _, v := range views {
-			if _, done := shifts[clockOf(v)]; done || v.Kind != kind || !isNumbered(v) {
-				continue
-			}
-			i := slices.IndexFunc(c.views, func(w *view) bool { return w.Kind == kind && w.player == v.player })
-			if i >= 0 {
-				w := c.views[i]
-				shifts[clockOf(v)] = shiftTo(w, v, v.ahead-w.ahead, m.info.TickPeriod)
-			}
-		}
-	}
-	for _, v := range views {
-		if isNumbered(v) {
-			v.shift += shifts[clockOf(v)]
-		}
-	}
 }
 
 // viewsOf returns the views of one kind, of the captures or of the logs.

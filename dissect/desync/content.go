@@ -116,6 +116,8 @@ func (k *kinship) isOneMatch(players []resemblance, oneNumbering, sameIdentity b
 		return true
 	case sameIdentity && k.changes() < tellingChanges && k.agreed >= k.differed:
 		return true
+	case !sameIdentity && len(players) > 1 && !slices.ContainsFunc(players, func(r resemblance) bool { return r.agreed >= r.differed }):
+		return false // scripted players open alike in any match, and one fault does not spoil them all
 	}
 	return !slices.ContainsFunc(players, func(r resemblance) bool { return r.changes() > 0 && r.opening < tellingOpening }) && k.opening > 0
 }

@@ -11,6 +11,7 @@ import (
 type likeness struct {
 	agreed, differed int
 	opening          int // the changes that agreed before the first that did not
+	conflicts        int // ticks that differ, with a change or not
 }
 
 const (
@@ -32,6 +33,7 @@ func (l *likeness) note(agreed bool) {
 
 func (l *likeness) add(other likeness) {
 	l.agreed, l.differed, l.opening = l.agreed+other.agreed, l.differed+other.differed, max(l.opening, other.opening)
+	l.conflicts += other.conflicts
 }
 
 func (l likeness) changes() int { return l.agreed + l.differed }
@@ -65,9 +67,11 @@ func resemble(a, b *track, shift int64, limit int) (r resemblance) {
 			bs = bs[1:]
 		default:
 			va, vb := a.value(ea), b.value(eb)
-			_, sameA := va.overlap(lastA)
-			_, sameB := vb.overlap(lastB)
-			if some, equal := va.overlap(vb); some && started && (!sameA || !sameB) && a.tellsApart(va) {
+			some, equal := va.overlap(vb)
+			if !equal {
+				r.conflicts++
+			}
+			if some && started && (va.changedFrom(lastA, vb) || vb.changedFrom(lastB, va)) && a.tellsApart(va) {
 				if r.note(equal); equal {
 					r.lags = append(r.lags, eb.time.Sub(ea.time))
 				}
@@ -77,6 +81,21 @@ func resemble(a, b *track, shift int64, limit int) (r resemblance) {
 		}
 	}
 	return r
+}
+
+// changedFrom reports whether v differs from the value before it in a bit that
+// the other series knows. A change that it cannot see agrees with anything.
+func (v value) changedFrom(before, other value) bool {
+	if len(v.bytes) != len(before.bytes) || len(v.bytes) != len(other.bytes) {
+		_, same := v.overlap(before)
+		return !same
+	}
+	for i, b := range v.bytes {
+		if (b^before.bytes[i])&^(v.unknownAt(i)|before.unknownAt(i)|other.unknownAt(i)) != 0 {
+			return true
+		}
+	}
+	return false
 }
 
 // tellsApart reports whether a value says anything of which match it is in.

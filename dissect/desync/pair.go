@@ -101,6 +101,9 @@ func (p *linkPair) examine() bool {
 	if !p.isOneFlow(ways, (medians[len(medians)-1] - medians[0]).Abs()) {
 		return false
 	}
+	if p.mayBeAWrapApart() {
+		return false
+	}
 	if len(medians) == 2 {
 		p.orient(ways)
 		p.measure(ways)
@@ -171,6 +174,19 @@ func (p *linkPair) isOneFlow(ways [2]*crossing, roundTrip time.Duration) bool {
 	}
 	l := p.likeness(good)
 	return l.agreed >= tellingChanges && l.isAlike() && ways[good.Other()].shared > 0
+}
+
+// mayBeAWrapApart guards ticks that wrap within seconds. An idle player then
+// sends the same packets again, so equal packets do not show that two captures
+// overlap. Samples that differ are believed only beside changes that agree.
+func (p *linkPair) mayBeAWrapApart() bool {
+	const shortPeriod = 1024
+	if period := max(p.a.match.info.TickPeriod, p.b.match.info.TickPeriod); period <= 0 || period > shortPeriod {
+		return false
+	}
+	l := p.likeness(0)
+	l.add(p.likeness(1))
+	return l.conflicts > 0 && l.agreed < tellingOpening
 }
 
 func (p *linkPair) isRelay() bool { return p.a.carriesRelayed(0) || p.a.carriesRelayed(1) }

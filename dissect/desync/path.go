@@ -128,6 +128,7 @@ type pathJudge struct {
 	z      *zipper
 	roles  []Role
 	deltas deltaFiller
+	sticky stickyFiller
 }
 
 func (j *pathJudge) cell(i int, e *entry) cell { return j.z.tracks[i].cell(e, j.roles[i]) }
@@ -193,13 +194,18 @@ func (j *pathJudge) compare(first, last int, f *finding) {
 	if a.view.Deltas && b.view.Deltas && j.deltas.fill(z.tick, first, last, ea.is(followsGap) || eb.is(followsGap), &f.sides) {
 		status = j.deltas.status(&f.sides)
 	}
+	trace := j.trace
+	if a.view.Sticky && b.view.Sticky && len(z.copies[first]) == 1 && len(z.copies[last]) == 1 &&
+		j.sticky.differs(z.tick, first, last, ea.is(followsGap) || eb.is(followsGap), &f.sides) {
+		status, trace = Differs, j.traceSticky
+	}
 	f.Status, f.counts = status, status != Unchecked && a.view.spot != b.view.spot
 	switch status {
 	case Harmless:
 		f.doubt = cosmetic
 	case Differs:
 		f.cause = cause
-		j.trace(first, last, f)
+		trace(first, last, f)
 	}
 }
 

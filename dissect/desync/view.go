@@ -2,7 +2,6 @@ package desync
 
 import (
 	"slices"
-	"sort"
 	"time"
 
 	"github.com/tickshark/tickshark/capture"
@@ -86,31 +85,4 @@ func firstOf(chunk []byte) (first dissect.Sample) {
 		return false
 	})
 	return first
-}
-
-// tickAt returns the tick of the first sample from a time on, or
-// else of the last one before it.
-func (v *view) tickAt(t capture.Time) (tick int64) {
-	after := sort.Search(len(v.chunks), func(i int) bool { return firstOf(v.chunks[i]).Time > t })
-	found := false
-	for _, chunk := range v.chunks[max(after-1, 0):min(after+1, len(v.chunks))] {
-		readChunk(chunk, func(s *dissect.Sample) bool {
-			if !found {
-				tick, found = s.Tick+v.shift, s.Time >= t
-			}
-			return !found
-		})
-	}
-	return tick
-}
-
-// shiftTo returns the multiple of the period that turns b's ticks
-// into a's, given how far b's clock is ahead.
-func shiftTo(a, b *view, bAhead time.Duration, period int64) int64 {
-	if period <= 0 {
-		return 0
-	}
-	bothRun := max(firstOf(a.chunks[0]).Time, firstOf(b.chunks[0]).Time.Add(-bAhead))
-	apart := a.tickAt(bothRun) - b.tickAt(bothRun.Add(bAhead)) + period/2
-	return apart - (apart%period+period)%period
 }

@@ -174,8 +174,14 @@ var realMatches = []struct {
 	{"mixed-longtics", 1, []string{"alice", "bob", "server"}},
 }
 
+var parsed = map[string]prototest.Capture{}
+
 func sample(t testing.TB, folder, host string) prototest.Capture {
-	return prototest.Sample(t, "doom/"+folder+"/"+host+".pcap")
+	name := "doom/" + folder + "/" + host + ".pcap"
+	if _, ok := parsed[name]; !ok {
+		parsed[name] = prototest.Sample(t, name)
+	}
+	return parsed[name]
 }
 
 func TestInputsEqualTheDemos(t *testing.T) {

@@ -146,7 +146,7 @@ func (c *connection) trackOf(d direction, player seat, tic int64) *track {
 func (c *connection) inputStream(d direction, player seat) dissect.Stream {
 	return c.game.match.Stream(c.link, dissect.StreamInfo{
 		Kind: dissect.Input, From: c.side(d), Player: player.id(), Relayed: d == down && !c.isHost(player),
-		Notation: inputNotation, Copies: dissect.AnyCopy,
+		Notation: inputNotation, Copies: dissect.AnyCopy, Sticky: true,
 	})
 }
 

@@ -76,6 +76,7 @@ type plan struct {
 	fineTurner         int // from 1: a player that does not round its turns
 	changes            []change
 	noGoodbye          bool
+	script             func(player, tic int) command // in place of random inputs and latencies
 }
 
 var clientNames = []string{"ann", "ben", "cat", "dan", "eve", "fay", "gus", "hal", "ivy"}
@@ -126,6 +127,9 @@ func (s *show) makeInputs() {
 			}
 			if tic >= 128 {
 				c.consistancy = uint8(s.random.Uint32())
+			}
+			if s.script != nil {
+				c = s.script(player, tic)
 			}
 			s.inputs[player] = append(s.inputs[player], c)
 		}
@@ -283,6 +287,9 @@ func (s *show) game() {
 	for _, client := range s.clients() {
 		for tic := range s.lastOf(client) + 1 {
 			at, latency := s.timeOf(tic), byte(s.random.IntN(6))
+			if s.script != nil {
+				latency = 0
+			}
 			if client < s.players {
 				s.up(at, client, s.upData(client, tic, latency), s.upData(client, tic, latency, toServer))
 			} else if tic%7 == 0 {
