@@ -35,7 +35,7 @@ func (x axis) frame(s *history.Source, column int) int { return s.FrameFrom(x.ti
 func (x axis) frames(s *history.Source) []int {
 	frames := make([]int, x.columns+1)
 	for i := range frames {
-		frames[i] = x.frame(s, i)
+		frames[i] = max(x.frame(s, i), frames[max(i-1, 0)]) // absurd times can wrap round
 	}
 	return frames
 }
@@ -68,12 +68,14 @@ func (p *timelinePane) drawAxis(line screen.Area, gutter int) {
 	line.Fill(faint, "─")
 
 	every := time.Duration(1)
-	for i := 0; every/leastGap < x.step; i++ { // 1, 2, 5, 10...
+	for i := 0; every/leastGap < x.step && every < math.MaxInt64/5; i++ { // 1, 2, 5, 10...
 		every = every * [...]time.Duration{4, 5, 4}[i%3] / 2
 	}
 	decimals := max(9-len(strconv.FormatInt(int64(every), 10))+1, 0)
 	since := x.start.Sub(p.extent.Origin)
-	for n, end := since/every, 0; n <= since/every+time.Duration(x.columns); n++ {
+	end := 0
+	for i := range time.Duration(x.columns + 1) {
+		n := since/every + i
 		label := "┬" + strconv.FormatFloat((n*every).Seconds(), 'f', decimals, 64)
 		if column := x.column(p.extent.Origin.Add(n * every)); column >= end && column+screen.Width(label) <= line.W {
 			end = line.Text(column, 0, faint, label) + 1

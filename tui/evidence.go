@@ -166,8 +166,16 @@ func (p *evidencePane) whyNoPacket(v desync.View) string {
 // the value is encoded, it picks those that differ from the other copy of the message.
 func (p *evidencePane) marker(i int, row *history.Row) func(*dissect.Field) bool {
 	holdsValue, views := p.valueMarker(i), p.evidence.views
+	if !row.IsMessage() {
+		return holdsValue
+	}
+	own := row.Message.Fields()
+	holders := slices.DeleteFunc(slices.Clone(own), func(f dissect.Field) bool { return !holdsValue(&f) })
+	if len(holders) > 1 && valueOf(&holders[0]) == valueOf(&holders[1]) {
+		return func(*dissect.Field) bool { return false } // one of them holds it by chance
+	}
 	k := slices.IndexFunc(views, func(v desync.View) bool { return v.Value != views[i].Value })
-	if !row.IsMessage() || k < 0 || hasField(row.Message.Fields(), holdsValue) {
+	if k < 0 || hasField(own, holdsValue) {
 		return holdsValue
 	}
 	other, ok := p.rowOf(views[k])

@@ -3,6 +3,7 @@ package tui
 import (
 	"bytes"
 	"context"
+	"math"
 	"net/netip"
 	"path/filepath"
 	"regexp"
@@ -71,6 +72,22 @@ func datagrams(t testing.TB, payloads ...[]byte) fixtures.File {
 		t.Fatal(err)
 	}
 	return fixtures.File{Name: "made.pcapng", Data: file.Bytes()}
+}
+
+// wildClock stamps packets with times from the whole range.
+type wildClock struct{ capture.Source }
+
+func (s wildClock) Next(p *capture.Packet) error {
+	err := s.Source.Next(p)
+	switch {
+	case p.Frame < 20:
+		p.Time = math.MinInt64 / capture.Time(p.Frame+1)
+	case p.Frame%100 == 0:
+		p.Time = 0
+	case p.Frame > 600:
+		p.Time = math.MaxInt64
+	}
+	return err
 }
 
 // start opens an 80x24 window, and returns without waiting for the analysis.

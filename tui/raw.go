@@ -42,7 +42,7 @@ func (s *scene) whyHidden(r *history.Row, o *capture.Outline) string {
 	protocol := ""
 	if r.IsMessage() {
 		protocol = r.Message.Flow.Protocol
-	} else if i := slices.IndexFunc(r.Alerts, func(a dissect.Alert) bool { return a.Flow.Ends[0].IsValid() }); i >= 0 {
+	} else if i := slices.IndexFunc(r.Alerts, func(a dissect.Alert) bool { return a.Src() == o.Src && a.Dst() == o.Dst && o.Src.IsValid() }); i >= 0 {
 		protocol = r.Alerts[i].Flow.Protocol
 	}
 	switch {

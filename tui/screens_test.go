@@ -102,7 +102,10 @@ func TestMonkey(t *testing.T) {
 	gestures := slices.Concat(strings.Split("123456e?\t\r\r\x1b\x04\x15jjkkhhllgG.,nNHL<>[]]++-0z", ""), []string{
 		"/alert\r", "/\x15tick > 600\r", "/\x15frame.number == 0\r", "/\x15x\r\x1b", "/\x15\r", ":t412\r\x1b", ":7\r\x1b", ":1.5s\r\x1b",
 	})
+	wild := samples(t, altered...)
+	wild.Inputs[0].Source = wildClock{wild.Inputs[0].Source}
 	for name, config := range map[string]Config{
+		"wild":    wild,
 		"demo":    inMemory(t, fixtures.Demo()...),
 		"bubbles": samples(t, bubbles...),
 		"relayed": samples(t, relayed...),

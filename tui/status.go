@@ -12,14 +12,14 @@ import (
 )
 
 func (m *model) drawTabs(line screen.Area) {
-	x := 0
+	x, groups := 0, m.alertGroups()
 	for i, title := range tabTitles {
 		start, isCurrent := x, view(i) == m.tab
 		x = line.Text(x, 0, faint, " "+keyFor(showTimeline+action(i))+" ")
 		if isCurrent || line.W >= 70 {
 			x = line.Text(x, 0, plain, title+" ")
 		}
-		if groups := m.alertGroups(); view(i) == alertsView && len(groups) > 0 {
+		if view(i) == alertsView && len(groups) > 0 {
 			total := 0
 			for _, g := range groups {
 				total += g.count()
@@ -118,6 +118,8 @@ func (s *scene) statusFacts() (facts []string) {
 	switch {
 	case s.Err != nil:
 		facts = append(facts, "× read failed")
+	case slices.ContainsFunc(s.History.Alerts, func(g *history.AlertGroup) bool { return g.Code == "capture.damaged" }):
+		facts = append(facts, "! damaged file")
 	case s.IsReplaying:
 		facts = append(facts, "reloading")
 	case s.IsDone && s.config.IsStream:

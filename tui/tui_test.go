@@ -162,6 +162,17 @@ func TestEmptyViewsSayWhy(t *testing.T) {
 	explore(t, inMemory(t, datagrams(t))).sees("The capture holds none")
 }
 
+func TestDamagedFileSaysSo(t *testing.T) {
+	file := datagrams(t, []byte("one"), []byte("two"))
+	file.Data = file.Data[:len(file.Data)-9]
+	explore(t, inMemory(t, file)).sees("! damaged file").keys("6").sees("capture.damaged")
+}
+
+func TestEvidenceMarksNoFieldByChance(t *testing.T) {
+	u := explore(t, samples(t, "core/lockstep-missing/a", "core/lockstep-missing/b"))
+	u.keys("e").sees("word 0 (0x0000)", "echo 0 (0x0000)", "does not hold this value").seesNo("≠ echo")
+}
+
 func TestServerListIsARoster(t *testing.T) {
 	explore(t, samples(t, "atlas/metaserver/capture")).keys("4").sees("not seen yet").keys("G").sees("3 hosts at", "saltmarsh", "198.51.100.20:6767")
 }

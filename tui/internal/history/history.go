@@ -220,6 +220,17 @@ func (h *History) Successor() *History {
 	return next
 }
 
+// Release empties a History that has a successor, since a pane may still point
+// to it. It locks by itself.
+func (h *History) Release() {
+	h.Lock()
+	defer h.Unlock()
+	h.Alerts = nil
+	for _, s := range h.Sources {
+		*s = Source{Name: s.Name, index: s.index}
+	}
+}
+
 // TimeOf returns a frame's time on the shared clock, if the frame is held.
 func (s *Source) TimeOf(frame int) (capture.Time, bool) {
 	c := s.chunkOf(frame)

@@ -277,6 +277,7 @@ func (s *Session) reload(ctx context.Context) {
 		s.publish(func(state *State) { state.ReloadErr = err })
 		return
 	}
+	old.Release()
 	for i := range s.feeds {
 		f := &s.feeds[i]
 		for p := range held[i] {
