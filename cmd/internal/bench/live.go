@@ -87,10 +87,14 @@ func (b *bench) liveInside(ctx context.Context) error {
 		return err
 	}
 	rate, c := float64(sent)/took.Seconds(), costOf(sniff.ProcessState)
+	verdict := outcome(kept == sent)
+	if kept == sent && rate < 0.99*liveRate {
+		verdict = "not shown: the sender was too slow"
+	}
 	printHeadings("Target", "Sent", "A second", "Not in the file", "CPU", "Peak memory", "")
 	printRow("`sniff -w` with the TUI open: no drops at 100,000 packets a second for 10 s",
 		humanize.Comma(int64(sent)), humanize.Comma(int64(rate)), humanize.Comma(int64(sent-kept)),
-		c.cpuText(), c.peakText(), outcome(kept == sent && rate >= 0.99*liveRate))
+		c.cpuText(), c.peakText(), verdict)
 	return nil
 }
 

@@ -190,7 +190,7 @@ func (p *diffPage) network(directions []desync.Direction) {
 		}
 		t.add(name, grouped(d.Sent), unbroken(lost), twice, reordered, unbroken(millis(d.Delay)), unbroken(millis(d.DelayP95)))
 		if d.Unmatched > 0 {
-			notes = append(notes, fmt.Sprintf("%s holds %s from %s that %s lacks: changed on the way, or missed by that capture.",
+			notes = append(notes, fmt.Sprintf("%s holds %s from %s that %s lacks: changed on the way (and then also counted as lost), or missed by that capture.",
 				dissect.Printable(d.ToSource), counted(d.Unmatched, "packet"), d.From, dissect.Printable(d.FromSource)))
 		}
 	}

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"bytes"
 	"io"
 	"strconv"
 	"time"
@@ -142,8 +143,24 @@ func (f *textLines) appendPlace(line []byte, at dissect.Place) []byte {
 
 func (f *textLines) appendMessage(line []byte, m *dissect.Message) []byte {
 	line = f.appendTinted(f.appendPlace(line, m.Place), cyan, m.Flow.Protocol)
-	line = append(append(line, ' '), dissect.Printable(m.Kind)...)
-	return m.AppendSummary(append(line, ": "...))
+	line = append(line, ' ')
+	kindAt := len(line)
+	line = append(append(line, dissect.Printable(m.Kind)...), ": "...)
+	summaryAt := len(line)
+	if line = m.AppendSummary(line); beginsWithKind(line[summaryAt:], m.Kind) {
+		return append(line[:kindAt], line[summaryAt:]...)
+	}
+	return line
+}
+
+// beginsWithKind takes "sync reply, nonce 7" to begin with "sync-reply".
+func beginsWithKind(summary []byte, kind string) bool {
+	for i := range len(kind) {
+		if i == len(summary) || summary[i] != kind[i] && (summary[i] != ' ' || kind[i] != '-') {
+			return false
+		}
+	}
+	return len(summary) == len(kind) || bytes.IndexByte([]byte(" ,:"), summary[len(kind)]) >= 0
 }
 
 func (f *textLines) appendAlert(line []byte, a *dissect.Alert) []byte {

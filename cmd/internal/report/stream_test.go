@@ -56,6 +56,19 @@ a.pcap         9 01:46:40.000012 [2001:db8::2]:2 > 192.0.2.1:1 ! error game.desy
 	}
 }
 
+func TestKindIsSaidOnce(t *testing.T) {
+	for summary, want := range map[string]string{
+		"sync reply, nonce 7": "sync reply, nonce 7", "sync-reply": "sync-reply",
+		"sync": "sync-reply: sync", "sync replying": "sync-reply: sync replying",
+	} {
+		m := testMessage()
+		m.Kind, m.Data = "sync-reply", []byte(summary)
+		if line := NewTextStream(nil, false, nil).format.appendMessage(nil, m); !strings.HasSuffix(string(line), " game "+want) {
+			t.Errorf("got %q, want it to end in %q", line, want)
+		}
+	}
+}
+
 func TestFieldsAsJSON(t *testing.T) {
 	scalar := func(value any) dissect.Field { return dissect.Field{Value: value} }
 	deep := scalar(nil)
