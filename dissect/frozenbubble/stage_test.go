@@ -232,7 +232,7 @@ func (l *tcpLink) segment(at time.Duration, from int, flags byte, payload []byte
 	data = append(data, 0, 0, 0, 0, 64, byte(capture.TCP), 0, 0)
 	data = slices.Concat(data, src.Addr().AsSlice(), dst.Addr().AsSlice())
 	data = binary.BigEndian.AppendUint16(binary.BigEndian.AppendUint16(data, src.Port()), dst.Port())
-	data = binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint32(data, l.sequence[from]), 0)
+	data = binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint32(data, l.sequence[from]), l.sequence[1-from])
 	data = append(append(data, 0x50, flags, 0xff, 0xff, 0, 0, 0, 0), payload...)
 	l.sequence[from] += uint32(len(payload))
 	for end, delay := range map[int]time.Duration{from: 0, 1 - from: lag} {
