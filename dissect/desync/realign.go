@@ -1,6 +1,7 @@
 package desync
 
 import (
+	"math"
 	"slices"
 	"time"
 
@@ -271,4 +272,26 @@ func (a *aligner) skip(sent, got int) {
 		a.out = append(a.out, e)
 		a.j++
 	}
+}
+
+// noteUnnumbered reports whether another stream has shown another value in
+// this sample's place. The stream then falls back into step with the others,
+// or one lost sample would keep the match suspect to its end.
+func (s *stream) noteUnnumbered(tick int64, digest uint64) (conflict bool) {
+	slots := s.recent.slots
+	held := slots[int(tick+s.skew)&(len(slots)-1)]
+	if conflict = held.seenOn != 0 && held.tick == tick+s.skew && held.digest != digest; conflict {
+		newest, same := held.tick, int64(math.MinInt64)
+		for _, slot := range slots {
+			newest = max(newest, slot.tick)
+			if slot.digest == digest && slot.seenOn != 0 && slot.seenOn&s.recentBit == 0 {
+				same = max(same, slot.tick)
+			}
+		}
+		if s.skew = newest + 1 - tick; same >= held.tick {
+			s.skew = same - tick
+		}
+	}
+	s.recent.note(tick+s.skew, digest, s.recentBit)
+	return conflict
 }

@@ -24,6 +24,7 @@ type stream struct {
 
 	recent     *recentValues
 	recentBit  uint64 // marks this stream in recent
+	skew       int64  // turns an Unnumbered stream's ticks into those of recent
 	lastTick   int64
 	lastDigest uint64
 }
@@ -46,8 +47,10 @@ func (s *stream) Add(sample dissect.Sample) {
 	if sample.Tick == s.lastTick && digest == s.lastDigest && s.samples.total > 0 {
 		return
 	}
-	repeat, conflict := s.recent.note(sample.Tick, digest, s.recentBit)
-	if repeat {
+	var repeat, conflict bool
+	if s.Unnumbered {
+		conflict = s.noteUnnumbered(sample.Tick, digest)
+	} else if repeat, conflict = s.recent.note(sample.Tick, digest, s.recentBit); repeat {
 		return
 	}
 	s.lastTick, s.lastDigest = sample.Tick, digest
