@@ -63,10 +63,20 @@ const cacheBits = 12
 
 // cacheSlot is the same for both directions.
 func (t *flowTable) cacheSlot(p *capture.Payload) **flow {
-	src, dst := p.Src.Addr().As16(), p.Dst.Addr().As16()
-	hosts := uint32(src[15]) + uint32(dst[15]) + (uint32(src[14])+uint32(dst[14]))<<8
+	hosts := lowBits(p.Src.Addr()) + lowBits(p.Dst.Addr())
 	ports := uint32(p.Src.Port()) + uint32(p.Dst.Port())
 	return &t.cache[(hosts<<16+ports)*0x9e3779b1>>(32-cacheBits)]
+}
+
+// lowBits returns the last two bytes of an address. As4 stays in a register,
+// where As16 stalls on a copy through the stack.
+func lowBits(a netip.Addr) uint32 {
+	if a.Is4() {
+		b := a.As4()
+		return uint32(b[2])<<8 | uint32(b[3])
+	}
+	b := a.As16()
+	return uint32(b[14])<<8 | uint32(b[15])
 }
 
 // find returns nil for a new flow.

@@ -15,6 +15,9 @@ import (
 
 const (
 	recentSlots = 128
+	// A player that waits for echoes has hardly more than one tick in flight,
+	// and a small table stays in the cache.
+	echoedSlots = 8
 	// A suspect match is compared after each of its next promptChecks packets
 	// with news, and from then on once a checkInterval or checkBacklog samples.
 	promptChecks  = 16
@@ -26,7 +29,10 @@ const (
 // should agree on.
 type recentValues struct {
 	streams int
-	slots   []recentValue
+	// newest is the highest tick's. It is kept apart so that no late packet
+	// can displace it.
+	newest recentValue
+	slots  []recentValue
 }
 
 type recentValue struct {
@@ -40,7 +46,14 @@ const inUse = 1 << 63
 // note reports whether the stream has shown this value before, and whether
 // some stream has shown another one for the tick.
 func (r *recentValues) note(tick int64, digest, streamBit uint64) (repeat, conflict bool) {
-	slot := &r.slots[int(tick)&(len(r.slots)-1)]
+	slot, mask := &r.newest, len(r.slots)-1
+	switch {
+	case slot.seenOn == 0:
+	case tick > slot.tick:
+		r.slots[int(slot.tick)&mask] = *slot
+	case tick < slot.tick:
+		slot = &r.slots[int(tick)&mask]
+	}
 	sameTick := slot.tick == tick && slot.seenOn != 0
 	if sameTick && slot.digest == digest {
 		repeat = slot.seenOn&streamBit != 0
@@ -90,6 +103,9 @@ func (w *watch) enrol(s *stream) {
 		w.subjects[key] = &recentValues{slots: make([]recentValue, slots)}
 	}
 	s.recent = w.subjects[key]
+	if s.Kind == dissect.Echo {
+		s.recent.slots = s.recent.slots[:echoedSlots]
+	}
 	s.recentBit = 1 << s.recent.streams &^ inUse // 0 from the 64th stream on, whose repeats are then stored
 	s.recent.streams++
 }
