@@ -9,8 +9,9 @@ import (
 )
 
 // echoLane compares the inputs that a player offered with those that the other
-// peer echoed, which are the ones that it took.
-func echoLane(offers edge, echoes []*view) *lane {
+// peer echoed, which are the ones that it took. Opposite is the views of that
+// peer's inputs.
+func echoLane(offers edge, echoes, opposite []*view) *lane {
 	first, last, p := offers[0], echoes[len(echoes)-1], offers[0].player
 	l := &lane{
 		Lane: Lane{
@@ -20,7 +21,7 @@ func echoLane(offers edge, echoes []*view) *lane {
 		views:    slices.Concat(offers, echoes),
 		lastTick: math.MaxInt64,
 		newJudge: func(z *zipper) judge {
-			j := &echoJudge{z: z, offers: len(offers), arrivals: -1, answers: -1}
+			j := &echoJudge{z: z, offers: len(offers), arrivals: -1, answers: -1, opposite: opposite}
 			if offers[len(offers)-1].position == atReceiver {
 				j.arrivals = len(offers) - 1
 			}
@@ -48,6 +49,7 @@ type echoJudge struct {
 	offers int
 	// The tracks of offers and of echoes in the receiver's own capture, or -1.
 	arrivals, answers int
+	opposite          []*view
 	drops             *dropEvidence
 }
 

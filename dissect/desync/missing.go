@@ -4,6 +4,9 @@ import (
 	"math"
 	"slices"
 	"time"
+
+	"github.com/tickshark/tickshark/capture"
+	"github.com/tickshark/tickshark/dissect"
 )
 
 const (
@@ -35,7 +38,10 @@ func (j *echoJudge) judgeMissing(sent int, f *finding) {
 		j.drops = j.weighDrops(sent)
 	}
 	f.oneEnd = false
-	if tooSoon := 2*(next.tick-z.tick) < j.drops.shortestStep; !tooSoon && (j.drops.risk() > maxRisk || j.drops.isNear(z.tick)) {
+	ahead, step := z.tracks[sent].view.ahead, next.time.Sub(z.copies[sent][0].time)
+	around := span{z.copies[sent][0].time.Add(-step), next.time.Add(step)}.moved(-ahead)
+	isDoubtful := j.drops.risk() > maxRisk || j.drops.isNear(z.tick) || slices.ContainsFunc(j.drops.unrecorded, around.holds)
+	if tooSoon := 2*(next.tick-z.tick) < j.drops.shortestStep; isDoubtful && !tooSoon {
 		f.doubt = perhapsMissed
 		return
 	}
@@ -62,6 +68,9 @@ type dropEvidence struct {
 
 	ticks   []int64
 	dropped []bool // for each of ticks
+	// unrecorded holds the times, by the game's clock, at which the receiver's
+	// capture lacks an input that the receiver itself provably sent.
+	unrecorded []capture.Time
 }
 
 func (d *dropEvidence) isNear(tick int64) bool {
@@ -70,7 +79,7 @@ func (d *dropEvidence) isNear(tick int64) bool {
 }
 
 func (j *echoJudge) weighDrops(sent int) *dropEvidence {
-	d := &dropEvidence{shortestStep: math.MaxInt64}
+	d := &dropEvidence{shortestStep: math.MaxInt64, unrecorded: unrecordedInputs(j.opposite)}
 	all := echoJudge{z: zip(j.z.tracks...), offers: j.offers}
 	z := all.z
 	for z.next() {
@@ -95,6 +104,16 @@ func (j *echoJudge) weighDrops(sent int) *dropEvidence {
 		d.shortestStep = 0
 	}
 	return d
+}
+
+func unrecordedInputs(views []*view) (times []capture.Time) {
+	own := slices.IndexFunc(views, func(v *view) bool { return v.Kind == dissect.Input && v.position == atSender })
+	for z := zip(loadAll(views)...); own >= 0 && z.next(); {
+		if i, _ := z.holders(0, len(views)); len(z.copies[own]) == 0 {
+			times = append(times, z.copies[i][0].time.Add(-views[i].ahead))
+		}
+	}
+	return times
 }
 
 func count(yes bool) int {

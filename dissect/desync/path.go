@@ -20,8 +20,8 @@ func (c *cast) inputLanes() (lanes []*lane) {
 		from, to *host
 		relayed  bool
 	}
-	echoes := c.viewsOf(dissect.Echo, false)
-	for _, views := range byPlayer(c.viewsOf(dissect.Input, false)) {
+	inputs, echoes := c.viewsOf(dissect.Input, false), c.viewsOf(dissect.Echo, false)
+	for _, views := range byPlayer(inputs) {
 		var edges []edge
 		for _, e := range groupBy(views, func(v *view) way { return way{v.from, v.to, v.Relayed} }) {
 			edges = append(edges, e)
@@ -32,7 +32,8 @@ func (c *cast) inputLanes() (lanes []*lane) {
 			})
 			switch {
 			case len(back) > 0 && !e[0].Unnumbered:
-				lanes = append(lanes, echoLane(e, back))
+				opposite := slices.DeleteFunc(slices.Concat(inputs, echoes), func(v *view) bool { return v.from != e[0].to || v.to != e[0].from })
+				lanes = append(lanes, echoLane(e, back, opposite))
 			case !e.onlyFeeds(edges):
 				lanes = append(lanes, pathLane(e, edges))
 			}

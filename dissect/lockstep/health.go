@@ -23,14 +23,19 @@ const (
 type health struct {
 	lastPacket capture.Time
 
-	slowness  [2]int // by the side that answers
-	slowTold  [2]bool
-	lastWord  capture.Time
-	sinceWord int // packets since then
-	stalled   bool
+	slowness [2]int // by the side that answers
+	slowTold [2]bool
+	paces    [2]pace
 
 	windowWords, windowPackets int
 	calmest, stormTold         int // packets in a window; 0 before the first
+}
+
+// pace is how one side gets on with its words.
+type pace struct {
+	lastWord, lastPacket capture.Time
+	repeats              int // packets since its last new word
+	stalled              bool
 }
 
 func (f *flow) measure(p *dissect.Packet, roundTrip time.Duration) {
@@ -52,37 +57,38 @@ func (f *flow) measure(p *dissect.Packet, roundTrip time.Duration) {
 
 func (f *flow) checkHealth(p *dissect.Packet, isNewWord bool) {
 	h := &f.health
+	own, wasStalled := &h.paces[p.From], h.paces[0].stalled || h.paces[1].stalled
 	// A silence is not packets flowing: it may be a hole in the capture.
-	if isNewWord || p.Time.Sub(h.lastPacket) >= f.stallAfter && h.sinceWord < 2 {
-		h.lastWord, h.sinceWord = p.Time, 0
+	if isNewWord || p.Time.Sub(own.lastPacket) >= f.stallAfter && own.repeats < 2 {
+		*own = pace{lastWord: p.Time}
 	} else {
-		h.sinceWord++
+		own.repeats++
 	}
-	h.lastPacket = p.Time
-	if !h.stalled {
-		h.windowPackets++
+	own.lastPacket, h.lastPacket = p.Time, p.Time
+	if wasStalled { // its resends are no storm
+		h.windowWords, h.windowPackets = 0, 0
 	}
+	h.windowPackets++
 	if isNewWord {
 		f.countWord(p)
-	} else if waited := p.Time.Sub(h.lastWord); waited >= f.stallAfter && h.sinceWord >= 2 && !h.stalled && f.canTellStall(p) {
-		h.stalled = true
-		f.out.Alert(p.Place, stallAlert, fmt.Sprintf("no new word for %s while packets flow: %s", waited.Round(100*time.Millisecond), f.whoWaits()))
+	} else if own.repeats >= 2 && !own.stalled && f.hasStalled(own.lastWord, p.Time) {
+		if own.stalled = true; !wasStalled {
+			f.out.Alert(p.Place, stallAlert, fmt.Sprintf("no new word from %s for %s while packets flow: %s",
+				p.Src(), p.Time.Sub(own.lastWord).Round(100*time.Millisecond), f.whoWaits(p.Time)))
+		}
 	}
 }
 
-// canTellStall rules out timestamps in whole seconds, in which one tick of the
+// hasStalled allows for timestamps in whole seconds, in which one tick of the
 // clock would pass for a stall.
-func (f *flow) canTellStall(p *dissect.Packet) bool {
+func (f *flow) hasStalled(since, now capture.Time) bool {
 	const second = capture.Time(time.Second)
-	isCoarse := p.Time%second == 0 && f.health.lastWord%second == 0
-	return !isCoarse || p.Time.Sub(f.health.lastWord) >= f.stallAfter+time.Second
+	waited := now.Sub(since)
+	return waited >= f.stallAfter && (now%second != 0 || since%second != 0 || waited >= f.stallAfter+time.Second)
 }
 
 func (f *flow) countWord(p *dissect.Packet) {
 	h := &f.health
-	if h.stalled { // its resends are no storm
-		h.stalled, h.windowWords, h.windowPackets = false, 0, 0
-	}
 	if h.windowWords++; h.windowWords < stormWindow {
 		return
 	}
@@ -98,14 +104,14 @@ func (f *flow) countWord(p *dissect.Packet) {
 	}
 }
 
-func (f *flow) whoWaits() string {
+func (f *flow) whoWaits(now capture.Time) string {
 	var text string
 	for side := range dissect.Side(2) {
 		sender, w := &f.peers[side], f.peers[side].newest()
 		self, other := f.info.Ends[side], f.info.Ends[side.Other()]
 		var clause string
 		switch {
-		case sender.count == 0:
+		case sender.count == 0 || now.Sub(f.health.paces[side].lastWord) < f.stallAfter/2:
 			continue
 		case w.rightEcho:
 			clause = fmt.Sprintf("%s does not go on, though this capture holds the echo of its word #%d", self, w.number)

@@ -103,6 +103,15 @@ func TestAlerts(t *testing.T) {
 				s.send(1, s.last[1])
 			}
 		}, map[string]int{"lockstep.stall": 1}},
+		"one side stuck while the other goes on": {func(s *script) {
+			stuck := s.last[1]
+			for range 20 {
+				s.now += 100 * time.Millisecond
+				s.send(0, s.next(0))
+				stuck.Echo, stuck.EchoSignum = s.last[0].Word, s.last[0].Signum
+				s.send(1, stuck)
+			}
+		}, map[string]int{"lockstep.stall": 1}},
 		"a silence": {func(s *script) { s.now += 5 * time.Second }, map[string]int{}},
 		"multiplying duplicates": {func(s *script) {
 			for range 20 {
