@@ -176,6 +176,11 @@ func (c *connection) disconnect(p *dissect.Packet, byClient bool) {
 	}
 	c.hasLeft = true
 	c.list(p.Place, stageLeft)
+	for player := range seat(maxPlayers) {
+		if !byClient && c.isHost(player) {
+			c.listOther(p.Place, player, stageLeft)
+		}
+	}
 }
 
 // watchSilence notices a side that has gone quiet while the other goes on.
@@ -184,7 +189,7 @@ func (c *connection) watchSilence(p *dissect.Packet, d direction) {
 	if c.hasLeft {
 		return
 	}
-	if c.game != nil {
+	if watchesNobody := c.own == nil && c.lastSent == 0; c.game != nil && !watchesNobody {
 		c.game.watchStall(p, c.stallAfter)
 	}
 	other := &c.lastHeard[d.other()]

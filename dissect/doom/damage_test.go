@@ -125,3 +125,26 @@ func TestChangeToAFieldThatIsStillUnknown(t *testing.T) {
 		})
 	}
 }
+
+// Only a capture that has the lobby can tell that the server is a player too.
+func TestHostedGameWithOneLateCapture(t *testing.T) {
+	for _, players := range []int{2, 3} {
+		for _, firstTics := range [][2]int{{-35, 200}, {200, -35}, {200, 210}} {
+			for want, c := range map[string]change{
+				"agree": {},
+				"desync altered 250 player 0 forwardmove": {250, 0, 1, pushForward},
+				"desync altered 250 player 1 forwardmove": {250, 1, toServer, pushForward},
+			} {
+				p := plan{players: players, hosted: true, extratics: 1}
+				if c.apply != nil {
+					p.changes = []change{c}
+				}
+				s := play(p)
+				r := expect(t, want, s.between("server", s.timeOf(firstTics[0]), 0), s.between("ben", s.timeOf(firstTics[1]), 0))
+				if inputs := r.Matches[0].Inputs; inputs < players*380 {
+					t.Errorf("%d players from tics %v: only %d inputs were compared", players, firstTics, inputs)
+				}
+			}
+		}
+	}
+}

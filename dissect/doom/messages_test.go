@@ -200,7 +200,7 @@ func TestRoster(t *testing.T) {
 			"10.77.0.13:40661 watcher watching observer", "late rejected",
 		},
 		"features/watcher": {"10.77.0.1:2342  server ", "10.77.0.11:50526 alice left player 0", "10.77.0.12:57558 bob left player 1", "watcher watching"},
-		"hosted/bob":       {"10.77.0.11:2342 alice playing player 0, and the server", "10.77.0.12:45427 bob left player 1"},
+		"hosted/bob":       {"10.77.0.11:2342 alice left player 0, and the server", "10.77.0.12:45427 bob left player 1"},
 	} {
 		var got []string
 		for _, h := range run(t, prototest.Sample(t, "doom/"+name+".pcap")).Summaries[0].Roster {
@@ -249,6 +249,16 @@ func TestStallAndTimeout(t *testing.T) {
 		"nothing has come from ben (10.9.0.11:40001) for 27s; the server drops the connection at 30s",
 	}, got); diff != "" {
 		t.Errorf("alerts (-want +got):\n%s", diff)
+	}
+}
+
+func TestObserverOfAnEndedMatchIsNotStalled(t *testing.T) {
+	s := play(plan{observers: 1, tics: 200, leaves: map[int]int{0: 190, 1: 190}, noGoodbye: true})
+	for second := range time.Duration(5) {
+		s.inject(s.timeOf(235)+second*time.Second, 2, []byte{0, 3})
+	}
+	if alerts := run(t, s.capture("cat")).Alerts; len(alerts) > 0 {
+		t.Errorf("alerts are %+v", alerts)
 	}
 }
 
