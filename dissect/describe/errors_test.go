@@ -92,6 +92,7 @@ func TestPacketsCannotExhaust(t *testing.T) {
 		{"repeat: rest\nfields: {a: {value: 1}}", "01", "would repeat for ever"},
 		{"repeat: rest\nfields: {a: u8}", strings.Repeat("01", 2000), "more than 1024 messages"},
 		{"fields: {a: {type: bit, repeat: rest}}", strings.Repeat("01", 9000), "more than 65536 items"},
+		{"transport: tcp\nrepeat: 0\nfields: {a: u8}", "01", "would repeat for ever"},
 		{"fields: {a: varint}", strings.Repeat("ff", 12), "does not fit in 64 bits"},
 		{"transport: tcp\nheader: {n: u32}\nsize: n", "7fffffff", "larger than 1 MB"},
 	} {

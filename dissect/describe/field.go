@@ -215,7 +215,8 @@ func (c *compiler) content(f *field, key *yaml.Node, o options, before *block) {
 	case f.form == groupForm:
 		outerOrder := c.order
 		c.order = f.order
-		f.members = c.block(o["fields"], &block{outer: before, path: f.path + ".", list: f.list})
+		f.members = &block{outer: f.scope, path: f.path + ".", list: f.list}
+		c.block(o["fields"], f.members)
 		c.order = outerOrder
 		c.bindChecksums(f.members, f.members, nil)
 	case (f.form == textForm || f.form == bytesForm) && f.length == nil && !f.isTerminated:

@@ -20,6 +20,7 @@ func TestLayouts(t *testing.T) {
 		{"align", "fields: {a: u8, b: {type: u16, align: 4}}", "01 000000 0002", "message: a=1 b=2"},
 		{"64 bits", "fields: {a: u64, b: i64}", "ffffffffffffffff 8000000000000000", "message: a=18446744073709551615 b=-9223372036854775808"},
 		{"list of lists", "types: {row: 'u8[2]'}\nfields: {rows: 'row[2]'}", "01020304", "message: rows=[{items=[1 2]} {items=[3 4]}]"},
+		{"an outer index", "fields: {rows: {repeat: 2, fields: {cells: {type: u8, repeat: index(rows) + 1}}}}", "01 0203", "message: rows=[{cells=[1]} {cells=[2 3]}]"},
 		{"hyphens", "fields: {pad-count: u8, n: u8, a: {type: u8, repeat: pad-count-n}}", "03 02 09", "message: pad-count=3 n=2 a=[9]"},
 		{"by direction", "messages: {up: {when: udp.srcport == 7001}, down: {when: udp.dstport == 7001, fields: {a: u8}}}", "01", "down: a=1"},
 		{"constants", "fields: {a: {type: bytes, is: [1, 2]}, b: {type: bytes, is: 0xbeef}, c: {type: i8, is: [-1, 5]}}", "0102 beef ff", "message: c=-1"},

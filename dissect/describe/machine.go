@@ -244,7 +244,7 @@ func (m *machine) text(f *field) (datum, bool) {
 	m.alignToByte()
 	start := m.position / 8
 	if size < 0 {
-		size = m.limit/8 - start
+		size, m.tookRest = m.limit/8-start, m.tookRest || !f.isTerminated
 		if f.isTerminated {
 			if size = bytes.IndexByte(m.data[start:start+size], 0) + 1; size == 0 {
 				m.fuel -= (m.limit - m.position) / 256
@@ -324,7 +324,7 @@ func (m *machine) list(f *field) (length uint64, _ bool) {
 		if m.items++; m.items > maxItems {
 			return 0, m.fail(tooManyItems, f, 0)
 		}
-		if item[0].ordinal = int32(i); !m.field(f.item) {
+		if item[0].ordinal, m.slots[f.slot].bits = int32(i), length; !m.field(f.item) {
 			m.fault.item = max(m.fault.item, i+1)
 			return 0, false
 		}

@@ -24,6 +24,7 @@ type outcome struct {
 	// proof counts the bits of constants and checksums that were right, and
 	// hints those of weaker signs.
 	proof, hints int
+	tookRest     bool // some field took whatever was left, so any length would have fitted
 }
 
 // found is a message of the packet.
@@ -92,7 +93,7 @@ func (f fault) err() error {
 		longVarint:      name + " does not fit in 64 bits",
 		badLength:       fmt.Sprintf("%s comes to a length of %d, which cannot be", name, f.amount),
 		emptyItem:       cmp.Or(name, "a message") + " takes no bytes, so it would repeat for ever",
-		leftOver:        cmp.Or(strings.TrimPrefix(name, " of "), "the packet") + " has " + amount(f.left) + " after its last field; add rest: bytes to take what is left",
+		leftOver:        cmp.Or(strings.TrimPrefix(name, " of "), "the packet") + " has " + amount(f.left) + " after its last field",
 		noKind:          "none of the messages fits",
 	}[f.cause]
 	if reason == "" {
@@ -117,7 +118,7 @@ func (m *machine) reset(at dissect.Place, data []byte, isOpen bool) {
 	m.position, m.origin, m.limit = 0, 0, 8*len(data)
 	m.fuel, m.items = baseFuel+fuelPerByte*len(data), 0
 	m.messages, m.failures, m.samples, m.values = m.messages[:0], m.failures[:0], m.samples[:0], m.values[:0]
-	m.fault.cause, m.trailerAt, m.proof, m.hints = noFault, 0, 0, 0
+	m.fault.cause, m.trailerAt, m.proof, m.hints, m.tookRest = noFault, 0, 0, 0, false
 	for i := range m.kept {
 		m.kept[i] = m.kept[i][:0]
 	}
@@ -134,6 +135,7 @@ func (m *machine) read(at dissect.Place, data []byte, isStream bool) bool {
 	if !m.enter(&m.packet, &w) {
 		return false
 	}
+	m.alignToByte()
 	isSound := len(m.failures) == 0
 	ok := m.readMessages()
 	skipped, failures := m.fault, len(m.failures)
@@ -144,6 +146,8 @@ func (m *machine) read(at dissect.Place, data []byte, isStream bool) bool {
 		m.trailerAt, m.fault = int(m.slots[m.packet.body.slot].end)/8, skipped
 		if !isStream && m.position < m.limit {
 			ok = m.fail(leftOver, nil, 0)
+		} else if isStream && m.position == 0 {
+			ok = m.fail(emptyItem, nil, 0)
 		}
 	} else {
 		ok, isSound = false, isSound && len(m.packet.header.checksums)+len(m.packet.trailer.checksums) == 0
@@ -151,7 +155,7 @@ func (m *machine) read(at dissect.Place, data []byte, isStream bool) bool {
 	if !isSound || len(m.failures) > failures || m.fault.cause == leftOver {
 		m.samples = m.samples[:0]
 	}
-	if ok && !isStream {
+	if ok && !isStream && !m.tookRest {
 		m.hints += lengthHint
 	}
 	return ok
@@ -178,7 +182,7 @@ func (m *machine) readMessages() bool {
 			}
 			skipped, m.position = cmp.Or(skipped, m.fault), end
 		}
-		if m.position == start && (m.repeats || m.isOpen && start == 0) {
+		if m.position == start && m.repeats {
 			return m.fail(emptyItem, nil, 0)
 		}
 	}
@@ -216,6 +220,9 @@ func (m *machine) enter(e *envelope, w *window) bool {
 		}
 		if !m.has(wholeMessage, end-m.position) {
 			return false
+		}
+		if _, isFixed := e.size.fixed(); !isFixed && !m.isOpen && end == m.limit {
+			m.hints += lengthHint
 		}
 		w.end, m.limit, m.isOpen = end, end, false
 	}
@@ -314,17 +321,25 @@ func (m *machine) readKind(k *kind, w *window) bool {
 	return ok
 }
 
-// explainFault adds the header to a fault that it alone explains.
+// explainFault adds the numbers that were read on the way to the fault, since
+// one of them is usually wrong already.
 func (m *machine) explainFault() error {
-	err := m.fault.err()
-	if m.fault.cause != noKind || m.repeats {
-		return err
+	const most = 8
+	fields := m.message.header.fields
+	if k := m.fault.kind; k != nil {
+		fields = slices.Concat(fields, k.fields.fields)
 	}
-	var header []byte
-	for _, f := range m.message.header.fields {
-		if s := &m.slots[f.slot]; f.isWhole() && s.kind != expr.None && f.allowed == nil {
-			header = f.appendValue(fmt.Appendf(header, " %s=", f.name), m.value(s.datum))
+	var read []string
+	for _, f := range fields {
+		if culprit := m.fault.field; m.repeats || culprit != nil && culprit != wholeMessage && f.slot >= culprit.slot {
+			break // its slot is another message's
+		}
+		if s := &m.slots[f.slot]; f.isWhole() && s.kind != expr.None && f.allowed == nil && !f.isFiller() {
+			read = append(read, f.name+"="+string(f.appendValue(nil, s.number())))
 		}
 	}
-	return fmt.Errorf("%w%s", err, header)
+	if len(read) == 0 || m.fault.field == wholeMessage && !m.packet.isEmpty() {
+		return m.fault.err()
+	}
+	return fmt.Errorf("%w (read so far: %s)", m.fault.err(), strings.Join(read[max(0, len(read)-most):], " "))
 }

@@ -50,7 +50,7 @@ func (s *survey) add(m *machine) {
 	case !m.fits():
 		s.misfits++
 	case slices.ContainsFunc(m.data[:m.position/8], func(b byte) bool { return b != 0 }):
-		s.fits, s.evidence = s.fits+1, s.evidence+m.proof+max(m.hints+m.textHints(), 2)
+		s.fits, s.evidence = s.fits+1, s.evidence+m.proof+m.hints+m.textHints()
 	}
 }
 
@@ -77,7 +77,14 @@ func (d *dissector) survey(p dissect.Probe) (s survey) {
 	if p.Flow.Transport == capture.TCP {
 		var streams [2]stream
 		for i := range p.Packets {
-			streams[p.Packets[i].From].feed(d.machine, &p.Packets[i], func([]byte) { s.add(d.machine) })
+			stream, fits := &streams[p.Packets[i].From], s.fits
+			stream.feed(d.machine, &p.Packets[i], func([]byte) { s.add(d.machine) })
+			// A segment that ends with a message is like a datagram that fits.
+			if s.fits > fits && len(stream.buffer) == 0 {
+				s.evidence += lengthHint
+			} else if s.fits > fits {
+				s.evidence -= lengthHint / 2
+			}
 		}
 		return s
 	}

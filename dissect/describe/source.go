@@ -52,6 +52,9 @@ func (s *source) failSyntax(err error) {
 		at.Line, reason = max(1, line), parts[2]
 	}
 	hint := "check the indentation and brackets from here on, and put quotes around an expression that has ! & * | [ or a comma"
+	if strings.Contains(reason, "control characters") || strings.Contains(reason, "UTF-8") {
+		hint = "a description is a text file in UTF-8"
+	}
 	for i := at.Line; i <= min(at.Line+1, len(s.lines)); i++ {
 		if strings.HasPrefix(strings.TrimLeft(s.line(i), " "), "\t") {
 			at.Line, hint = i, "indent with spaces, not tabs"

@@ -10,7 +10,10 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/tickshark/tickshark/capture"
 	"github.com/tickshark/tickshark/dissect"
+	"github.com/tickshark/tickshark/dissect/analyze"
+	"github.com/tickshark/tickshark/dissect/internal/prototest"
 )
 
 // These describe the same stream, with and without using its length prefix.
@@ -87,5 +90,41 @@ func TestStreamThatEndsInsideAMessage(t *testing.T) {
 	got := open(t, parse(t, framed)).send(dissect.Packet{Data: []byte{0xa5, 0x5a, 9, 0}, End: true})
 	if want := []string{"! game.malformed: at offset 4: the connection ends inside a message"}; !slices.Equal(got, want) {
 		t.Errorf("got %q", got)
+	}
+}
+
+// overTCP turns a capture's datagrams into TCP segments, each cut in two.
+func overTCP(c prototest.Capture) prototest.Capture {
+	const ack, headers = 0x10, 28
+	stream, sent := prototest.Capture{Name: c.Name}, map[[2]byte]uint32{}
+	for _, p := range c.Packets {
+		from, to, payload := p.Data[15], p.Data[19], p.Data[headers:]
+		for _, piece := range [][]byte{payload[:3], payload[3:]} {
+			stream.UDP(p.Time.Sub(prototest.Epoch), address(from), address(to), append([]byte{0, 0, 0, 1, 5 << 4, ack, 0xff, 0xff, 0, 0, 0, 0}, piece...))
+			segment := stream.Packets[len(stream.Packets)-1].Data
+			segment[9] = byte(capture.TCP)
+			binary.BigEndian.PutUint32(segment[24:], sent[[2]byte{from, to}])
+			sent[[2]byte{from, to}] += uint32(len(piece))
+		}
+	}
+	return stream
+}
+
+func TestVerdictsOverTCP(t *testing.T) {
+	options := analyze.Options{Protocols: []dissect.Protocol{parse(t, arena+"transport: tcp")}}
+	for want, r := range map[string]round{"agree": {}, "altered 150": {alterAt: 150}, "state 219": {divergeAt: 200}} {
+		n := network{}
+		r.hosts, r.last, r.viaServer = []byte{1, 2}, 300, true
+		n.play(r)
+		var captures []prototest.Capture
+		for _, c := range n.captures(1, 2, server) {
+			captures = append(captures, overTCP(c))
+		}
+		// One capture starts inside a message, and another drops a segment.
+		captures[0] = captures[0].Keep(func(i int) bool { return i > 100 })
+		captures[1] = captures[1].Keep(func(i int) bool { return i != 201 })
+		if result := prototest.Diff(t, options, captures...); outcome(result) != want {
+			t.Errorf("%s; want %s", result.Summary, want)
+		}
 	}
 }

@@ -1,6 +1,7 @@
 package describe_test
 
 import (
+	"bytes"
 	"encoding/binary"
 	"fmt"
 	"math/rand/v2"
@@ -18,6 +19,7 @@ import (
 	"github.com/tickshark/tickshark/dissect/describe"
 	"github.com/tickshark/tickshark/dissect/desync"
 	"github.com/tickshark/tickshark/dissect/internal/prototest"
+	"github.com/tickshark/tickshark/fixtures"
 )
 
 const skirmishPath = "../../fixtures/captures/own-protocol/skirmish.yaml"
@@ -122,6 +124,40 @@ func TestOtherTrafficIsLeftAlone(t *testing.T) {
 			if slices.Contains([]string{"skirmish", "lockstep", "lobby"}, m.Flow.Protocol) {
 				t.Fatalf("%s: frame %d is taken for %s", c.Name, m.Frame, m.Flow.Protocol)
 			}
+		}
+	}
+}
+
+func TestLooseDescriptionsLeaveOtherTrafficAlone(t *testing.T) {
+	options := analyze.Options{Protocols: []dissect.Protocol{
+		parse(t, "protocol: loose\nheader: {kind: u8}\nmessages: {move: {when: kind == 99, fields: {x: u8}}, other: {fields: {rest: bytes}}}"),
+		parse(t, "protocol: loose-tcp\ntransport: tcp\nsize: 24\nfields: {turn: u32}"),
+	}}
+	for _, name := range []string{"core/lockstep-clean/a.pcap", "atlas/packed/capture.pcap", "frozen-bubble/e-lobby-vocabulary/script.pcap"} {
+		if counts := prototest.Run(t, options, prototest.Sample(t, name)).Summaries[0].Messages; counts["loose"]+counts["loose-tcp"] > 0 {
+			t.Errorf("%s: %v", name, counts)
+		}
+	}
+}
+
+func TestExampleFindsWhatTheSimulatorPlants(t *testing.T) {
+	for seed := range uint64(20) {
+		var files [2]bytes.Buffer
+		truth, err := fixtures.Scenario{
+			Seed: seed, Duration: 4 * time.Second, PingPong: seed%2 == 0, Lobby: true,
+			Network: fixtures.Network{Delay: 5 * time.Millisecond, Jitter: 4 * time.Millisecond, Loss: 0.05, Duplication: 0.01, Reordering: 0.03, Corruption: 0.02, NAT: seed%3 == 0},
+			Fault:   fixtures.Fault{Cause: []desync.Cause{"", desync.Altered, desync.Missing, desync.Contradicted, desync.Setup}[seed%5], At: 2 * time.Second},
+		}.Write(t.Context(), fixtures.Pair{North: &files[0], South: &files[1]}, fixtures.Pair{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		want := "agree"
+		if truth.Cause != "" {
+			want = fmt.Sprint(truth.Cause, " ", truth.Tick)
+		}
+		r := prototest.Diff(t, shipped(t), prototest.Parse(t, "north", files[0].Bytes()), prototest.Parse(t, "south", files[1].Bytes()))
+		if wrapped := fmt.Sprint(truth.Cause, " ", truth.Tick+1<<32); outcome(r) != want && outcome(r) != wrapped {
+			t.Errorf("seed %d: %s; want %s", seed, r.Summary, want)
 		}
 	}
 }

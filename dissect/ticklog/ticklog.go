@@ -8,6 +8,7 @@ package ticklog
 import (
 	"bufio"
 	"bytes"
+	"compress/gzip"
 	"errors"
 	"fmt"
 	"io"
@@ -97,6 +98,14 @@ func Parse(name string, r io.Reader) (*Log, error) {
 }
 
 func (l *Log) parse(r io.Reader) error {
+	file := bufio.NewReader(r)
+	if r = file; isGzipped(file) {
+		unzipped, err := gzip.NewReader(file)
+		if err != nil {
+			return err
+		}
+		r = unzipped
+	}
 	text := bufio.NewReaderSize(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), headerZone)
 	start, err := text.Peek(headerZone)
 	if err != nil && !errors.Is(err, io.EOF) {
@@ -121,6 +130,11 @@ func (l *Log) parse(r io.Reader) error {
 		return l.parseJSON(content)
 	}
 	return l.parseTable(content)
+}
+
+func isGzipped(file *bufio.Reader) bool {
+	magic, _ := file.Peek(2)
+	return string(magic) == "\x1f\x8b"
 }
 
 func (l *Log) warnf(format string, args ...any) {

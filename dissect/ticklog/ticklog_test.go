@@ -1,6 +1,7 @@
 package ticklog_test
 
 import (
+	"compress/gzip"
 	"errors"
 	"fmt"
 	"regexp"
@@ -11,6 +12,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/tickshark/tickshark/dissect"
+	"github.com/tickshark/tickshark/dissect/analyze"
 	"github.com/tickshark/tickshark/dissect/desync"
 	"github.com/tickshark/tickshark/dissect/internal/prototest"
 	"github.com/tickshark/tickshark/dissect/ticklog"
@@ -76,6 +78,13 @@ var savedForms = map[string]func(string) string{
 	"points":      rewrite(dataRow, `$1.0,$2.0,$3,$4`),
 	"colours":     rewrite(`0x\w+`, "\x1b[1;32m$0\x1b[0m"),
 	"JSON Lines":  rewrite(dataRow, `{"Tic": $1, "player": $2, "input": "$3", "state": "$4", "fps": null}`),
+	"gzip": func(text string) string {
+		var packed strings.Builder
+		w := gzip.NewWriter(&packed)
+		_, _ = w.Write([]byte(text))
+		w.Close()
+		return packed.String()
+	},
 	"UTF-16": func(text string) string {
 		text, _ = unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(text)
 		return text
@@ -100,6 +109,32 @@ func TestSamplesAsPeopleSaveThem(t *testing.T) {
 				}
 			}
 		}
+	}
+}
+
+func TestLogsBesideCaptures(t *testing.T) {
+	const folder = "ggpo/state-only-desync/"
+	analysis, err := analyze.New(analyze.Options{Sources: 2, KeepSamples: analyze.AllSamples})
+	if err != nil {
+		t.Fatal(err)
+	}
+	table := string(prototest.File(t, folder+"checksums.csv"))
+	for peer, header := range map[string]string{"A": "frame,checksum,other", "B": "frame,other,checksum"} {
+		run, err := analysis.Capture(peer)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, p := range prototest.Sample(t, folder+peer+".pcap").Packets {
+			run.Packet(&p)
+		}
+		run.Close()
+		if _, err := ticklog.Read(peer+".csv", strings.NewReader(rewrite(`\A.*`, header)(table)), analysis.Log(peer+".csv")); err != nil {
+			t.Fatal(err)
+		}
+	}
+	result := analysis.Result()
+	if m := result.Matches[0]; m.Protocol != "ggpo" || m.Inputs == 0 || len(m.Differences) == 0 || m.Differences[0].Cause != desync.State || m.Differences[0].Tick != 300 {
+		t.Error(result.Summary)
 	}
 }
 

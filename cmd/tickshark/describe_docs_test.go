@@ -1,0 +1,53 @@
+package main
+
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+)
+
+var (
+	fencedBlock = regexp.MustCompile("(?s)```(\\w+)\n(.*?)```")
+	shellWord   = regexp.MustCompile(`'[^']*'|\S+`)
+)
+
+// TestGuides follows pages of the manual as a reader would. A block whose
+// first line is "# NAME" is a file. In a console block, each line after a
+// command must be part of its output, however that is wrapped.
+func TestGuides(t *testing.T) {
+	for _, name := range []string{"describe-guide.md", "logs.md", "filters.md"} {
+		t.Run(name, func(t *testing.T) {
+			page, err := os.ReadFile(filepath.Join("../../docs", name))
+			must(t, err)
+			dir := t.TempDir()
+			must(t, os.CopyFS(dir, os.DirFS(filepath.Join(capturesDir, "own-protocol/skirmish-altered"))))
+			for _, block := range fencedBlock.FindAllStringSubmatch(string(page), -1) {
+				if block[1] == "console" {
+					followConsole(t, dir, block[2])
+					continue
+				}
+				title, _, _ := strings.Cut(block[2], "\n")
+				must(t, os.WriteFile(filepath.Join(dir, strings.TrimPrefix(title, "# ")), []byte(block[2]), 0o666))
+			}
+		})
+	}
+}
+
+func followConsole(t *testing.T, dir, block string) {
+	oneLine := func(text string) string { return strings.Join(strings.Fields(text), " ") }
+	var output string
+	for line := range strings.Lines(block) {
+		if typed, ok := strings.CutPrefix(line, "$ tickshark "); ok {
+			args := shellWord.FindAllString(typed, -1)
+			for i := range args {
+				args[i] = strings.Trim(args[i], "'")
+			}
+			result := runToEnd(t, command(t, dir, args...))
+			output = oneLine(result.stderr + result.stdout)
+		} else if want := oneLine(strings.TrimPrefix(line, "...")); !strings.Contains(output, want) {
+			t.Errorf("the manual shows %q, and the output is %.1000q", want, output)
+		}
+	}
+}
