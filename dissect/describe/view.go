@@ -78,9 +78,6 @@ func (t *treeBuilder) leaf(m *machine, f *field) {
 	if f.form == numberForm && f.order.lowBitFirst && (node.Offset|node.Bits)&7 != 0 {
 		node.Offset, node.Bits = lowFirstRange(node.Offset, node.Bits)
 	}
-	if f.format == hexFormat && f.enum == nil {
-		node.Note = string(f.appendValue(nil, m.value(s.datum)))
-	}
 	if f.members != nil {
 		node.Note = string(f.appendParts(nil, s.bits))
 		node.Children = make([]dissect.Field, len(f.members.fields))
