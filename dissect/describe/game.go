@@ -1,6 +1,7 @@
 package describe
 
 import (
+	"cmp"
 	"math"
 	"net/netip"
 	"slices"
@@ -32,10 +33,32 @@ type game struct {
 	flows  int
 
 	clock   clock
-	clocks  map[identity]*clock       // by player, if each has its own
-	origins map[string]netip.AddrPort // where each player's inputs first came from
+	clocks  map[identity]*clock // by player, if each has its own
+	origins map[string]route    // on which each player's inputs first came
+	reached map[delivery]bool
 	// began and last are the times of its first and latest ticks.
 	began, last capture.Time
+}
+
+type route struct{ from, to netip.AddrPort }
+
+// delivery says that a host has got a player's values.
+type delivery struct {
+	player string
+	to     netip.AddrPort
+}
+
+// isRelayed guesses whether a player's values are being passed on. A host that
+// has not got them, and comes to the same place with nothing else, is rather
+// the same player of another match.
+func (g *game) isRelayed(player string, way route, hasOwn bool) bool {
+	g.reached[delivery{player, way.to}] = true
+	origin, isKnown := g.origins[player]
+	if !isKnown {
+		g.origins[player] = way
+		return false
+	}
+	return origin.from != way.from && (hasOwn || origin.to != way.to || g.reached[delivery{player, way.from}])
 }
 
 // clock extends tick numbers that wrap.
@@ -56,7 +79,17 @@ func (c *clock) peek(t *timing, s *sample) int64 {
 	if !c.hasShift {
 		unused = 64 - t.narrowest
 	}
-	return c.highest + (int64(s.number)+c.shift-c.highest)<<unused>>unused
+	tick := c.highest + (int64(s.number)+c.shift-c.highest)<<unused>>unused
+	if whole := period(64 - unused); whole > 1<<16 && tick < -whole/4 { // a leap of over half the period
+		tick += whole
+	}
+	return tick
+}
+
+// leaps reports whether a tick is so far ahead that, counted from there, the
+// present ones would seem to have wrapped.
+func (c *clock) leaps(t *timing, tick int64) bool {
+	return period(t.widest) > 0 && tick-c.highest >= period(t.widest)/2
 }
 
 func (c *clock) read(t *timing, s *sample) int64 {
@@ -64,7 +97,7 @@ func (c *clock) read(t *timing, s *sample) int64 {
 	if s.role.tickBits == t.widest && !c.hasShift {
 		c.shift, c.hasShift = tick-int64(s.number), true
 	}
-	if !c.isRunning || tick > c.highest {
+	if !c.isRunning || tick > c.highest && !c.leaps(t, tick) {
 		c.highest, c.isRunning = tick, true
 	}
 	return tick + s.offset
@@ -105,14 +138,16 @@ func (f *flow) belongsIn(g *game, s *sample, now capture.Time) bool {
 		return false
 	}
 	distance := g.clock.peek(&f.timing, s) - g.clock.highest
-	return f.ownClocks || max(distance, -distance) <= nearTicks
+	// Near half a period apart, a tick could lie on either side.
+	return f.ownClocks || max(distance, -distance) <= min(nearTicks, cmp.Or(period(f.narrowest)/4, nearTicks))
 }
 
 func (f *flow) newGame(s *sample) *game {
 	info := dissect.MatchInfo{Identity: f.machine.name(s.match), OwnClocks: f.ownClocks, Prelude: !f.hasTicks, TickPeriod: period(f.narrowest)}
+	info.Guessed = f.matchID == nil && f.hasTicks
 	f.serial++
 	g := &game{match: f.out.Match(info), info: info, serial: f.serial, id: s.match, ends: slices.Clone(f.info.Ends[:])}
-	g.origins, g.clocks = map[string]netip.AddrPort{}, map[identity]*clock{}
+	g.origins, g.reached, g.clocks = map[string]route{}, map[delivery]bool{}, map[identity]*clock{}
 	f.games = append(f.games, g)
 	return g
 }

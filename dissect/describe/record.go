@@ -209,10 +209,7 @@ func (f *flow) laneOf(p *dissect.Packet, s *sample) *lane {
 		info.Copies = dissect.LastCopy
 	}
 	if info.Player != "" && r.kind != dissect.Echo && !f.statesRelays {
-		origin, isKnown := f.game.origins[info.Player]
-		if info.Relayed = isKnown && origin != p.Src(); !isKnown {
-			f.game.origins[info.Player] = p.Src()
-		}
+		info.Relayed = f.game.isRelayed(info.Player, route{p.Src(), p.Dst()}, sender.hasInputs && sender.player != s.player)
 	}
 	if r.kind == dissect.Input && !info.Relayed {
 		sender.player, sender.hasInputs = s.player, true

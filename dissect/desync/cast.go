@@ -126,6 +126,7 @@ func (c *cast) place(s *stream, h history) *view {
 		v.player = c.named(cmp.Or(s.Player, v.source), s.Player != "")
 		return v
 	}
+	v.Relayed = v.Relayed || c.game.showsRelayed(s)
 	from, where := s.valueFrom(), c.vantages[s.link]
 	if where == nil { // the link serves another match too
 		where = &vantage{spot: v.spot}
@@ -142,6 +143,20 @@ func (c *cast) place(s *stream, h history) *view {
 		v.from.plays = v.player
 	}
 	return v
+}
+
+// showsRelayed reports whether another capture of the stream's flow knows that
+// its sender only passes the values on, as a server's capture may.
+func (g *game) showsRelayed(s *stream) bool {
+	return s.match.info.Guessed && slices.ContainsFunc(g.pairs, func(p *linkPair) bool {
+		other := p.a
+		if other == s.link {
+			other = p.b
+		}
+		return (p.a == s.link || p.b == s.link) && slices.ContainsFunc(other.streams, func(t *stream) bool {
+			return t.Relayed && t.Kind == s.Kind && t.Player == s.Player && t.From == s.From^p.flip
+		})
+	})
 }
 
 // named returns the player that a protocol or a log calls id. A log that names

@@ -160,6 +160,8 @@ type localMatch struct {
 	links    []*link
 	streams  []*stream
 	closed   bool
+	// isUnplaced marks one flow of a crowd, whose fellows cannot be told.
+	isUnplaced bool
 
 	start, end capture.Time // of its samples
 	samples    int
@@ -173,7 +175,7 @@ func (m *localMatch) Stream(l dissect.Link, info dissect.StreamInfo) dissect.Str
 		s.link = l.(*link)
 		if s.link.match == nil {
 			s.link.match = m
-			m.links = append(m.links, s.link)
+			m.links, m.watch.lastEnrolled = append(m.links, s.link), m.source.now
 		}
 		s.link.streams = append(s.link.streams, s)
 	}
@@ -195,11 +197,11 @@ func (m *localMatch) Close() {
 	if m.closed {
 		return
 	}
+	m.closed = true
 	if m.watch.suspect {
 		m.check()
 		m.watch.suspect = false
 	}
-	m.closed = true
 	m.watch.end()
 	m.source.forgetEnded(m)
 }

@@ -92,6 +92,9 @@ func (c *comparison) conclude(m *Match) {
 		first := &m.Differences[0]
 		m.Verdict, m.Summary = Desync, first.Summary
 		m.Advice = adviceOn(first, first.Cause == State && c.inputsCheckedUpTo(first))
+	case slices.ContainsFunc(c.game.parts, func(part *localMatch) bool { return part.isUnplaced }):
+		m.Verdict, m.Summary, m.Advice = Inconclusive, crowdSummary, crowdAdvice
+		return
 	case m.Inputs+m.States > 0:
 		m.Verdict, m.Summary, m.Advice = Agree, agreement(m.Inputs, m.States), c.adviceOnAgreement(m)
 	default:

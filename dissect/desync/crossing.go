@@ -17,6 +17,9 @@ type crossing struct {
 	next, heads []int32
 	lags        []lag // of packets that are surely the same, by a's time
 	shared      int   // ids in both
+	// If isAnchored, packets are the same only when about offset apart.
+	isAnchored bool
+	offset     time.Duration
 }
 
 // lag is how much later b stamped a packet than a, clock offset included.
@@ -161,4 +164,10 @@ func (c *crossing) partners(drift func(capture.Time) time.Duration) []int32 {
 }
 
 // reversed returns the crossing with a and b exchanged.
-func (c *crossing) reversed() *crossing { return newCrossing(c.packets[1], c.packets[0]) }
+func (c *crossing) reversed() *crossing {
+	back := newCrossing(c.packets[1], c.packets[0])
+	if c.isAnchored {
+		back.anchor(-c.offset)
+	}
+	return back
+}

@@ -66,11 +66,13 @@ func groupMatches(captures []*Recorder) []*game {
 	gr := grouping{gameOf: map[*localMatch]*game{}}
 	var links []*link
 	for _, r := range captures {
-		for _, m := range r.matches {
-			if m.samples > 0 {
-				gr.gameOf[m] = newGame(m)
-				gr.games = append(gr.games, gr.gameOf[m])
-				links = append(links, m.links...)
+		for _, whole := range r.matches {
+			for _, m := range whole.separate() {
+				if m.samples > 0 {
+					gr.gameOf[m] = newGame(m)
+					gr.games = append(gr.games, gr.gameOf[m])
+					links = append(links, m.links...)
+				}
 			}
 		}
 	}

@@ -40,6 +40,11 @@ func (l likeness) changes() int { return l.agreed + l.differed }
 
 func (l likeness) isAlike() bool { return l.agreed >= l.differed || l.opening >= tellingOpening }
 
+// isClose asks for more than chance gives, even if the inputs have two values.
+func (l likeness) isClose() bool {
+	return l.agreed >= tellingOpening+3*l.differed || l.opening >= tellingChanges
+}
+
 func (l likeness) isUnrelated() bool { return l.changes() >= tellingChanges && !l.isAlike() }
 
 // resemblance is how two tracks relate under one numbering.

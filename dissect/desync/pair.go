@@ -83,16 +83,15 @@ func (p *linkPair) examine() bool {
 		return false
 	}
 	var ways [2]*crossing
-	var medians []time.Duration
 	for side := range dissect.Side(2) {
 		if !p.samePlayers(side) {
 			return false
 		}
 		ways[side] = newCrossing(p.a.packets[side].read(), p.b.packets[side^p.flip].read())
-		if p.shared += ways[side].shared; ways[side].shared > 0 {
-			medians = append(medians, median(durationsOf(ways[side].lags)))
-		}
 	}
+	isAnchored := p.mayRecur() && p.anchor(ways)
+	p.shared = ways[0].shared + ways[1].shared
+	medians := medianLags(ways)
 	if len(medians) == 0 {
 		return false
 	}
@@ -101,7 +100,7 @@ func (p *linkPair) examine() bool {
 	if !p.isOneFlow(ways, (medians[len(medians)-1] - medians[0]).Abs()) {
 		return false
 	}
-	if p.mayBeAWrapApart() {
+	if p.mayRecur() && !isAnchored && p.mayBeAWrapApart() {
 		return false
 	}
 	if len(medians) == 2 {
@@ -111,6 +110,16 @@ func (p *linkPair) examine() bool {
 		p.oneSpot = isConstant(ways[0].lags) && isConstant(ways[1].lags)
 	}
 	return true
+}
+
+// medianLags has one for each direction of which the captures share packets.
+func medianLags(ways [2]*crossing) (medians []time.Duration) {
+	for _, way := range ways {
+		if way.shared > 0 {
+			medians = append(medians, median(durationsOf(way.lags)))
+		}
+	}
+	return medians
 }
 
 func isConstant(lags []lag) bool {
@@ -176,38 +185,24 @@ func (p *linkPair) isOneFlow(ways [2]*crossing, roundTrip time.Duration) bool {
 	return l.agreed >= tellingChanges && l.isAlike() && ways[good.Other()].shared > 0
 }
 
-// mayBeAWrapApart guards ticks that wrap within seconds. An idle player then
-// sends the same packets again, so equal packets do not show that two captures
-// overlap. Samples that differ are believed only beside changes that agree.
-func (p *linkPair) mayBeAWrapApart() bool {
-	const shortPeriod = 1024
-	if period := max(p.a.match.info.TickPeriod, p.b.match.info.TickPeriod); period <= 0 || period > shortPeriod {
-		return false
-	}
-	l := p.likeness(0)
-	l.add(p.likeness(1))
-	return l.conflicts > 0 && l.agreed < tellingOpening
-}
-
 func (p *linkPair) isRelay() bool { return p.a.carriesRelayed(0) || p.a.carriesRelayed(1) }
 
 // samplesFit tells a lossy or damaged flow from another match with some equal
 // packets. Without tick numbers, most packets of any two matches may be equal.
 func (p *linkPair) samplesFit(side dissect.Side, share float64) bool {
 	isNumbered := !slices.ContainsFunc(p.a.inputs(side), func(s *stream) bool { return s.Unnumbered })
-	if share < possibleShare || share >= certainShare && isNumbered {
+	if share < possibleShare || share >= certainShare && isNumbered && !p.mayRecur() {
 		return share >= possibleShare
 	}
 	l := p.likeness(side)
 	if l.changes() == 0 {
 		return share >= reliableShare
 	}
-	return l.isAlike() || l.changes() < tellingChanges && share >= oneWayShare
+	return l.isClose() || l.isAlike() && !p.mayRecur() || l.changes() < tellingChanges && share >= oneWayShare
 }
 
 func (p *linkPair) likeness(side dissect.Side) (l likeness) {
 	const enoughChanges = 256
-	period := max(p.a.match.info.TickPeriod, p.b.match.info.TickPeriod)
 	for _, s := range p.a.inputs(side) {
 		for _, t := range p.b.inputs(side ^ p.flip) {
 			if s.Player != t.Player {
@@ -218,7 +213,7 @@ func (p *linkPair) likeness(side dissect.Side) (l likeness) {
 			if s.Unnumbered {
 				realign(tracks)
 			}
-			l.add(resemble(tracks[0], tracks[1], shiftTo(v, w, p.offset, period), enoughChanges).likeness)
+			l.add(resemble(tracks[0], tracks[1], shiftTo(v, w, p.offset, p.period()), enoughChanges).likeness)
 		}
 	}
 	return l

@@ -36,11 +36,27 @@ func (c *Collector) Result() *Result {
 	for _, g := range games {
 		result.Matches = append(result.Matches, judgeGame(g, takenAt))
 	}
-	gravity := []Verdict{Desync, Agree, Inconclusive}
-	slices.SortStableFunc(result.Matches, func(a, b Match) int { return slices.Index(gravity, a.Verdict) - slices.Index(gravity, b.Verdict) })
 	result.Sources = c.listSources(games, takenAt)
+	result.sortMatches()
 	result.conclude(games, captures)
 	return result
+}
+
+// sortMatches puts the gravest verdict first, and of desyncs the one that came
+// first, since in a mesh of separate matches it may explain the others.
+func (r *Result) sortMatches() {
+	began := func(m *Match) capture.Time {
+		if len(m.Differences) == 0 || len(m.Differences[0].Views) == 0 {
+			return 0
+		}
+		v := m.Differences[0].Views[0]
+		i := slices.IndexFunc(r.Sources, func(s Source) bool { return s.Name == v.Source })
+		return v.Time.Add(-r.Sources[max(i, 0)].ClockOffset)
+	}
+	gravity := []Verdict{Desync, Agree, Inconclusive}
+	slices.SortStableFunc(r.Matches, func(a, b Match) int {
+		return cmp.Or(slices.Index(gravity, a.Verdict)-slices.Index(gravity, b.Verdict), cmp.Compare(began(&a), began(&b)))
+	})
 }
 
 func orderByTime(games []*game, captures []*Recorder) {

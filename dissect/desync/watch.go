@@ -86,11 +86,16 @@ type watch struct {
 	backlog   int  // samples since the last comparison
 	checks    int  // since it became suspect
 	lastCheck capture.Time
+
+	isCrowd, hasInputs bool
+	lastEnrolled       capture.Time // when the latest link or stream of inputs began
 }
 
 func (w *watch) enrol(s *stream) {
 	key, slots := subjectKey{dissect.Input, s.Player, s.playerAddress()}, recentSlots
 	switch s.Kind {
+	case dissect.Input:
+		w.hasInputs, w.lastEnrolled = true, s.match.source.now
 	case dissect.State:
 		key = subjectKey{kind: dissect.State}
 	case dissect.Setup:
@@ -120,7 +125,7 @@ func (w *watch) end() {
 // suspect notes a sample that conflicts with another, or that follows such a one.
 func (m *localMatch) suspect(s *stream, sample *dissect.Sample, conflict bool) {
 	r, w := m.source, &m.watch
-	if r.alert == nil || s.link == nil {
+	if r.alert == nil || s.link == nil || w.isCrowd {
 		return
 	}
 	if !w.suspect {
@@ -170,8 +175,8 @@ func (r *Recorder) checkSuspects() {
 		if expired || w.touched && (prompt || w.backlog >= checkBacklog || r.now.Sub(w.lastCheck) >= checkInterval) {
 			m.check()
 		}
-		w.suspect, w.touched = !expired, false
-		return expired
+		w.suspect, w.touched = r.now < w.until && !w.isCrowd, false
+		return !w.suspect
 	})
 }
 
@@ -186,6 +191,9 @@ func (m *localMatch) check() {
 		// checksums differ because an input did.
 		if w.raised[key] || d.Cause == State && len(w.raised) > 0 {
 			continue
+		}
+		if m.holdsBack() {
+			return
 		}
 		w.raised[key] = true
 		alert := dissect.Alert{Place: w.latest, Code: m.protocol + ".desync", Severity: dissect.Error, Text: d.Summary}
