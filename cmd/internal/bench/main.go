@@ -8,6 +8,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"flag"
 	"fmt"
 	"os"
@@ -68,6 +69,9 @@ func (b *bench) run(ctx context.Context, names []string) (err error) {
 			return err
 		}
 		defer os.RemoveAll(b.dir)
+	}
+	if b.runs < 1 {
+		return errors.New("-runs must be at least 1")
 	}
 	if b.checkout, err = output(ctx, "go", "list", "-m", "-f", "{{.Dir}}"); err != nil {
 		return err

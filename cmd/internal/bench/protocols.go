@@ -58,9 +58,11 @@ func (b *bench) protocols(ctx context.Context) error {
 			inputs = append(inputs, "--describe", filepath.Join(fixtures, sample.description))
 		}
 		check := slices.Concat([]string{b.tickshark, "check"}, inputs)
-		costs, err := b.measure(ctx, b.runs, check,
-			slices.Concat([]string{b.tickshark, "replay", "--format", "text"}, inputs),
-			[]string{"tcpdump", "-nr", file})
+		costs, err := b.measure(ctx, b.runs, check, slices.Concat([]string{b.tickshark, "replay", "--format", "text"}, inputs))
+		if err != nil {
+			return err
+		}
+		dump, err := b.runOnce(ctx, []string{"tcpdump", "-nr", file})
 		if err != nil {
 			return err
 		}
@@ -70,7 +72,7 @@ func (b *bench) protocols(ctx context.Context) error {
 		}
 		printRow(sample.title, humanize.Comma(int64(packets)), humanize.Comma(messages),
 			costs[0].cpuText(), fmt.Sprintf("%.2f µs", costs[0].cpu.Seconds()*1e6/float64(packets)), costs[0].peakText(),
-			costs[1].cpuText(), costs[2].cpuText())
+			costs[1].cpuText(), dump.cpuText())
 	}
 	return nil
 }
