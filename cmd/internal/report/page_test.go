@@ -25,3 +25,9 @@ func TestShortenerDropsOnlySharedFolders(t *testing.T) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
+
+func TestAShellsPipesKeepTheirPaths(t *testing.T) {
+	if got := shortNames([]string{"/dev/fd/63", "/dev/fd/62"})[0]; got != "/dev/fd/63" {
+		t.Errorf("got %q", got)
+	}
+}

@@ -23,6 +23,9 @@ func shortNames(paths []string) []string {
 		}
 	}
 	folders := strings.LastIndexAny(shared, `/\`) + 1
+	if shared[:folders] == "/dev/fd/" { // a shell's pipe, whose bare number would read as a value
+		folders = 0
+	}
 	return mapped(paths, func(path string) string { return dissect.Printable(path[folders:]) })
 }
 
