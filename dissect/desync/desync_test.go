@@ -21,6 +21,10 @@ func TestVerdicts(t *testing.T) {
 			return byte(tick)
 		}
 	}
+	everyTick := make([]int64, ticks)
+	for i := range everyTick {
+		everyTick[i] = int64(i)
+	}
 	tests := map[string]struct {
 		world
 		hosts []int
@@ -32,6 +36,10 @@ func TestVerdicts(t *testing.T) {
 		"every range": {
 			world{players: 2, change: flips(0, 1, 50, 51, 200), clock: hoursApart}, []int{0, 1},
 			"desync; altered 50-51 by 0 sent@0 received@1, between player 0 (0) and player 1 (1); altered 200-200 by 0 sent@0 received@1, between player 0 (0) and player 1 (1)",
+		},
+		"an unnamed player spoilt from the first tick on": {
+			world{players: 2, anonymous: true, takenAt: map[int]netip.AddrPort{0: address(0), 1: address(1)}, change: flips(0, 1, everyTick...)}, []int{0, 1},
+			"desync; altered 0-299 by 192.0.2.10:7000 sent@0 received@1, between 192.0.2.10:7000 (0) and 192.0.2.11:7000 (1)",
 		},
 		"two receivers without the sender": {
 			world{players: 3, change: flips(0, 2, 50)}, []int{1, 2},

@@ -143,7 +143,7 @@ func (j *echoJudge) byEchoes(sent int, f *finding) {
 	if offered.position == atReceiver && offered.spot != wrong.view.spot {
 		return
 	}
-	if wentOn := len(z.rest[sent]) > 0; wentOn || wrong.view.now.Sub(wrong.time) >= wrong.view.patience() {
+	if wentOn := len(z.rest[sent]) > 0; wentOn || wrong.view.isComplete || wrong.view.now.Sub(wrong.time) >= wrong.view.patience() {
 		f.counts, f.doubt = true, noDoubt
 		f.alter(wrong)
 	}

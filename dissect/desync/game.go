@@ -127,7 +127,7 @@ func (gr *grouping) attachPreludes() {
 		for _, m := range g.parts {
 			at := m.start
 			if !m.info.Prelude {
-				at = at.Add(overlap)
+				at = min(at.Add(overlap), m.end)
 			}
 			events = append(events, event{m, at})
 		}

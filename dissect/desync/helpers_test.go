@@ -27,6 +27,7 @@ type world struct {
 	hasServer bool
 	period    int64 // of tick numbers; 0 for none
 	seed      uint64
+	anonymous bool // the wire names no player
 	// change returns what one hop makes of an input, or nil if it is lost.
 	change func(from, to, player int, tick int64, value []byte) []byte
 	// checksum, if set, is sent at every tenth tick.
@@ -108,6 +109,9 @@ func (w world) record(collector *desync.Collector, hosts ...int) {
 
 func (c *tap) play(player int, tick int64) {
 	now, info := time.Duration(tick)*tickLength, dissect.StreamInfo{Player: strconv.Itoa(player)}
+	if c.anonymous {
+		info.Player = ""
+	}
 	hop := func(from, to int, value []byte) []byte {
 		arrived := value
 		if c.change != nil && value != nil {

@@ -17,6 +17,9 @@ const (
 	fewPackets    = 3
 )
 
+// allChanges lets a likeness rest on a whole match.
+const allChanges = 1 << 24
+
 // linkPair is one flow in two captures. Its sides are those of a's flow.
 type linkPair struct {
 	a, b    *link
@@ -29,7 +32,9 @@ type linkPair struct {
 	// If oriented, a was taken nearer to side aNear, and b nearer to the other.
 	oriented bool
 	aNear    dissect.Side
-	traffic  []Direction // by sending side, if measured
+	// isRough means that timestamps too coarse for the delay gave the ends.
+	isRough bool
+	traffic []Direction // by sending side, if measured
 }
 
 // pairLinks finds the flows that several captures show.
@@ -107,7 +112,7 @@ func (p *linkPair) examine() bool {
 		p.orient(ways)
 		p.measure(ways)
 	} else {
-		p.oneSpot = isConstant(ways[0].lags) && isConstant(ways[1].lags)
+		p.oneSpot = isConstant(ways[0].lags) && isConstant(ways[1].lags) && !p.hasConflicts()
 	}
 	return true
 }
@@ -120,6 +125,12 @@ func medianLags(ways [2]*crossing) (medians []time.Duration) {
 		}
 	}
 	return medians
+}
+
+// hasConflicts reports whether the captures show different inputs, which two
+// that were taken at one spot cannot.
+func (p *linkPair) hasConflicts() bool {
+	return p.likenessOver(0, allChanges).conflicts+p.likenessOver(1, allChanges).conflicts > 0
 }
 
 func isConstant(lags []lag) bool {
@@ -162,7 +173,8 @@ func (p *linkPair) isOneFlow(ways [2]*crossing, roundTrip time.Duration) bool {
 		shares[side], sizes[side] = ways[side].share(both, p.offset)
 	}
 	p.share = (shares[0] + shares[1]) / 2
-	if p.shared < min(fewPackets, max(1, sizes[0]+sizes[1])) {
+	isStuck := min(shares[0], shares[1]) >= certainShare // each side may repeat one packet for ever
+	if p.shared < min(fewPackets, max(1, sizes[0]+sizes[1])) && !isStuck {
 		return false
 	}
 	fits := func(side dissect.Side) bool {
@@ -172,17 +184,20 @@ func (p *linkPair) isOneFlow(ways [2]*crossing, roundTrip time.Duration) bool {
 	if fit[0] && fit[1] {
 		return max(shares[0], shares[1]) >= possibleShare
 	}
-	// One direction may be spoilt from the first tick on. That is believed
-	// only if the players are named, since a host may send alike to two peers.
+	// One direction may be spoilt from the first tick on. A host may send alike
+	// to two peers, so names or addresses must show that the peer is the same.
 	good := dissect.Side(0)
 	if fit[1] {
 		good = 1
 	}
-	if !fit[good] || shares[good] < oneWayShare || p.isRelay() || len(p.a.namedInputs(good.Other())) == 0 {
+	isSamePeer := p.sameAddresses() == 2 || len(p.a.namedInputs(good.Other())) > 0 && ways[good.Other()].shared > 0
+	if !fit[good] || shares[good] < oneWayShare || p.isRelay() || !isSamePeer {
 		return false
 	}
 	l := p.likeness(good)
-	return l.agreed >= tellingChanges && l.isAlike() && ways[good.Other()].shared > 0
+	// One wrong change spoils every later value, and leaves later packets alike.
+	isDeltas := slices.ContainsFunc(p.a.inputs(good.Other()), func(s *stream) bool { return s.Deltas })
+	return l.agreed >= tellingChanges && l.isAlike() || isDeltas && l.conflicts == 0 && shares[good.Other()] >= possibleShare
 }
 
 func (p *linkPair) isRelay() bool { return p.a.carriesRelayed(0) || p.a.carriesRelayed(1) }
@@ -201,8 +216,12 @@ func (p *linkPair) samplesFit(side dissect.Side, share float64) bool {
 	return l.isClose() || l.isAlike() && !p.mayRecur() || l.changes() < tellingChanges && share >= oneWayShare
 }
 
-func (p *linkPair) likeness(side dissect.Side) (l likeness) {
+func (p *linkPair) likeness(side dissect.Side) likeness {
 	const enoughChanges = 256
+	return p.likenessOver(side, enoughChanges)
+}
+
+func (p *linkPair) likenessOver(side dissect.Side, changes int) (l likeness) {
 	for _, s := range p.a.inputs(side) {
 		for _, t := range p.b.inputs(side ^ p.flip) {
 			if s.Player != t.Player {
@@ -213,7 +232,7 @@ func (p *linkPair) likeness(side dissect.Side) (l likeness) {
 			if s.Unnumbered {
 				realign(tracks)
 			}
-			l.add(resemble(tracks[0], tracks[1], shiftTo(v, w, p.offset, p.period()), enoughChanges).likeness)
+			l.add(resemble(tracks[0], tracks[1], shiftTo(v, w, p.offset, p.period()), changes).likeness)
 		}
 	}
 	return l

@@ -28,6 +28,8 @@ type ranked struct {
 	Difference
 	at    capture.Time // by the game's clock
 	peers [2]*player   // whose checksums differ
+	// isPlayed means that the wrong value reached a player, not only an observer.
+	isPlayed bool
 }
 
 // laneTally sums up the findings of one lane.
@@ -84,6 +86,9 @@ func (t *laneTally) differ(f *finding) {
 		first := &f.trail[0]
 		r := ranked{Difference: describe(f, t.lane), at: first.time.Add(-first.view.ahead)}
 		r.LastTick, r.Lane = lastTick, t.index
+		if to := f.trail[len(f.trail)-1].view.to; to != nil {
+			r.isPlayed = to.plays != nil
+		}
 		if f.cause == State {
 			r.peers = [2]*player{first.view.player, f.trail[1].view.player}
 			r.noteAgreement(t.lastAgreed)
@@ -129,7 +134,8 @@ func mergeRanges(tallies []*laneTally, ownClocks bool) (differences []Difference
 		if ownClocks && a.Player != b.Player {
 			when = cmp.Compare(a.at, b.at)
 		}
-		return cmp.Or(when, slices.Index(causes, a.Cause)-slices.Index(causes, b.Cause), compareIDs(a.Player, b.Player), len(b.Views)-len(a.Views))
+		return cmp.Or(when, slices.Index(causes, a.Cause)-slices.Index(causes, b.Cause), compareIDs(a.Player, b.Player),
+			count(b.isPlayed)-count(a.isPlayed), len(b.Views)-len(a.Views))
 	})
 	type identity struct {
 		cause       Cause

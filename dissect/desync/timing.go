@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/tickshark/tickshark/capture"
+	"github.com/tickshark/tickshark/dissect"
 )
 
 // samePlace is the round trip below which two captures were taken at one spot.
@@ -22,26 +23,76 @@ func (p *linkPair) orient(ways [2]*crossing) {
 		gaps[i] = l.by - back[0].by
 	}
 	gap := median(gaps)
-	if gap.Abs() < samePlace { // timestamps may be coarser than the delay
-		for _, g := range gaps {
-			gap += g / time.Duration(len(gaps))
-		}
+	if gap.Abs() <= resolution(ways) { // the delay then shows only in how often a packet crosses a step of the clock
+		base := ways[0].lags[0].by
+		gap, p.isRough = meanLag(ways[0].lags, base)-meanLag(ways[1].lags, base), true
 	}
-	p.oneSpot = gap.Abs() < samePlace
-	if p.oriented = !p.oneSpot; gap < 0 {
+	if p.oriented = gap.Abs() >= samePlace; gap < 0 {
 		p.aNear = 1
 	}
+	if p.isRough {
+		p.orientByEchoes()
+	}
+	p.oneSpot = !p.oriented && !p.hasConflicts()
 	aSide, aTold := p.a.sideAt(p.a.source.takenAt)
 	bSide, bTold := p.b.sideAt(p.b.source.takenAt)
 	switch bSide ^= p.flip; {
 	case aTold && bTold && aSide == bSide:
 		p.oriented, p.oneSpot = false, true
-	case p.oneSpot:
+	case !p.oriented:
 	case aTold:
 		p.aNear = aSide
 	case bTold:
 		p.aNear = bSide.Other()
 	}
+}
+
+// orientByEchoes needs no clock. A receiver echoes what reached it, so a capture
+// that alone shows wrong echoes was taken nearer to the inputs' sender.
+func (p *linkPair) orientByEchoes() {
+	for side := range dissect.Side(2) {
+		if atA, atB := p.a.hasWrongEchoes(side), p.b.hasWrongEchoes(side^p.flip); atA != atB {
+			if p.oriented, p.aNear = true, side; atB {
+				p.aNear = side.Other()
+			}
+			return
+		}
+	}
+}
+
+func (l *link) hasWrongEchoes(of dissect.Side) bool {
+	for _, offers := range l.inputs(of) {
+		for _, s := range l.streams {
+			if s.Kind == dissect.Echo && s.From != of && s.Player == offers.Player &&
+				resemble(newView(offers, borrowed).load(), newView(s, borrowed).load(), 0, allChanges).conflicts > 0 {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// resolution returns the step of the coarser capture's timestamps, to a power of ten.
+func resolution(ways [2]*crossing) (coarsest time.Duration) {
+	for _, packets := range ways[0].packets {
+		step := time.Second
+		for _, p := range thinned(packets, maxLags) {
+			for p.time.Sub(packets[0].time)%step != 0 {
+				step /= 10
+			}
+		}
+		coarsest = max(coarsest, step)
+	}
+	return coarsest
+}
+
+// meanLag counts from base, so that the sum cannot overflow.
+func meanLag(lags []lag, base time.Duration) time.Duration {
+	var sum time.Duration
+	for _, l := range lags {
+		sum += l.by - base
+	}
+	return sum / time.Duration(len(lags))
 }
 
 func (p *linkPair) measure(ways [2]*crossing) {

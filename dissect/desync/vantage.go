@@ -46,7 +46,7 @@ func (g *game) locate() map[*link]*vantage {
 		}
 	}
 	for _, p := range g.pairs {
-		if p.oriented {
+		if p.oriented && !p.isOverruled() {
 			found[p.a].near[p.aNear] = true
 			found[p.b].near[p.aNear.Other()^p.flip] = true
 		}
@@ -73,6 +73,19 @@ func (g *game) locate() map[*link]*vantage {
 	}
 	g.dropRivalGuesses(found)
 	return found
+}
+
+// isOverruled reports whether a capture by itself tells other ends than rough
+// timing does.
+func (p *linkPair) isOverruled() bool {
+	isElsewhere := func(l *link, timed dissect.Side) bool {
+		side, ok := l.endByDirection()
+		if !ok {
+			side, ok = l.endInCommon()
+		}
+		return ok && side != timed
+	}
+	return p.isRough && (isElsewhere(p.a, p.aNear) || isElsewhere(p.b, p.aNear.Other()^p.flip))
 }
 
 // dropRivalGuesses forgets the ends of a flow that two captures both claim.

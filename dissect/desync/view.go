@@ -39,6 +39,7 @@ type view struct {
 	contradictions []contradiction
 	cutOff         *cutOff
 	now            capture.Time // how far its capture has come
+	isComplete     bool         // no more samples will come
 
 	// The rest is set once the view has its place in a game.
 	player   *player
@@ -54,7 +55,7 @@ type view struct {
 func newView(s *stream, h history) *view {
 	r := s.match.source
 	v := &view{
-		StreamInfo: s.StreamInfo, source: r.name, spot: r.name, isLog: r.isLog, now: max(r.now, s.match.end),
+		StreamInfo: s.StreamInfo, source: r.name, spot: r.name, isLog: r.isLog, now: max(r.now, s.match.end), isComplete: s.match.closed,
 		chunks: s.samples.snapshot(h == lasting), trimmed: s.samples.trimmed,
 		contradictions: slices.Clip(s.contradictions), cutOff: s.cutOff, position: onTheWay, scale: 1, shift: s.match.info.TickOffset,
 	}

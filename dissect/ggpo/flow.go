@@ -82,7 +82,11 @@ func (f *flow) Decode(p *dissect.Packet) {
 		return
 	}
 	s := &f.streams[p.From]
-	f.link.Packet(p, p.Data)
+	identity := p.Data
+	if m.records > 0 { // the last byte may end in junk, which a relay need not keep
+		identity = identity[:len(identity)-1]
+	}
+	f.link.Packet(p, identity)
 	s.watchOrigin(m)
 	s.watchRole(m)
 	s.timeReplies(p, m)

@@ -105,6 +105,7 @@ func (s *stream) identify(final bool) {
 				s.open(player, true, newest)
 			}
 		}
+	case final && id.players == 0: // only disconnect requests were seen, which name no sender
 	case id.toPlayer && isClear, final:
 		id.slot = slot
 		s.open(slot, false, newest)

@@ -98,7 +98,9 @@ func (f *flow) Decode(p *dissect.Packet) {
 		f.match.Close()
 		f.startMatch()
 	}
-	f.link.Packet(p, p.Data)
+	// Without its word and parity, a packet is known again after the word was
+	// altered. The echo still tells one match from another.
+	f.link.Packet(p, p.Data[2:statusSize-1])
 
 	sender := &f.peers[p.From]
 	message.Tick, message.HasTick = sender.ticks.Unwrap(uint64(s.Signum), 32), true
