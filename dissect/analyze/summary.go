@@ -41,6 +41,8 @@ type Summary struct {
 	// and Busiest lists the ten largest such flows.
 	OtherFlows, OtherPayloads int
 	Busiest                   []FlowSummary
+	// Added describes the protocols of [Options.Protocols].
+	Added []dissect.Info
 }
 
 // FlowSummary is what one flow carried.
@@ -88,6 +90,7 @@ func (c *Capture) Summary() Summary {
 		Messages: map[string]int{}, Alerts: slices.Clone(t.alerts), Roster: slices.Clone(t.roster),
 		Flows: slices.Clone(t.flows), RecognisedFlows: t.recognised,
 		OtherFlows: t.otherFlows, OtherPayloads: t.otherPayloads, Busiest: slices.Clone(t.busiest),
+		Added: slices.Clone(c.analysis.infos[:len(c.analysis.options.Protocols)]),
 	}
 	maps.Copy(s.Messages, t.messages)
 	for _, f := range c.flows.claimed {

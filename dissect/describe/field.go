@@ -211,6 +211,8 @@ func (c *compiler) content(f *field, key *yaml.Node, o options, before *block) {
 		f.form, f.value = computedForm, c.numeric(o["value"], before)
 		if o["type"] == nil {
 			f.help, f.width = dissect.Printable(o["value"].Value), f.value.tickWidth()
+		} else if _, isConstant := literal(o["value"].Value); isConstant && !f.isBool {
+			c.failf(o["value"], "value reads nothing; for a constant in the packet write is: %s, or else leave out the type", o["value"].Value)
 		}
 	case f.form == groupForm:
 		outerOrder := c.order

@@ -23,6 +23,8 @@ const (
 	recentGames = 64
 )
 
+const caveat = "This many contradictions can also come of a mistake in the description, so first check its tick, order and player."
+
 // game is a match in one capture. Flows that have an end in common share it.
 type game struct {
 	match  dissect.Match
@@ -144,7 +146,7 @@ func (f *flow) belongsIn(g *game, s *sample, now capture.Time) bool {
 
 func (f *flow) newGame(s *sample) *game {
 	info := dissect.MatchInfo{Identity: f.machine.name(s.match), OwnClocks: f.ownClocks, Prelude: !f.hasTicks, TickPeriod: period(f.narrowest)}
-	info.Guessed = f.matchID == nil && f.hasTicks
+	info.Guessed, info.Caveat = f.matchID == nil && f.hasTicks, caveat
 	f.serial++
 	g := &game{match: f.out.Match(info), info: info, serial: f.serial, id: s.match, ends: slices.Clone(f.info.Ends[:])}
 	g.origins, g.reached, g.clocks = map[string]route{}, map[delivery]bool{}, map[identity]*clock{}

@@ -66,6 +66,7 @@ type compiler struct {
 	source
 	p        *protocol
 	types    map[string]*yaml.Node
+	whens    map[string]string // the messages, by their conditions
 	order    byteOrder
 	depth    int
 	isFramed bool // the end of the current message is known, so rest has a meaning
@@ -94,7 +95,7 @@ func (c *compiler) protocol(root *yaml.Node) {
 	o := c.options(root, "key", "protocol: mygame", protocolKeys...)
 	c.identity(root, o)
 	c.order = c.byteOrder(o, byteOrder{})
-	c.types = map[string]*yaml.Node{}
+	c.types, c.whens = map[string]*yaml.Node{}, map[string]string{}
 	for _, e := range c.entries(o["types"], "point: {fields: {x: i16, y: i16}}") {
 		if c.types[c.identifier(e.key)] = e.value; isTypeName(e.key.Value) {
 			c.failf(e.key, "%s is a built-in type; choose another name", e.key.Value)
@@ -195,12 +196,25 @@ func (c *compiler) kind(name string, o options) {
 	k := &kind{name: name}
 	if o["when"] != nil {
 		k.when = c.expression(o["when"], p.message.header)
+		c.checkWhen(k, o["when"])
 	}
 	k.fields = c.block(o["fields"], &block{outer: p.message.header})
 	c.bindChecksums(k.fields, k.fields, p.message.body)
 	// Roles are read once the message is whole, so they see its trailer too.
 	c.roles(k, o, &block{outer: k.fields, fields: p.message.trailer.fields})
 	p.kinds, p.info.Kinds = append(p.kinds, k), append(p.info.Kinds, name)
+}
+
+// checkWhen refuses a condition that would hide one of the messages.
+func (c *compiler) checkWhen(k *kind, n *yaml.Node) {
+	if _, isConstant := k.when.fixed(); isConstant && keyword(n.Value) != "true" {
+		c.failf(n, "when is a condition on the header, such as kind == %s", n.Value)
+	}
+	text := strings.Join(strings.Fields(n.Value), "")
+	if other, isTaken := c.whens[text]; isTaken {
+		c.failf(n, "the message %s has the same condition, so %s would never be read", other, k.name)
+	}
+	c.whens[text] = k.name
 }
 
 // document lists the fields for filters. A name that has several types in

@@ -23,7 +23,10 @@ type source struct {
 	err   *Error
 }
 
-var yamlError = regexp.MustCompile(`^yaml: (?:line (\d+): )?(.*)`)
+var (
+	yamlError  = regexp.MustCompile(`^yaml: (?:line (\d+): )?(.*)`)
+	tightColon = regexp.MustCompile(`^\s*\w+:\S`)
+)
 
 func (s *source) parse(data []byte) *yaml.Node {
 	at := &yaml.Node{Line: 1, Column: 1}
@@ -58,6 +61,10 @@ func (s *source) failSyntax(err error) {
 	for i := at.Line; i <= min(at.Line+1, len(s.lines)); i++ {
 		if strings.HasPrefix(strings.TrimLeft(s.line(i), " "), "\t") {
 			at.Line, hint = i, "indent with spaces, not tabs"
+			break
+		}
+		if tightColon.MatchString(s.line(i)) {
+			at.Line, hint = i, "a colon needs a space after it"
 			break
 		}
 	}
@@ -104,6 +111,7 @@ var synonyms = map[string][]string{
 	"crc": {"checksum"}, "parity": {"checksum"}, "values": {"enum", "value"}, "doc": {"help"}, "description": {"help", "title"},
 	"name": {"protocol"}, "byte_order": {"endian"}, "endianness": {"endian"}, "footer": {"trailer"}, "frame": {"tick"},
 	"checksum": {"state"}, "ack": {"echo"},
+	"int": {"i32"}, "uint": {"u32"}, "short": {"i16"}, "ushort": {"u16"}, "long": {"i64"}, "ulong": {"u64"}, "char": {"u8"},
 }
 
 // inside returns the place of a byte of a scalar's text.
@@ -202,6 +210,8 @@ func (s *source) options(n *yaml.Node, what, example string, keys ...string) opt
 			s.failf(e.key, "%q has no value; inside { }, put quotes around an expression that has a comma", e.key.Value)
 		case slices.Contains(keys, "fields") && expr.Nearest(key, keys) == "" && synonyms[key] == nil && isTypeName(e.value.Value):
 			s.failf(e.key, "there is no %s %q; if it is a field, put it under fields", what, e.key.Value)
+		case slices.Contains(keys, "fields") && (key == "tick" || key == "player") && !isTypeName(e.value.Value):
+			s.failf(e.key, "%s belongs to a role such as input, which must be indented exactly as far as its message's fields:", key)
 		default:
 			s.failUnknown(e.key, what, keys)
 		}

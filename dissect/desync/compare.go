@@ -92,6 +92,9 @@ func (c *comparison) conclude(m *Match) {
 		first := &m.Differences[0]
 		m.Verdict, m.Summary = Desync, first.Summary
 		m.Advice = adviceOn(first, first.Cause == State && c.inputsCheckedUpTo(first))
+		if first.Cause == Contradicted && c.info.Caveat != "" && contradictedTicks(m.Differences) >= tellingChanges {
+			m.Advice += " " + c.info.Caveat
+		}
 	case slices.ContainsFunc(c.game.parts, func(part *localMatch) bool { return part.isUnplaced }):
 		m.Verdict, m.Summary, m.Advice = Inconclusive, crowdSummary, crowdAdvice
 		return
@@ -108,6 +111,15 @@ func (c *comparison) conclude(m *Match) {
 	if m.Inputs == 0 && m.States > 0 && len(m.Lanes) > 0 && m.Lanes[0].Kind == dissect.State {
 		m.Unchecked = append(m.Unchecked, "the inputs were not compared; a capture or an input log from each peer would check them")
 	}
+}
+
+func contradictedTicks(differences []Difference) (ticks int) {
+	for _, d := range differences {
+		if d.Cause == Contradicted {
+			ticks += d.Count
+		}
+	}
+	return ticks
 }
 
 // everyInput reports whether the captures' lanes of inputs all pass a test, or

@@ -44,7 +44,7 @@ func (g *game) isPrelude() bool { return g.parts[0].info.Prelude }
 // info combines what the parts know of the match.
 func (g *game) info() (info dissect.MatchInfo) {
 	for _, m := range g.parts {
-		info.Identity = cmp.Or(info.Identity, m.info.Identity)
+		info.Identity, info.Caveat = cmp.Or(info.Identity, m.info.Identity), cmp.Or(info.Caveat, m.info.Caveat)
 		info.TickPeriod, info.TickScale = max(info.TickPeriod, m.info.TickPeriod), max(info.TickScale, m.info.TickScale)
 		info.OwnClocks, info.ByName = info.OwnClocks || m.info.OwnClocks, info.ByName || m.info.ByName
 	}

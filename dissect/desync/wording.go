@@ -47,7 +47,7 @@ func describe(f *finding, l *lane) Difference {
 func contrast(from, to string, changes []Change) [2]string {
 	const longest, mostParts = 18, 3
 	changes = slices.DeleteFunc(slices.Clone(changes), func(c Change) bool { return c.Cosmetic })
-	if max(len(from), len(to)) <= longest || len(changes) == 0 || len(changes) > mostParts ||
+	if max(len(from), len(to)) <= longest || len(changes) == 0 || len(changes) > mostParts || len(changes) == 1 && changes[0].From == from ||
 		slices.ContainsFunc(changes, func(c Change) bool { return c.From == "" || c.To == "" }) {
 		return [2]string{from, to}
 	}

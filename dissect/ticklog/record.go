@@ -25,8 +25,13 @@ func Record(open func(name string) dissect.Match, logs ...*Log) (warnings []stri
 		if len(l.rows) == 0 {
 			r.warnf("%s: no row has a value", l.name)
 		}
-		r.sheets[inputs] = append(r.sheets[inputs], r.newSheet(l, inputs))
-		r.sheets[states] = append(r.sheets[states], r.newSheet(l, states))
+		for s := range r.sheets {
+			sh, err := r.newSheet(l, series(s))
+			if err != nil {
+				return r.warnings, err
+			}
+			r.sheets[s] = append(r.sheets[s], sh)
+		}
 	}
 	for _, l := range logs {
 		if first := logs[0]; max(len(l.matches), len(first.matches)) > 1 && !slices.Equal(l.matches, first.matches) {

@@ -34,13 +34,16 @@ type sheet struct {
 	isJoint bool
 }
 
-func (r *recording) newSheet(l *Log, s series) *sheet {
+func (r *recording) newSheet(l *Log, s series) (*sheet, error) {
 	sh := &sheet{log: l, cells: make([]cell, 0, len(l.rows))}
 	players := r.enrol(l)
 	for _, row := range l.rows {
 		if row.values[s] != "" {
 			sh.cells = append(sh.cells, cell{row.values[s], row.tick, row.number, players[row.player], row.match})
 		}
+	}
+	if err := r.keepLastRun(sh); err != nil {
+		return nil, err
 	}
 	sh.sort()
 	if sh.isJoint = s == states && !sh.differsByPlayer(); sh.isJoint {
@@ -53,7 +56,7 @@ func (r *recording) newSheet(l *Log, s series) *sheet {
 	for i := range sh.cells {
 		sh.style.note(sh.cells[i].text)
 	}
-	return sh
+	return sh, nil
 }
 
 func (sh *sheet) sort() {

@@ -29,10 +29,10 @@ func (c column) String() string {
 // headings holds the names of each column. Where a file has several, the
 // earliest here counts.
 var headings = [columns][]string{
-	tickColumn:   {"tick", "tic", "frame", "ticknumber", "framenumber"},
+	tickColumn:   {"tick", "tic", "frame", "ticknumber", "framenumber", "frameindex", "turn", "step"},
 	playerColumn: {"player", "playerid"},
 	inputColumn:  {"input", "inputs"},
-	stateColumn:  {"checksum", "state", "statehash", "crc", "hash"},
+	stateColumn:  {"checksum", "statehash", "statechecksum", "crc", "crc32", "hash", "state"}, // a state may be a word such as "paused"
 	matchColumn:  {"match"},
 }
 
@@ -86,7 +86,7 @@ func findHeader(content string) (header, error) {
 		h := header{separator: separator}
 		for line := range strings.Lines(content[:min(len(content), headerZone)]) {
 			h.line++
-			if tickWord.MatchString(line) {
+			if tickWord.MatchString(line) && !labelledTick.MatchString(line) {
 				cells, _ := newTableReader(line, separator).Read()
 				h.names = nil
 				for _, cell := range cells {
@@ -118,8 +118,8 @@ func (l *Log) parseTable(content string) error {
 			return fmt.Errorf("row %d: two columns are named %s; keep one", h.line, h.names[i])
 		}
 	}
-	if slices.Contains(h.names, "state") && slices.Contains(h.names, "checksum") {
-		l.warnf("the column checksum is compared, and the column state is not")
+	if i := h.at[stateColumn]; slices.Contains(h.names, "state") && h.names[i] != "state" {
+		l.warnf("the column %s is compared, and the column state is not", h.names[i])
 	}
 	l.isExport = len(h.names) >= len(exportHeader) && slices.Equal(h.names[:len(exportHeader)], exportHeader)
 

@@ -32,7 +32,7 @@ const (
 )
 
 // ErrNotLog means that a file has no header or object that names a tick.
-var ErrNotLog = errors.New("not a log: it has no column named tick, frame or tic")
+var ErrNotLog = errors.New("not a log: it has no column named tick, frame or tic; write a table under a header such as tick,checksum, or a flat JSON object on each line")
 
 // Log is the parsed log of one peer.
 type Log struct {
@@ -142,10 +142,12 @@ func (l *Log) warnf(format string, args ...any) {
 }
 
 var (
-	tickWord   = regexp.MustCompile(`(?i)tic|frame`)
-	jsonStart  = regexp.MustCompile(`(?m)^\s*(?:\[\s*)?\{\s*"`)
-	colourCode = regexp.MustCompile("\x1b\\[[0-9;]*m")
-	sheetError = regexp.MustCompile(`^#[A-Z/0]+[!?]$|^##+$`)
+	tickWord = regexp.MustCompile(`(?i)tic|frame|turn|step`)
+	// labelledTick marks a sentence such as "frame 12: checksum 3f", which is no header.
+	labelledTick = regexp.MustCompile(`(?i)\b(?:tick?|frame|turn|step)[ :=]+\d`)
+	jsonStart    = regexp.MustCompile(`(?m)^\s*(?:\[\s*)?\{\s*"`)
+	colourCode   = regexp.MustCompile("\x1b\\[[0-9;]*m")
+	sheetError   = regexp.MustCompile(`^#[A-Z/0]+[!?]$|^##+$`)
 	// rounded is how a spreadsheet saves a long number, or hex such as 12e45678.
 	rounded      = regexp.MustCompile(`^-?\d(?:[.,]\d{1,14})?E\+\d+$`)
 	groupedTick  = regexp.MustCompile(`^\d{1,3}(?:[,'’\pZ]\d{3})+$`)

@@ -147,6 +147,15 @@ func TestCutAnywhereIsNoDesync(t *testing.T) {
 	}
 }
 
+// run returns rows of a tick and a value, which differ from seed to seed.
+func run(from, to, seed int) string {
+	var rows strings.Builder
+	for tick := from; tick < to; tick++ {
+		fmt.Fprintf(&rows, "%d,%d\n", tick, tick*seed)
+	}
+	return rows.String()
+}
+
 func TestPairs(t *testing.T) {
 	const states, inputs, both = "tick,state\n", "tick,input\n", "tick,player,input,state\n"
 	const export = "tick,player,input,state,frame,time,parts\n"
@@ -172,6 +181,10 @@ func TestPairs(t *testing.T) {
 		{"two matches", "match,tick,state\n1,0,aa\n2,0,bb\n", "match,tick,state\n1,0,aa\n2,0,cc\n", `state 0; a holds 2 matches; the verdict is on match "2"`},
 		{"letter case in players", both + "1,Ann,1,\n", both + "1,ANN,2,\n", "altered 1"},
 		{"ticks that start over", states + "0,aa\n" + strings.Repeat("999,bb\n", 300) + "0,cc\n", states + "0,cc\n", "agree 0+1; a: row 303 goes far back"},
+		{"an earlier, longer run", states + run(0, 900, 1) + run(0, 300, 2), states + run(0, 700, 3) + run(0, 300, 2), "agree 0+300; a: the ticks start over at row 902"},
+		{"one player after the other", both + strings.ReplaceAll(run(0, 99, 1), ",", ",0,") + strings.ReplaceAll(run(0, 99, 1), ",", ",1,"), both + "5,0,5,\n5,1,5,\n", "agree 2+0"},
+		{"ticks that wrap", states + run(0, 256, 1) + run(0, 99, 2), states, "a: row 258: the ticks go from 255 to 0; if they wrap"},
+		{"a state beside a hash", "turn,state,CRC32\n1,host,aa\n", "turn,state,CRC32\n1,guest,aa\n", "agree 0+1; a: the column crc32 is compared"},
 		{"a spreadsheet's error", states + "1,#NAME?\n", states, `a: row 2: the state "#NAME?" is damaged; use`},
 		{"grouped ticks", states + "\"65,300\",aa\n", states + "0xff14,aa\n", "agree 0+1"},
 		{"a footer", states + "1,aa\nTotal,1\n", states + "1,aa\n", "agree 0+1; a: skipped row 3, where no tick can be read"},
@@ -195,7 +208,7 @@ func TestPairs(t *testing.T) {
 }
 
 func TestOtherFiles(t *testing.T) {
-	for _, text := range []string{"", "name,age\nann,3\n", "the clock ticks\n", "\xd4\xc3\xb2\xa1\x00tick,state", `{"name": "tick"}`} {
+	for _, text := range []string{"", "name,age\nann,3\n", "the clock ticks\n", "Frame 1: checksum aa\n", "\xd4\xc3\xb2\xa1\x00tick,state", `{"name": "tick"}`} {
 		_, err := ticklog.Read("x", strings.NewReader(text), desync.NewCollector(desync.Options{}).Log("x"))
 		if !errors.Is(err, ticklog.ErrNotLog) {
 			t.Errorf("%q: %v", text, err)

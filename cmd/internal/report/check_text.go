@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tickshark/tickshark/capture"
 	"github.com/tickshark/tickshark/dissect"
 	"github.com/tickshark/tickshark/dissect/analyze"
 )
@@ -172,6 +173,17 @@ func busiestTable(s analyze.Summary) table {
 	return t
 }
 
+// misfit says how to find out why no description took a flow.
+func (p *page) misfit(described []dissect.Info, transport capture.Transport, port uint16) {
+	i := slices.IndexFunc(described, func(info dissect.Info) bool { return slices.Contains(info.Transports, transport) })
+	if i < 0 {
+		p.paragraph(fmt.Sprintf("If the first is your game's, its description needs transport: %s.", transport))
+		return
+	}
+	p.paragraph("None fits the description. To see which field fails, run check with the game's port:")
+	p.line(fmt.Sprintf("    --decode-as %s:%d=%s", transport, port, described[i].Name))
+}
+
 func (p *page) nothingRecognised(s analyze.Summary) {
 	p.heading("No game traffic was recognised in " + dissect.Printable(s.Source))
 	switch {
@@ -185,6 +197,10 @@ func (p *page) nothingRecognised(s analyze.Summary) {
 		busiest := s.Busiest[0]
 		port := min(busiest.Ends[0].Port(), busiest.Ends[1].Port())
 		p.line("")
+		if len(s.Added) > 0 {
+			p.misfit(s.Added, busiest.Transport, port)
+			return
+		}
 		p.paragraph("For a protocol that `tickshark protocols` lists, name its port:")
 		p.line(fmt.Sprintf("    --decode-as %s:%d=PROTOCOL", busiest.Transport, port))
 		p.paragraph("For a protocol of your own, give its layout in a short file:")
