@@ -148,9 +148,9 @@ func TestCutAnywhereIsNoDesync(t *testing.T) {
 }
 
 // run returns rows of a tick and a value, which differ from seed to seed.
-func run(from, to, seed int) string {
+func run(ticks, seed int) string {
 	var rows strings.Builder
-	for tick := from; tick < to; tick++ {
+	for tick := range ticks {
 		fmt.Fprintf(&rows, "%d,%d\n", tick, tick*seed)
 	}
 	return rows.String()
@@ -181,9 +181,9 @@ func TestPairs(t *testing.T) {
 		{"two matches", "match,tick,state\n1,0,aa\n2,0,bb\n", "match,tick,state\n1,0,aa\n2,0,cc\n", `state 0; a holds 2 matches; the verdict is on match "2"`},
 		{"letter case in players", both + "1,Ann,1,\n", both + "1,ANN,2,\n", "altered 1"},
 		{"ticks that start over", states + "0,aa\n" + strings.Repeat("999,bb\n", 300) + "0,cc\n", states + "0,cc\n", "agree 0+1; a: row 303 goes far back"},
-		{"an earlier, longer run", states + run(0, 900, 1) + run(0, 300, 2), states + run(0, 700, 3) + run(0, 300, 2), "agree 0+300; a: the ticks start over at row 902"},
-		{"one player after the other", both + strings.ReplaceAll(run(0, 99, 1), ",", ",0,") + strings.ReplaceAll(run(0, 99, 1), ",", ",1,"), both + "5,0,5,\n5,1,5,\n", "agree 2+0"},
-		{"ticks that wrap", states + run(0, 256, 1) + run(0, 99, 2), states, "a: row 258: the ticks go from 255 to 0; if they wrap"},
+		{"an earlier, longer run", states + run(900, 1) + run(300, 2), states + run(700, 3) + run(300, 2), "agree 0+300; a: the ticks start over at row 902"},
+		{"one player after the other", both + strings.ReplaceAll(run(99, 1), ",", ",0,") + strings.ReplaceAll(run(99, 1), ",", ",1,"), both + "5,0,5,\n5,1,5,\n", "agree 2+0"},
+		{"ticks that wrap", states + run(256, 1) + run(99, 2), states, "a: row 258: the ticks go from 255 to 0; if they wrap"},
 		{"a state beside a hash", "turn,state,CRC32\n1,host,aa\n", "turn,state,CRC32\n1,guest,aa\n", "agree 0+1; a: the column crc32 is compared"},
 		{"a spreadsheet's error", states + "1,#NAME?\n", states, `a: row 2: the state "#NAME?" is damaged; use`},
 		{"grouped ticks", states + "\"65,300\",aa\n", states + "0xff14,aa\n", "agree 0+1"},
