@@ -191,13 +191,13 @@ func (p *linkPair) isOneFlow(ways [2]*crossing, roundTrip time.Duration) bool {
 		good = 1
 	}
 	isSamePeer := p.sameAddresses() == 2 || len(p.a.namedInputs(good.Other())) > 0 && ways[good.Other()].shared > 0
-	if !fit[good] || shares[good] < oneWayShare || p.isRelay() || !isSamePeer {
+	if !fit[good] || shares[good] < oneWayShare || !isSamePeer {
 		return false
 	}
 	l := p.likeness(good)
 	// One wrong change spoils every later value, and leaves later packets alike.
 	isDeltas := slices.ContainsFunc(p.a.inputs(good.Other()), func(s *stream) bool { return s.Deltas })
-	return l.agreed >= tellingChanges && l.isAlike() || isDeltas && l.conflicts == 0 && shares[good.Other()] >= possibleShare
+	return l.agreed >= tellingChanges && l.isAlike() && !p.isRelay() || isDeltas && l.conflicts == 0 && shares[good.Other()] >= possibleShare
 }
 
 func (p *linkPair) isRelay() bool { return p.a.carriesRelayed(0) || p.a.carriesRelayed(1) }

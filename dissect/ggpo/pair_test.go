@@ -2,6 +2,7 @@ package ggpo_test
 
 import (
 	"encoding/binary"
+	"net/netip"
 	"slices"
 	"testing"
 	"time"
@@ -59,5 +60,39 @@ func TestDisconnectRequestsAloneNameNoPlayer(t *testing.T) {
 	found := prototest.Run(t, analyze.Options{}, late)
 	if len(found.Messages) == 0 || slices.ContainsFunc(found.Result.Matches, func(m desync.Match) bool { return len(m.Players) > 0 }) {
 		t.Errorf("%d messages; %s", len(found.Messages), found.Result.Summary)
+	}
+}
+
+// inputAt returns a message with one record of one byte. If change is 0 or 1,
+// the record gives bit 0 that value.
+func inputAt(slot, tick, change int) []byte {
+	status := [4]int{tick - 1, tick - 1, -1, -1}
+	status[slot] = tick
+	m := append(binary.LittleEndian.AppendUint16([]byte{0x11, byte(1 + slot)}, uint16(tick)), 3)
+	for _, word := range []int{2 * status[0], 2 * status[1], 2 * status[2], 2 * status[3], tick, 2 * (tick - 1)} {
+		m = binary.LittleEndian.AppendUint32(m, uint32(word))
+	}
+	if change < 0 {
+		return append(m, 1, 0, 1, 0)
+	}
+	return append(m, 11, 0, 1, byte(1|change<<1), 0)
+}
+
+func TestABitThatIsAlwaysWrongBesideAnIdlePlayer(t *testing.T) {
+	ends := [2]netip.AddrPort{netip.MustParseAddrPort("192.0.2.1:7000"), netip.MustParseAddrPort("192.0.2.2:7001")}
+	a, b := prototest.Capture{Name: "a"}, prototest.Capture{Name: "b"}
+	for tick := range 120 {
+		now, sent, came := time.Duration(tick)*16*time.Millisecond, -1, -1
+		if tick%3 == 0 {
+			sent, came = tick%2, 1-tick%2
+		}
+		a.UDP(now, ends[0], ends[1], inputAt(0, tick, sent))
+		b.UDP(now, ends[1], ends[0], inputAt(1, tick, -1))
+		a.UDP(now+5*time.Millisecond, ends[1], ends[0], inputAt(1, tick, -1))
+		b.UDP(now+5*time.Millisecond, ends[0], ends[1], inputAt(0, tick, came))
+	}
+	const want = "Desync at tick 0: player 0 sent 00, but player 1 received 01."
+	if got := prototest.Diff(t, analyze.Options{}, a, b).Summary; got != want {
+		t.Error(got)
 	}
 }
