@@ -16,6 +16,9 @@ import (
 // it, so that they are the same live and in a replay.
 const timerStep = 100 * time.Millisecond
 
+// dozeAfter is the silence after which a flow's timeouts are looked at only once a second.
+const dozeAfter = 5 * time.Second
+
 // The alerts about a capture itself.
 var (
 	damagedAlert     = dissect.AlertType{Code: "capture.damaged", Severity: dissect.Warning, Help: "The file is cut short or has a bad record; what came before it was read"}
@@ -175,6 +178,7 @@ func (c *Capture) Advance(now capture.Time) {
 }
 
 func (c *Capture) runTimers(now capture.Time) {
+	isNewSecond := now/capture.Time(time.Second) != c.step/capture.Time(time.Second)
 	c.step = now - now%capture.Time(timerStep)
 	c.now = c.step
 	c.decoder.Advance(c.now)
@@ -182,10 +186,12 @@ func (c *Capture) runTimers(now capture.Time) {
 	c.reviewWaiting()
 	running := c.timers[:0]
 	for _, f := range c.timers {
-		if f.decoder != nil {
+		if f.decoder == nil {
+			continue
+		}
+		if running = append(running, f); isNewSecond || c.now.Sub(f.last) < dozeAfter {
 			c.current = f
 			f.decoder.(dissect.Timer).Advance(c.now)
-			running = append(running, f)
 		}
 	}
 	c.timers = running

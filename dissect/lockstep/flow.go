@@ -136,7 +136,7 @@ func (f *flow) reject(p *dissect.Packet) {
 // peer that has echoed before offers a word with nothing taken. A delayed copy
 // of the first match's opening does not count.
 func (f *flow) reopens(p *dissect.Packet, s Status) bool {
-	const longestDelay = 10_000 // ms
+	const longestDelay = 2000 // ms
 	sender := &f.peers[p.From]
 	if s.EchoSignum != 0 || !sender.hasEchoed {
 		return false
