@@ -80,6 +80,18 @@ func TestTwoMatchesAtOnceOnOnePort(t *testing.T) {
 	}
 }
 
+func TestTwoMatchesOfWhichOnlyTheRelayedInputsShow(t *testing.T) {
+	n := network{}
+	for tick := range 700 {
+		for host := range byte(4) { // idle for four seconds
+			n.send(time.Duration(tick)*tickTime, server, 1+host, 2, 0, 0, byte(tick), byte(max(0, tick-250)/40)*(1+host/2))
+		}
+	}
+	if found := prototest.Run(t, described(t, arena), n.captures(server)...); found.Result.Verdict == desync.Desync || found.Codes()["arena.desync"] > 0 {
+		t.Errorf("%s %v", found.Result.Summary, found.Codes())
+	}
+}
+
 func TestMatchesThatCannotBeToldApart(t *testing.T) {
 	n := network{}
 	for seed := range byte(2) { // the same scripted inputs in both

@@ -18,6 +18,8 @@ const (
 	crowdPatience = 3 * time.Second
 	crowdChunks   = 16 // of each stream are looked at
 	crowdChanges  = 64
+	fewestApart   = 3  // differing changes; one altered input makes two
+	smallestCrowd = 4  // links, unless two claim one player
 	maxTablesHeld = 64 // the newest, that a link is held against
 )
 
@@ -52,7 +54,7 @@ func (g guest) kinship(other guest) (agreed int, isApart bool) {
 	for player, ours := range g.inputs {
 		if theirs := other.inputs[player]; theirs != nil {
 			l := resemble(ours, theirs, 0, crowdChanges).likeness
-			if l.changes() >= tellingChanges && !l.isClose() {
+			if l.differed >= fewestApart && 2*l.differed > l.agreed && !l.isClose() {
 				return 0, true
 			}
 			agreed, isApart = agreed+l.agreed, false
@@ -91,7 +93,7 @@ func (m *localMatch) tables() (tables [][]*link) {
 		return nil
 	}
 	isContested := hasRivals(m.links)
-	if !isContested && len(m.links) < 4 {
+	if !isContested && len(m.links) < smallestCrowd {
 		return nil
 	}
 	var firsts []guest
@@ -155,6 +157,10 @@ func (m *localMatch) part(links []*link) *localMatch {
 	return part
 }
 
+func (l *link) onlyRelays() bool {
+	return !slices.ContainsFunc(l.streams, func(s *stream) bool { return s.Kind == dissect.Input && !s.Relayed })
+}
+
 // holdsBack reports whether a difference must raise no live alert, because the
 // match is a crowd or may yet turn out to be one.
 func (m *localMatch) holdsBack() bool {
@@ -166,7 +172,11 @@ func (m *localMatch) holdsBack() bool {
 		m.source.alert(dissect.Alert{Place: w.latest, Code: "capture.limit", Severity: dissect.Warning, Text: crowdAlert})
 		return true
 	}
-	if m.closed || now >= w.lastEnrolled.Add(crowdPatience) && w.hasInputs {
+	// Where links show only relayed inputs, a crowd's first difference looks like a fault.
+	if !w.hasDiffered && len(m.links) >= smallestCrowd && slices.ContainsFunc(m.links, (*link).onlyRelays) {
+		w.lastEnrolled = now
+	}
+	if w.hasDiffered = true; m.closed || now >= w.lastEnrolled.Add(crowdPatience) && w.hasInputs {
 		return false
 	}
 	w.until = max(w.until, now.Add(checkInterval))

@@ -87,8 +87,8 @@ type watch struct {
 	checks    int  // since it became suspect
 	lastCheck capture.Time
 
-	isCrowd, hasInputs bool
-	lastEnrolled       capture.Time // when the latest link or stream of inputs began
+	isCrowd, hasInputs, hasDiffered bool
+	lastEnrolled                    capture.Time // when the latest link, stream of inputs or doubt of a crowd began
 }
 
 func (w *watch) enrol(s *stream) {
