@@ -150,6 +150,8 @@ func (c *comparison) inputsCheckedUpTo(d *Difference) bool {
 
 func (c *comparison) adviceOnAgreement(m *Match) string {
 	switch {
+	case !slices.ContainsFunc(m.Lanes, func(l Lane) bool { return l.Kind == dissect.Input }):
+		return "The checksums agree. If the players saw a desync, it is outside these ticks or in state that the checksum leaves out."
 	case !c.everyInput(func(*laneTally) bool { return true }):
 		return "Not every direction was seen at both ends, so a desync is not ruled out. Add what is listed as unchecked."
 	case m.States > 0:

@@ -176,3 +176,29 @@ func TestAResultOutlivesItsCollector(t *testing.T) {
 		t.Errorf("%d rows, up to tick %d", len(rows), rows[len(rows)-1].Tick)
 	}
 }
+
+func TestLogsThatAreNumberedApartAreNoDesync(t *testing.T) {
+	for name, test := range map[string]struct {
+		kind dissect.SampleKind
+		late [2]int64 // in the second log, for each player
+		want desync.Verdict
+	}{
+		"checksums":           {dissect.State, [2]int64{1, 1}, desync.Inconclusive},
+		"everyone's inputs":   {dissect.Input, [2]int64{-1, -1}, desync.Inconclusive},
+		"one player's inputs": {dissect.Input, [2]int64{0, 1}, desync.Desync},
+	} {
+		collector := newCollector()
+		for i, source := range []string{"a.csv", "b.csv"} {
+			log := collector.Log(source)
+			for player, late := range test.late {
+				stream := log.Stream(nil, dissect.StreamInfo{Kind: test.kind, Player: string(rune('0' + player))})
+				for tick := range int64(ticks) {
+					stream.Add(dissect.Sample{Tick: 1 + tick + int64(i)*late, Frame: int(tick + 1), Value: world{}.input(player, tick)})
+				}
+			}
+		}
+		if result := collector.Result(); result.Verdict != test.want || test.want == desync.Inconclusive && !strings.Contains(result.Summary, "those in b.csv at t") {
+			t.Errorf("%s: %s", name, result.Summary)
+		}
+	}
+}

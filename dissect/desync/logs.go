@@ -2,7 +2,6 @@ package desync
 
 import (
 	"fmt"
-	"math"
 	"slices"
 
 	"github.com/tickshark/tickshark/dissect"
@@ -34,29 +33,61 @@ func (c *cast) logLanes(lastTick int64) (lanes []*lane) {
 	return lanes
 }
 
-// unrelatedLogs explains why the logs cannot be of one match, or returns "".
-// Checksums alone cannot show that: a desync may spoil them from the start.
+// unrelatedLogs explains why the logs cannot be compared, or returns "".
+// Checksums that differ cannot show that: a desync may spoil them from the start.
 func unrelatedLogs(logs []*localMatch) string {
 	for _, other := range logs[1:] {
-		var inputs, states likeness
-		for _, s := range logs[0].streams {
-			for _, t := range other.streams {
-				if s.Kind != t.Kind || s.Player != t.Player {
-					continue
-				}
-				sum := &inputs
-				if s.Kind == dissect.State {
-					sum = &states
-				}
-				sum.add(resemble(newView(s, borrowed).load(), newView(t, borrowed).load(), 0, math.MaxInt32).likeness)
-			}
+		a, b := logs[0].source.name, other.source.name
+		inputs, states := commonSeries(logs[0], other, dissect.Input), commonSeries(logs[0], other, dissect.State)
+		if shift := exactShift(states); shift != 0 {
+			return misnumbered("checksums", a, b, shift)
 		}
-		if inputs.isUnrelated() && states.agreed < tellingOpening {
+		// One player's inputs that come a tick late are a true desync.
+		if shift := exactShift(inputs); shift != 0 && len(inputs) > 1 && len(states) == 0 {
+			return misnumbered("inputs", a, b, shift)
+		}
+		if l := likenessOf(inputs, 0); l.isUnrelated() && likenessOf(states, 0).agreed < tellingOpening {
 			return fmt.Sprintf("the inputs in %s and %s differ at %d of the %d ticks where one changes, from the start on, so the logs are of different matches, or number their ticks or write their inputs differently",
-				logs[0].source.name, other.source.name, inputs.differed, inputs.changes())
+				a, b, l.differed, l.changes())
 		}
 	}
 	return ""
+}
+
+func commonSeries(a, b *localMatch, kind dissect.SampleKind) (pairs []trackPair) {
+	for _, s := range a.streams {
+		for _, t := range b.streams {
+			if s.Kind == kind && t.Kind == kind && s.Player == t.Player && min(s.samples.total, t.samples.total) > 0 {
+				pairs = append(pairs, trackPair{a: newView(s, borrowed).load(), b: newView(t, borrowed).load()})
+			}
+		}
+	}
+	return pairs
+}
+
+func likenessOf(pairs []trackPair, shift int64) (sum likeness) {
+	for _, p := range pairs {
+		sum.add(resemble(p.a, p.b, shift, allChanges).likeness)
+	}
+	return sum
+}
+
+// exactShift returns what must be added to b's ticks to make series that differ
+// wholly equal, or 0.
+func exactShift(pairs []trackPair) int64 {
+	if l := likenessOf(pairs, 0); l.conflicts == 0 || l.opening >= tellingOpening {
+		return 0
+	}
+	for _, shift := range []int64{1, -1, 2, -2} {
+		if l := likenessOf(pairs, shift); l.conflicts == 0 && l.agreed >= tellingChanges {
+			return shift
+		}
+	}
+	return 0
+}
+
+func misnumbered(what, a, b string, shift int64) string {
+	return fmt.Sprintf("the %s in %s at each tick t are those in %s at t%+d, so the logs number their ticks differently", what, a, b, -shift)
 }
 
 // attachLogs adds the logs to the captures' game if there is just one, and
