@@ -35,6 +35,7 @@ func BenchmarkTwoMillionPackets(b *testing.B) {
 		report(time.Since(began), "read")
 
 		report(c.slowKey("1lljj+-2jjG.,g"), "key")
+		report(c.timelineKeyCost(), "key-CPU")
 		c.after("/lockstep.word == 4 && lockstep.echo == 8\r", "so far")
 		report(c.slowKey("1ll2"), "key-while-filtering")
 		c.after("", "of 2,000,000 packets")
@@ -67,6 +68,18 @@ func (c console) slowKey(keys string) time.Duration {
 	}
 	slices.Sort(times)
 	return times[(len(times)-1)*95/100]
+}
+
+// timelineKeyCost returns the CPU time of a key in the costliest view.
+func (c console) timelineKeyCost() time.Duration {
+	const keys = 40
+	c.after("1", "a column is")
+	before := c.cpuTime()
+	for range keys {
+		c.must(c.Type("l"))
+		time.Sleep(100 * time.Millisecond)
+	}
+	return (c.cpuTime() - before) / keys
 }
 
 func (c console) cpuTime() (total time.Duration) {
