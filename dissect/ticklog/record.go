@@ -38,9 +38,12 @@ func Record(open func(name string) dissect.Match, logs ...*Log) (warnings []stri
 			return r.warnings, fmt.Errorf("the match columns of %s and %s list different matches; keep the rows of one match in each", first.name, l.name)
 		}
 	}
-	for s, sheets := range r.sheets {
+	for _, sheets := range r.sheets {
 		r.dropCutValues(sheets)
 		chooseBases(sheets)
+	}
+	r.dropPredictions()
+	for s := range r.sheets {
 		if err := r.findDifferences(series(s)); err != nil {
 			return r.warnings, err
 		}
