@@ -46,11 +46,11 @@ type word struct {
 	warned     bool
 }
 
-func (p *peer) newest() *word { return &p.words[p.count%rememberedWords] }
+func (p *peer) newest() *word { return &p.words[uint(p.count)%rememberedWords] }
 
 func (p *peer) find(signum uint32) *word {
 	for n := p.count; n > max(0, p.count-rememberedWords); n-- {
-		if w := &p.words[n%rememberedWords]; w.signum == signum {
+		if w := &p.words[uint(n)%rememberedWords]; w.signum == signum {
 			return w
 		}
 	}
@@ -104,9 +104,12 @@ func (f *flow) Decode(p *dissect.Packet) {
 
 	sender := &f.peers[p.From]
 	message.Tick, message.HasTick = sender.ticks.Unwrap(uint64(s.Signum), 32), true
-	w, isNew := sender.find(s.Signum), false
-	if w == nil && sender.isNew(s.Signum) {
-		w, isNew = sender.push(s.Signum), true
+	var w *word
+	isNew := sender.isNew(s.Signum)
+	if isNew {
+		w = sender.push(s.Signum)
+	} else {
+		w = sender.find(s.Signum)
 	}
 	if w != nil {
 		message.Memo = uint64(w.number)
