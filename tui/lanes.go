@@ -67,16 +67,13 @@ func (p *timelinePane) drawLanes(a screen.Area, gutter int, hasTickRows bool) {
 }
 
 func (p *timelinePane) drawTraffic(chart screen.Area, l *history.Lane, frames []int) {
-	counts := make([]int, len(frames)-1)
-	for x := range counts {
-		counts[x] = l.Sent.Count(frames[x], frames[x+1])
-	}
-	most := max(slices.Max(counts), 2)
+	counts, stalled := l.Sent.Histogram(frames), l.Stalled.Histogram(frames)
+	most, style := max(slices.Max(counts), 2), p.protocolStyle(l.Protocol)
 	for x, n := range counts {
-		if l.Stalled.Count(frames[x], frames[x+1])*2 > n {
-			chart.Text(x, 0, warning, "░")
+		if stalled[x]*2 > n {
+			chart.Put(x, 0, warning, "░")
 		} else if n > 0 {
-			chart.Text(x, 0, p.protocolStyle(l.Protocol), eighths[(6*n+most-1)/most]) // short of the lane above
+			chart.Put(x, 0, style, eighths[(6*n+most-1)/most]) // short of the lane above
 		}
 	}
 }

@@ -93,7 +93,7 @@ func (p *timelinePane) drawPlot(a screen.Area, gutter int, pl plot) {
 			if row == limitRow && v > metric.Limit {
 				style = screen.Style{Fg: red}
 			}
-			chart.Text(x, chart.H-1-row, style, eighths[min(height-8*row, 8)])
+			chart.Put(x, chart.H-1-row, style, eighths[min(height-8*row, 8)])
 		}
 		if v > top*1.05 {
 			chart.Text(x, 0, style, "▲")

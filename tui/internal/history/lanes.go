@@ -35,6 +35,26 @@ func (f Frames) Before(frame int) int {
 // Count counts the entries from one frame up to, but not including, another.
 func (f Frames) Count(from, to int) int { return f.Before(to) - f.Before(from) }
 
+// Histogram counts the entries between each two of some rising frames.
+func (f Frames) Histogram(bounds []int) []int {
+	counts := make([]int, len(bounds)-1)
+	f = f[f.Before(bounds[0]):]
+	guess := len(f) / max(len(counts), 1)
+	for i := range counts {
+		// Traffic is mostly even, so the end lies near the guess, in memory too.
+		low, high := max(guess-1, 0), guess+1
+		for step := 2; low > 0 && (low > len(f) || int(f[low-1]) >= bounds[i+1]); step *= 2 {
+			low = max(low-step, 0)
+		}
+		for step := 2; high < len(f) && int(f[high]) < bounds[i+1]; step *= 2 {
+			high += step
+		}
+		guess = low + f[low:min(high, len(f))].Before(bounds[i+1])
+		counts[i], f = guess, f[guess:]
+	}
+	return counts
+}
+
 func (f *Frames) add(frame int) (at int) {
 	at = f.Before(frame + 1)
 	*f = slices.Insert(*f, at, uint32(frame))

@@ -176,6 +176,14 @@ func (a Area) Paragraph(y int, style Style, text string) int {
 	return y
 }
 
+// Put draws one narrow character of the program's own. Charts use it, since
+// [Area.Text] spends most of its time on escaping and measuring.
+func (a Area) Put(x, y int, style Style, character string) {
+	if y >= 0 && y < a.H && x >= 0 && x < a.W {
+		a.screen.set(a.x+x, a.y+y, cell{character, style})
+	}
+}
+
 // Fill puts one narrow character in every cell.
 func (a Area) Fill(style Style, character string) {
 	for y := range a.H {
