@@ -31,7 +31,7 @@ import (
 
 // framesPerSecond weighs the wait for a key's answer against the cost of an
 // idle screen, since bubbletea wakes for every frame.
-const framesPerSecond = 40
+const framesPerSecond = 30
 
 func init() { quiet.Restore() }
 
