@@ -1,9 +1,6 @@
 package ticklog
 
-import (
-	"maps"
-	"slices"
-)
+import "slices"
 
 const (
 	// deepestPrediction is how many ticks a game runs ahead of what it knows, at most.
@@ -30,8 +27,8 @@ func (r *recording) dropPredictions() {
 			if !isShared {
 				first, _ = firstDifferences(state, r.sheets[states][j])
 			}
-			for _, match := range slices.Sorted(maps.Keys(first)) {
-				if from := first[match]; !in.reaches(match, from+reach) && !state.reaches(match, from+reach) {
+			for _, d := range first {
+				if match, from := d.a.match, d.a.tick; !in.reaches(match, from+reach) && !state.reaches(match, from+reach) {
 					r.warnf("%s differs from %s at tick %d, but is compared only before it: this log rolls back by up to %d ticks, so its end may be a prediction that was never corrected", l.name, other.name, from, reach)
 					in.forget(match, from)
 					state.forget(match, from)
@@ -68,19 +65,6 @@ func (l *Log) reach() (ticks int64) {
 		return 0
 	}
 	return ticks
-}
-
-// firstDifferences returns the first tick of each match at which two sheets
-// differ, and whether they have any cell in common.
-func firstDifferences(a, b *sheet) (first map[uint8]int64, isShared bool) {
-	first = map[uint8]int64{}
-	for x, y := range shared(a, b) {
-		isShared = true
-		if _, found := first[x.match]; !found && !same(&a.style, x.text, &b.style, y.text) {
-			first[x.match] = x.tick
-		}
-	}
-	return first, isShared
 }
 
 func (sh *sheet) reaches(match uint8, tick int64) bool {

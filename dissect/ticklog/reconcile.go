@@ -92,20 +92,34 @@ func (r *recording) findDifferences(s series) error {
 			r.findPlayersDifferences(a)
 		}
 		for _, b := range r.sheets[s][i+1:] {
-			found := map[uint8]bool{}
-			for x, y := range shared(a, b) {
-				if found[x.match] || same(&a.style, x.text, &b.style, y.text) {
-					continue
-				}
+			first, _ := firstDifferences(a, b)
+			for _, d := range first {
+				x, y := d.a, d.b
 				if mayBeOneNumber(x.text, y.text) {
 					return fmt.Errorf("the %s of tick %d is %q in %s (row %d) and %q in %s (row %d), which may be one number written in two ways; write both logs with the same sign and no separators",
 						s, x.tick, x.text, a.log.name, x.row, y.text, b.log.name, y.row)
 				}
-				found[x.match], r.differing = true, append(r.differing, x.match)
+				r.differing = append(r.differing, x.match)
 			}
 		}
 	}
 	return nil
+}
+
+// difference is two sheets' unequal cells for one tick.
+type difference struct{ a, b *cell }
+
+// firstDifferences returns where two sheets first differ in each match, in the
+// order of the matches, and whether they have any cell in common.
+func firstDifferences(a, b *sheet) (first []difference, isShared bool) {
+	for x, y := range shared(a, b) {
+		isShared = true
+		isFound := len(first) > 0 && first[len(first)-1].a.match == x.match
+		if !isFound && !same(&a.style, x.text, &b.style, y.text) {
+			first = append(first, difference{x, y})
+		}
+	}
+	return first, isShared
 }
 
 // findPlayersDifferences notes the matches in which one log's players report
