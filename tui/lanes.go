@@ -52,7 +52,8 @@ func (p *timelinePane) drawLanes(a screen.Area, gutter int, hasTickRows bool) {
 		} else if i == to-1 && to < len(p.lanes) {
 			label.Text(0, 0, heading, "↓")
 		}
-		p.drawTraffic(chart, l.Lane, frames[l.Source])
+		sent := l.Sent.Histogram(frames[l.Source])
+		p.drawTraffic(chart, l.Lane, frames[l.Source], sent)
 		for gravity := range history.Gravity(len(marks)) { // the gravest on top
 			for _, version := range l.versions {
 				p.drawAlerts(chart, &version.Alerts, frames[version.Source], gravity)
@@ -60,16 +61,16 @@ func (p *timelinePane) drawLanes(a screen.Area, gutter int, hasTickRows bool) {
 		}
 		p.drawDifferences(chart, &l)
 		if y++; hasTickRows && l.HasTicks {
-			p.drawTicks(a.Line(y), gutter, l.Lane, frames[l.Source])
+			p.drawTicks(a.Line(y), gutter, l.Lane, frames[l.Source], sent)
 			y++
 		}
 	}
 }
 
-func (p *timelinePane) drawTraffic(chart screen.Area, l *history.Lane, frames []int) {
-	counts, stalled := l.Sent.Histogram(frames), l.Stalled.Histogram(frames)
-	most, style := max(slices.Max(counts), 2), p.protocolStyle(l.Protocol)
-	for x, n := range counts {
+func (p *timelinePane) drawTraffic(chart screen.Area, l *history.Lane, frames, sent []int) {
+	stalled := l.Stalled.Histogram(frames)
+	most, style := max(slices.Max(sent), 2), p.protocolStyle(l.Protocol)
+	for x, n := range sent {
 		if stalled[x]*2 > n {
 			chart.Put(x, 0, warning, "░")
 		} else if n > 0 {
@@ -116,14 +117,14 @@ func tickBefore(l *history.Lane, frame int) (int64, bool) {
 }
 
 // drawTicks writes the lane's tick at the cursor, and its ticks along the axis.
-func (p *timelinePane) drawTicks(line screen.Area, gutter int, l *history.Lane, frames []int) {
+func (p *timelinePane) drawTicks(line screen.Area, gutter int, l *history.Lane, frames, sent []int) {
 	label, chart := line.SplitLeft(gutter)
 	if tick, ok := tickBefore(l, p.frameAfterCursor(l.Source)); ok {
 		drawSpans(label, 2, 0, span{"tick ", faint}, span{strconv.FormatInt(tick, 10), plain})
 	}
 	previous := ""
-	for x := 0; x < len(frames)-1; x++ {
-		if l.Sent.Count(frames[x], frames[x+1]) == 0 {
+	for x := 0; x < len(sent); x++ {
+		if sent[x] == 0 {
 			continue
 		}
 		tick, ok := tickBefore(l, frames[x+1])
