@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"math"
 
-	"github.com/tickshark/tickshark/dissect/internal/wire"
+	"github.com/tickshark/tickshark/dissect/wire"
 )
 
 const (

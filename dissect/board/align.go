@@ -5,7 +5,7 @@ import (
 	"math"
 	"time"
 
-	"github.com/tickshark/tickshark/dissect/internal/wire"
+	"github.com/tickshark/tickshark/dissect/wire"
 )
 
 // Frames have no header, and a board that is shifted by some cells is as valid

@@ -3,7 +3,7 @@ package describe
 import (
 	"github.com/tickshark/tickshark/capture"
 	"github.com/tickshark/tickshark/dissect"
-	"github.com/tickshark/tickshark/dissect/internal/wire"
+	"github.com/tickshark/tickshark/dissect/wire"
 )
 
 // maxFailureAlerts bounds the alerts of one packet.

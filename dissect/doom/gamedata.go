@@ -4,7 +4,7 @@ import (
 	"math/bits"
 
 	"github.com/tickshark/tickshark/dissect"
-	"github.com/tickshark/tickshark/dissect/internal/wire"
+	"github.com/tickshark/tickshark/dissect/wire"
 )
 
 // tics is the body of the messages that carry, acknowledge or ask for tics.

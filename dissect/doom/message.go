@@ -2,7 +2,7 @@ package doom
 
 import (
 	"github.com/tickshark/tickshark/dissect"
-	"github.com/tickshark/tickshark/dissect/internal/wire"
+	"github.com/tickshark/tickshark/dissect/wire"
 )
 
 // kind is a message type, numbered as on the wire.

@@ -1,7 +1,7 @@
 package frozenbubble
 
 import (
-	"github.com/tickshark/tickshark/dissect/internal/wire"
+	"github.com/tickshark/tickshark/dissect/wire"
 )
 
 // form is how a value of a game message is written.

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/tickshark/tickshark/dissect"
-	"github.com/tickshark/tickshark/dissect/internal/wire"
+	"github.com/tickshark/tickshark/dissect/wire"
 )
 
 var errTooManyPlayers = wire.Errorf(0, "the game has more than %d players; the others are not followed", maxPlayers)

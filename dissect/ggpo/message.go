@@ -1,6 +1,6 @@
 package ggpo
 
-import "github.com/tickshark/tickshark/dissect/internal/wire"
+import "github.com/tickshark/tickshark/dissect/wire"
 
 const (
 	slots = 4

@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/tickshark/tickshark/dissect"
-	"github.com/tickshark/tickshark/dissect/internal/wire"
+	"github.com/tickshark/tickshark/dissect/wire"
 )
 
 // nearby is how far apart the sequence numbers of two packets seen in a row may be.

@@ -5,7 +5,7 @@ import (
 	"strconv"
 
 	"github.com/tickshark/tickshark/dissect"
-	"github.com/tickshark/tickshark/dissect/internal/wire"
+	"github.com/tickshark/tickshark/dissect/wire"
 )
 
 var fieldInfos = []dissect.FieldInfo{

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/tickshark/tickshark/dissect"
-	"github.com/tickshark/tickshark/dissect/internal/wire"
+	"github.com/tickshark/tickshark/dissect/wire"
 )
 
 // Command says what a packet is for.
