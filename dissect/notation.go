@@ -13,6 +13,9 @@ type Notation struct {
 	// Parts splits a value into its named pieces, so that a difference can be
 	// named. Whatever no part shows is never a difference.
 	Parts func(value []byte) []Part
+	// Items counts the commands of an input that is a list of them. A receiver
+	// that has fewer than were sent has missed one.
+	Items func(value []byte) int
 }
 
 // Part is a named piece of a sample's value.

@@ -38,6 +38,8 @@ func (o *output) Malformed(at dissect.Place, err error) {
 	o.Alert(at, malformedAlert(o.protocol), err.Error())
 }
 
+func (o *output) Unread(at dissect.Place, reason string) { o.capture.recorder.Unread(at, reason) }
+
 func (o *output) Host(h dissect.Host) {
 	c := o.capture
 	if !c.tally.host(h) {

@@ -67,6 +67,7 @@ type Recorder struct {
 
 	matches      []*localMatch
 	ended        int
+	unread       int
 	hasForgotten bool
 	hostNames    map[netip.AddrPort]string
 	now          capture.Time
@@ -86,6 +87,9 @@ func (r *Recorder) Match(protocol string, info dissect.MatchInfo) dissect.Match 
 func (r *Recorder) Link(flow *dissect.Flow) dissect.Link {
 	return &link{source: r, flow: flow}
 }
+
+// Unread counts a packet of a flow that could not be read.
+func (r *Recorder) Unread(dissect.Place, string) { r.unread++ }
 
 // NameHost gives the host at an address a name for people.
 func (r *Recorder) NameHost(address netip.AddrPort, name string) {

@@ -22,7 +22,7 @@ const (
 
 // finding is what a judge makes of one tick.
 type finding struct {
-	Row
+	row
 	counts bool // the comparison spans the network
 	doubt  doubt
 	oneEnd bool // only one view holds the tick
@@ -60,7 +60,7 @@ func (l *lane) walk(yield func(*finding) bool) {
 		f.Tick, f.Status = z.tick*l.views[0].scale, Unchecked
 		j.judge(&f)
 		if f.Tick > l.lastTick || z.anyIs(pastCutOff) {
-			f = finding{Row: f.Row}
+			f = finding{row: f.row}
 			f.Status = Unchecked
 		}
 		if !yield(&f) {
@@ -71,7 +71,9 @@ func (l *lane) walk(yield func(*finding) bool) {
 
 func (l *lane) export() Lane {
 	exported := l.Lane
-	exported.Rows = func(yield func(Row) bool) { l.walk(func(f *finding) bool { return yield(f.Row) }) }
+	exported.Rows = func(yield func(Row) bool) {
+		l.walk(func(f *finding) bool { return yield(Row{f.Tick, f.Status, f.row}) })
+	}
 	return exported
 }
 

@@ -14,12 +14,12 @@ const maxRanges = 4096
 // occurrence is how often something happened in a lane, and where it first did.
 type occurrence struct {
 	count int
-	first Row
+	first row
 }
 
 func (o *occurrence) note(f *finding) {
 	if o.count++; o.count == 1 {
-		o.first = f.Row
+		o.first = f.row
 	}
 }
 
