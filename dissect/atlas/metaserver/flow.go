@@ -8,7 +8,6 @@ import (
 
 	"github.com/tickshark/tickshark/capture"
 	"github.com/tickshark/tickshark/dissect"
-	"github.com/tickshark/tickshark/dissect/atlas/internal/codec"
 )
 
 const (
@@ -38,7 +37,7 @@ func (f *flow) Decode(p *dissect.Packet) {
 		return
 	}
 	shown := dissect.Message{Place: p.Place, Kind: m.kind, Data: p.Data, View: view{}}
-	if f.hide && codec.NamesPassword(m.key) {
+	if f.hide && dissect.IsSecretName(string(m.key)) {
 		m.value = bytes.Repeat([]byte("*"), len(m.value))
 		shown.Data = slices.Concat(p.Data[:len(p.Data)-len(m.value)], m.value)
 	}

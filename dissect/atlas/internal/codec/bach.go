@@ -3,6 +3,8 @@ package codec
 import (
 	"bytes"
 	"strings"
+
+	"github.com/tickshark/tickshark/dissect"
 )
 
 const (
@@ -119,7 +121,7 @@ func (p *parser) bachBareKey() status {
 	p.state = bachAtValue
 	s := p.name(key, verbatim)
 	if !isPlainKey(key) || !isLetter(key[0]) {
-		if NamesPassword(key) && bytes.ContainsAny(key, `",`) { // the password itself is in the key
+		if dissect.IsSecretName(string(key)) && bytes.ContainsAny(key, `",`) { // the password itself is in the key
 			return p.fail("a key has no ':' after it")
 		}
 		p.misreads("keeps only letters, digits and '_' in a key, from its first letter on")

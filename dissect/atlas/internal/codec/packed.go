@@ -3,6 +3,8 @@ package codec
 import (
 	"bytes"
 	"encoding/hex"
+
+	"github.com/tickshark/tickshark/dissect"
 )
 
 const (
@@ -100,7 +102,7 @@ func (p *parser) packedScalar(raw []byte) status {
 func runOnPassword(raw []byte) []byte {
 	for {
 		key, rest, ok := bytes.Cut(raw, []byte("="))
-		if !ok || NamesPassword(key) {
+		if !ok || dissect.IsSecretName(string(key)) {
 			return rest
 		}
 		raw = rest

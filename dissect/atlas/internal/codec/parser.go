@@ -8,6 +8,8 @@ import (
 	"math"
 	"slices"
 	"strconv"
+
+	"github.com/tickshark/tickshark/dissect"
 )
 
 // status is how far a parser got.
@@ -178,7 +180,7 @@ func (p *parser) store(raw []byte, unescape unescaper) span {
 func (p *parser) name(raw []byte, unescape unescaper) status {
 	p.item.key = p.store(raw, unescape)
 	key := p.bytes(p.item.key)
-	p.item.isSecret = p.item.isSecret || p.hide && NamesPassword(key)
+	p.item.isSecret = p.item.isSecret || p.hide && dissect.IsSecretName(string(key))
 	if p.wary && len(p.open) == 1 && !isPlainKey(key) {
 		return p.fail("an unlikely key")
 	}
@@ -198,7 +200,7 @@ func (p *parser) add(n node, end int) status {
 	}
 	n.key, n.place = p.item.key, span{int32(p.item.start), int32(end)}
 	if p.item.isSecret && n.kind >= Int && n.kind <= String {
-		n.kind, n.isMasked, n.number, n.text = String, true, 0, p.store([]byte(Mask), verbatim)
+		n.kind, n.isMasked, n.number, n.text = String, true, 0, p.store([]byte(dissect.SecretMask), verbatim)
 	}
 	index := int32(len(p.nodes))
 	p.nodes = append(p.nodes, n)

@@ -1,25 +1,5 @@
 package codec
 
-import "bytes"
-
-// Mask stands for a password of any length.
-const Mask = "********"
-
-// NamesPassword reports whether a key holds "password" or "passwd", in any
-// letter case.
-func NamesPassword(key []byte) bool {
-	for i := range len(key) - len("passwd") + 1 {
-		if key[i]|0x20 == 'p' && (hasPrefixFold(key[i:], "password") || hasPrefixFold(key[i:], "passwd")) {
-			return true
-		}
-	}
-	return false
-}
-
-func hasPrefixFold(text []byte, prefix string) bool {
-	return len(text) >= len(prefix) && bytes.EqualFold(text[:len(prefix)], []byte(prefix))
-}
-
 // conceal overwrites the bytes of a password with ones that parse alike, so
 // that the message keeps its layout. Masked messages are shared between
 // goroutines, so it writes only what differs.
