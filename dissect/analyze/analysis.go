@@ -59,7 +59,8 @@ type Analysis struct {
 	options   Options
 	protocols []dissect.Protocol
 	infos     []dissect.Info
-	forced    map[port]int // to an index into protocols
+	ranks     []protocolSet // in the order in which they are asked
+	forced    map[port]int  // to an index into protocols
 	collector *desync.Collector
 	ended     []*Capture
 }

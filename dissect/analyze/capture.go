@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"time"
 
 	"github.com/tickshark/tickshark/capture"
@@ -47,9 +48,9 @@ type Capture struct {
 	recorder   *desync.Recorder
 
 	flows   flowTable
-	waiting []*flow // those with held packets, oldest first
-	held    int     // bytes in them
-	timers  []*flow
+	waiting []*layer // those with held packets, oldest first
+	held    int      // bytes in them
+	timers  []*layer
 	order   orderer
 	tally   tally
 
@@ -57,7 +58,7 @@ type Capture struct {
 	segmentHold  *hold
 
 	packet   dissect.Packet // reused for each payload
-	current  *flow          // the one being decoded
+	current  *layer         // the one being decoded
 	frame    int
 	now      capture.Time
 	step     capture.Time // the start of the timer step that now is in
@@ -184,17 +185,13 @@ func (c *Capture) runTimers(now capture.Time) {
 	c.decoder.Advance(c.now)
 	c.holdForSegments()
 	c.reviewWaiting()
-	running := c.timers[:0]
-	for _, f := range c.timers {
-		if f.decoder == nil {
-			continue
-		}
-		if running = append(running, f); isNewSecond || c.now.Sub(f.last) < dozeAfter {
-			c.current = f
-			f.decoder.(dissect.Timer).Advance(c.now)
+	c.timers = slices.DeleteFunc(c.timers, func(l *layer) bool { return l.decoder == nil })
+	for _, l := range c.timers { // a Carrier's timer may have more added
+		if isNewSecond || c.now.Sub(l.flow.last) < dozeAfter {
+			c.current = l
+			l.decoder.(dissect.Timer).Advance(c.now)
 		}
 	}
-	c.timers = running
 	c.recorder.Advance(c.now)
 	c.closeIdleFlows()
 	c.order.drain(c.now)
@@ -209,7 +206,7 @@ func (c *Capture) Close() {
 	c.decoder.Flush()
 	open := c.flows.sorted(byFirstFrame)
 	for _, f := range open {
-		c.lastChance(f)
+		c.lastChance(&f.layer)
 	}
 	for _, f := range open {
 		c.closeFlow(f)

@@ -22,20 +22,18 @@ const (
 
 // flow is the engine's state of one conversation.
 type flow struct {
-	info     dissect.Flow
-	decoder  dissect.Decoder  // nil until it is claimed, and after it is closed
-	resigner dissect.Resigner // the decoder, if it is one
-	probe    *probe           // nil unless packets are held
-	// skip is the number of payloads to pass over before the next attempt at
-	// recognition, and rejections the number of failed attempts.
-	skip, rejections int
-	hasData, ended   [2]bool
-	isClosed         bool
+	layer                     // the lowest
+	resigner dissect.Resigner // its decoder, if it is one
+	unread   []unread
+	// isRecognised means that a game's protocol has claimed it, or that a layer
+	// has shown its messages. TLS with no keys is other traffic.
+	isRecognised   bool
+	hasData, ended [2]bool
+	isClosed       bool
 
 	firstFrame      int
 	last            capture.Time
 	payloads, bytes int
-	messages        int
 	series          []*series
 }
 
@@ -54,9 +52,10 @@ func keyOf(transport capture.Transport, a, b netip.AddrPort) flowKey {
 // flowTable finds a payload's flow. Hashing two addresses costs more than
 // decoding a packet, so a small cache stands before the map.
 type flowTable struct {
-	all     map[flowKey]*flow
-	claimed map[*dissect.Flow]*flow
-	cache   [1 << cacheBits]*flow
+	all        map[flowKey]*flow
+	claimed    map[*dissect.Flow]*layer
+	recognised int
+	cache      [1 << cacheBits]*flow
 }
 
 const cacheBits = 12
@@ -145,11 +144,9 @@ func (c *Capture) payload(p *capture.Payload) {
 	}
 
 	c.setPacket(f, from, p)
-	if f.decoder != nil {
-		c.current = f
-		f.decoder.Decode(&c.packet)
-	} else {
-		c.consider(f, &c.packet)
+	c.take(&f.layer, &c.packet)
+	if c.held > maxHeldBytes {
+		c.makeRoom()
 	}
 	if p.End {
 		if f.ended[from] = true; f.ended[from.Other()] {
@@ -176,17 +173,18 @@ func (c *Capture) incomplete(f *flow, from dissect.Side, p *capture.Payload) {
 	}
 	c.setPacket(f, from, p)
 	if watcher, ok := f.decoder.(dissect.FragmentWatcher); ok {
-		c.current = f
+		c.current = &f.layer
 		watcher.Incomplete(&c.packet)
 	} else if f.probe != nil && len(f.probe.incomplete) < maxHeldDatagrams {
-		f.probe.incomplete = append(f.probe.incomplete, c.copyPacket(f, &c.packet))
+		f.probe.incomplete = append(f.probe.incomplete, c.copyPacket(&f.layer, &c.packet))
 	}
 }
 
 func (c *Capture) latestBetween(src, dst netip.Addr) (latest *flow, from dissect.Side) {
 	const maxLooks = 256
-	for _, list := range [][]*flow{c.timers, c.waiting} {
-		for _, f := range list[max(0, len(list)-maxLooks):] {
+	for _, list := range [][]*layer{c.timers, c.waiting} {
+		for _, l := range list[max(0, len(list)-maxLooks):] {
+			f := l.flow
 			_, cares := f.decoder.(dissect.FragmentWatcher)
 			if f.info.Transport != capture.UDP || !cares && f.probe == nil || latest != nil && f.last < latest.last {
 				continue
@@ -204,27 +202,32 @@ func (c *Capture) latestBetween(src, dst netip.Addr) (latest *flow, from dissect
 func (c *Capture) openFlow(p *capture.Payload) *flow {
 	t := &c.flows
 	if t.all == nil {
-		t.all, t.claimed = map[flowKey]*flow{}, map[*dissect.Flow]*flow{}
+		t.all, t.claimed = map[flowKey]*flow{}, map[*dissect.Flow]*layer{}
 	}
-	if len(t.claimed) >= maxClaimedFlows {
+	if t.recognised >= maxClaimedFlows {
 		c.closeLeastUsed(true, maxClaimedFlows)
 	}
-	if len(t.all)-len(t.claimed) >= maxOtherFlows {
+	if len(t.all)-t.recognised >= maxOtherFlows {
 		c.closeLeastUsed(false, maxOtherFlows)
 	}
-	f := &flow{
-		info:       dissect.Flow{Source: c.name, Transport: p.Transport, Ends: [2]netip.AddrPort{p.Src, p.Dst}},
-		firstFrame: p.Frame,
-	}
+	f := &flow{firstFrame: p.Frame}
+	f.layer = layer{flow: f, info: dissect.Flow{Source: c.name, Transport: p.Transport, Ends: [2]netip.AddrPort{p.Src, p.Dst}}}
 	t.all[keyOf(p.Transport, p.Src, p.Dst)] = f
 	return f
+}
+
+func (t *flowTable) recognise(f *flow) {
+	if !f.isRecognised {
+		f.isRecognised = true
+		t.recognised++
+	}
 }
 
 // closeLeastUsed makes room by closing half of the claimed or the other flows.
 func (c *Capture) closeLeastUsed(claimed bool, limit int) {
 	kind := map[bool]string{true: "recognised", false: "unrecognised"}[claimed]
 	c.notice(limitAlert, fmt.Sprintf("more than %d %s flows are open at once; those idle for longest are closed", limit, kind))
-	flows := slices.DeleteFunc(slices.Collect(maps.Values(c.flows.all)), func(f *flow) bool { return (f.decoder != nil) != claimed })
+	flows := slices.DeleteFunc(slices.Collect(maps.Values(c.flows.all)), func(f *flow) bool { return f.isRecognised != claimed })
 	slices.SortFunc(flows, byLastUse)
 	for _, f := range flows[:len(flows)/2] {
 		c.closeFlow(f)
@@ -248,18 +251,29 @@ func (c *Capture) closeIdleFlows() {
 	}
 }
 
+// closeFlow ends the layers from the bottom, since a Carrier may still deliver.
 func (c *Capture) closeFlow(f *flow) {
-	c.lastChance(f)
 	var facts []string
-	if f.decoder != nil {
-		c.current = f
-		f.decoder.Close(c.now)
-		if finder, ok := f.decoder.(dissect.FactFinder); ok {
-			facts = finder.Facts()
+	for l := range f.layers() {
+		c.lastChance(l)
+		if l.decoder == nil {
+			break
+		}
+		c.current = l
+		l.decoder.Close(c.now)
+		if finder, ok := l.decoder.(dissect.FactFinder); ok {
+			facts = append(facts, finder.Facts()...)
 		}
 	}
+	c.flushUnread(f)
 	c.tally.flow(f, facts)
+	for l := range f.layers() {
+		delete(c.flows.claimed, &l.info)
+		l.decoder = nil
+	}
+	if f.isRecognised {
+		c.flows.recognised--
+	}
 	delete(c.flows.all, keyOf(f.info.Transport, f.info.Ends[0], f.info.Ends[1]))
-	delete(c.flows.claimed, &f.info)
-	f.decoder, f.series, f.isClosed = nil, nil, true
+	f.resigner, f.series, f.isClosed = nil, nil, true
 }

@@ -41,7 +41,19 @@ func (a *Analysis) listProtocols() error {
 	if len(a.protocols) > maxProtocols {
 		return fmt.Errorf("%d protocols are too many; the limit is %d", len(a.protocols), maxProtocols)
 	}
+	a.rankProtocols()
 	return nil
+}
+
+// rankProtocols puts the user's protocols before the built-in ones, and TLS
+// before both: one that is known by its port would take the ciphertext.
+func (a *Analysis) rankProtocols() {
+	var tls protocolSet
+	if i := a.protocolIndex(string(dissect.TLS)); i >= 0 {
+		tls = 1 << i
+	}
+	usersOwn := protocolSet(1)<<len(a.options.Protocols) - 1
+	a.ranks = []protocolSet{tls, usersOwn &^ tls, ^(usersOwn | tls)}
 }
 
 func malformedAlert(protocol string) dissect.AlertType {
@@ -87,7 +99,7 @@ func (a *Analysis) force(rule string) error {
 		}
 		return fmt.Errorf("there is no protocol %q; there are: %s", name, strings.Join(names, ", "))
 	}
-	if !slices.Contains(a.infos[index].Transports, transport) {
+	if a.route(&dissect.Flow{Transport: transport}, index) == 0 {
 		return fmt.Errorf("%s does not run over %s", name, transport)
 	}
 	if a.forced == nil {

@@ -9,18 +9,20 @@ type output struct {
 	message  dissect.Message // so that observing one allocates nothing
 }
 
-// flowOf returns nil for a flow that has been closed.
-func (c *Capture) flowOf(info *dissect.Flow) *flow {
-	if f := c.current; f != nil && &f.info == info && !f.isClosed {
-		return f
+// layerOf returns nil for a flow that has been closed.
+func (c *Capture) layerOf(info *dissect.Flow) *layer {
+	if l := c.current; l != nil && &l.info == info && !l.flow.isClosed {
+		return l
 	}
 	return c.flows.claimed[info]
 }
 
 func (o *output) Message(m dissect.Message) {
 	c := o.capture
-	if f := c.flowOf(m.Flow); f != nil {
-		f.messages++
+	if l := c.layerOf(m.Flow); l != nil {
+		l.messages++
+		m.Place = l.listed(m.Place)
+		c.flows.recognise(l.flow)
 	} else {
 		c.tally.countMessages(o.protocol, 1)
 	}
@@ -38,7 +40,14 @@ func (o *output) Malformed(at dissect.Place, err error) {
 	o.Alert(at, malformedAlert(o.protocol), err.Error())
 }
 
-func (o *output) Unread(at dissect.Place, reason string) { o.capture.recorder.Unread(at, reason) }
+func (o *output) Unread(at dissect.Place, reason string) {
+	c := o.capture
+	if l := c.layerOf(at.Flow); l != nil {
+		c.unread(l.flow, at, reason)
+	} else {
+		c.recorder.Unread(at, reason)
+	}
+}
 
 func (o *output) Host(h dissect.Host) {
 	c := o.capture
@@ -54,8 +63,8 @@ func (o *output) Host(h dissect.Host) {
 
 func (o *output) Measure(m dissect.Measurement) {
 	c := o.capture
-	if f := c.flowOf(m.Flow); f != nil {
-		f.seriesOf(m.From, &m.Metric).add(m.Value)
+	if l := c.layerOf(m.Flow); l != nil {
+		l.flow.seriesOf(m.From, &m.Metric).add(m.Value)
 	}
 	if c.observer.Measurement != nil {
 		c.observer.Measurement(m)

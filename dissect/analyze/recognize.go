@@ -8,7 +8,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/tickshark/tickshark/capture"
 	"github.com/tickshark/tickshark/dissect"
 )
 
@@ -32,169 +31,197 @@ const (
 // protocolSet has a bit for each index into Analysis.protocols.
 type protocolSet uint64
 
+func (s protocolSet) first() int { return bits.TrailingZeros64(uint64(s)) }
+
 // probe is a flow's attempt at being recognised.
 type probe struct {
 	packets    []dissect.Packet
 	incomplete []dissect.Packet
 	bytes      int
 	candidates protocolSet
-	forced     bool
+	forced     protocolSet // at most one
 	hold       *hold
 	askedAgain bool // once its hold ran out
 }
 
 // consider takes a payload of a flow that no protocol has claimed.
-func (c *Capture) consider(f *flow, p *dissect.Packet) {
-	if f.skip > 0 {
-		f.skip--
+func (c *Capture) consider(l *layer, p *dissect.Packet) {
+	if l.skip > 0 {
+		l.skip--
+		c.passOver(l, p)
 		return
 	}
-	if f.probe == nil {
-		f.probe = &probe{hold: c.order.hold(p.Place)}
-		f.probe.candidates, f.probe.forced = c.analysis.candidates(&f.info)
+	if l.probe == nil {
+		l.probe = &probe{hold: c.order.hold(p.Place)}
+		l.probe.candidates, l.probe.forced = c.analysis.candidates(&l.info)
 	}
-	held := c.copyPacket(f, p)
-	isFirstOfSide := !slices.ContainsFunc(f.probe.packets, func(q dissect.Packet) bool { return q.From == p.From })
-	if f.rejections > 0 && isFirstOfSide && f.info.Transport == capture.TCP {
+	held := c.copyPacket(l, p)
+	isFirstOfSide := !slices.ContainsFunc(l.probe.packets, func(q dissect.Packet) bool { return q.From == p.From })
+	if l.rejections > 0 && isFirstOfSide && (l.info.IsStream() || l.below != nil) {
 		held.Gap = true
 	}
-	f.probe.packets = append(f.probe.packets, held)
+	l.probe.packets = append(l.probe.packets, held)
 
-	count, limit := len(f.probe.packets), maxHeldDatagrams
-	if f.info.Transport == capture.TCP {
+	count, limit := len(l.probe.packets), maxHeldDatagrams
+	if l.info.IsStream() {
 		limit = maxHeldSegments
 	}
-	full := count >= limit || f.probe.bytes >= maxHeldPerFlow+count*packetOverhead
+	full := count >= limit || l.probe.bytes >= maxHeldPerFlow+count*packetOverhead
 	// Each question reads every held packet, so they thin out as the pile grows.
 	if full || count%(1+count/32) == 0 {
-		c.ask(f, full)
+		c.ask(l, full)
 	}
-	if count == 1 && f.probe != nil {
-		c.waiting = append(c.waiting, f)
-	}
-	if c.held > maxHeldBytes {
-		c.makeRoom()
+	if count == 1 && l.probe != nil {
+		c.waiting = append(c.waiting, l)
 	}
 }
 
-func (c *Capture) copyPacket(f *flow, p *dissect.Packet) dissect.Packet {
-	f.probe.bytes += len(p.Data) + packetOverhead
+func (c *Capture) copyPacket(l *layer, p *dissect.Packet) dissect.Packet {
+	l.probe.bytes += len(p.Data) + packetOverhead
 	c.held += len(p.Data) + packetOverhead
 	held := *p
 	held.Data = bytes.Clone(p.Data)
 	return held
 }
 
-func (a *Analysis) candidates(f *dissect.Flow) (set protocolSet, forced bool) {
+// candidates returns the protocols to ask about a flow. Where the user named
+// one, they are the layers that may lie under it, and forced takes the flow if
+// none of those does.
+func (a *Analysis) candidates(f *dissect.Flow) (set, forced protocolSet) {
 	for _, end := range f.Ends {
-		if index, ok := a.forced[port{f.Transport, end.Port()}]; ok {
-			return 1 << index, true
+		target, isNamed := a.forced[port{f.Transport, end.Port()}]
+		if !isNamed {
+			continue
 		}
+		route := a.route(f, target)
+		if route == 0 { // the named protocol is a layer below
+			break
+		}
+		if forced = route & (1 << target); forced == 0 {
+			forced = 1 << (bits.Len64(uint64(route)) - 1)
+		}
+		return route &^ forced, forced
 	}
 	for i := range a.infos {
-		if slices.Contains(a.infos[i].Transports, f.Transport) {
+		if runsOn(&a.infos[i], f) {
 			set |= 1 << i
 		}
 	}
-	return set, false
+	return set, 0
 }
 
-// ask puts the held packets to the remaining candidates. While one of the
-// user's protocols is undecided, the built-in ones wait.
-func (c *Capture) ask(f *flow, final bool) {
-	p := f.probe
-	question := dissect.Probe{Flow: &f.info, Packets: p.packets, Final: final, Forced: p.forced}
-	usersOwn := protocolSet(1)<<len(c.analysis.options.Protocols) - 1
-	for left := p.candidates; left != 0; left &= left - 1 {
-		i := bits.TrailingZeros64(uint64(left))
-		if left&usersOwn == 0 && p.candidates&usersOwn != 0 {
-			break
+// ask puts the held packets to the remaining candidates, rank by rank. While
+// one is undecided, those of a lower rank wait.
+func (c *Capture) ask(l *layer, final bool) {
+	p := l.probe
+	question := dissect.Probe{Flow: &l.info, Packets: p.packets, Final: final}
+	for _, rank := range c.analysis.ranks {
+		for left := p.candidates & rank; left != 0; left &= left - 1 {
+			i := left.first()
+			switch answer := c.dissectors[i].Recognize(question); {
+			case answer == dissect.Yes:
+				c.claim(l, i, question)
+				return
+			case answer == dissect.No || final:
+				p.candidates &^= 1 << i
+			}
 		}
-		switch answer := c.dissectors[i].Recognize(question); {
-		case answer == dissect.Maybe && !final:
-		case answer == dissect.Yes || p.forced:
-			c.claim(f, i, question)
+		if p.candidates&rank != 0 {
 			return
-		default:
-			p.candidates &^= 1 << i
 		}
 	}
-	if p.candidates == 0 {
-		c.reject(f)
+	if p.forced == 0 {
+		c.reject(l)
+		return
+	}
+	question.Forced = true
+	if i := p.forced.first(); c.dissectors[i].Recognize(question) != dissect.Maybe || final {
+		c.claim(l, i, question)
 	}
 }
 
-func (c *Capture) claim(f *flow, protocol int, question dissect.Probe) {
-	f.info.Protocol = c.analysis.infos[protocol].Name
-	c.flows.claimed[&f.info] = f
-	c.current = f
-	f.decoder = c.dissectors[protocol].Open(question)
-	if _, ok := f.decoder.(dissect.Timer); ok {
-		c.timers = append(c.timers, f)
+func (c *Capture) claim(l *layer, protocol int, question dissect.Probe) {
+	l.info.Protocol = c.analysis.infos[protocol].Name
+	c.flows.claimed[&l.info] = l
+	c.current = l
+	l.decoder = c.dissectors[protocol].Open(question)
+	if _, ok := l.decoder.(dissect.Timer); ok {
+		c.timers = append(c.timers, l)
 	}
-	if !question.Forced {
-		f.resigner, _ = f.decoder.(dissect.Resigner)
+	carrier, carries := l.decoder.(dissect.Carrier)
+	if carries {
+		c.stack(l, carrier)
+	} else {
+		c.flows.recognise(l.flow)
+		c.flushUnread(l.flow)
 	}
-	watcher, _ := f.decoder.(dissect.FragmentWatcher)
-	incomplete := f.probe.incomplete
+	if l.below == nil && (carries || !question.Forced) {
+		l.flow.resigner, _ = l.decoder.(dissect.Resigner)
+	}
+	watcher, _ := l.decoder.(dissect.FragmentWatcher)
+	incomplete := l.probe.incomplete
 	reportIncomplete := func(beforeFrame int) {
 		for ; watcher != nil && len(incomplete) > 0 && incomplete[0].Frame < beforeFrame; incomplete = incomplete[1:] {
 			watcher.Incomplete(&incomplete[0])
 		}
 	}
-	for i := range f.probe.packets {
-		reportIncomplete(f.probe.packets[i].Frame)
-		f.decoder.Decode(&f.probe.packets[i])
+	for i := range l.probe.packets {
+		reportIncomplete(l.probe.packets[i].Frame)
+		l.decode(&l.probe.packets[i])
 	}
 	reportIncomplete(math.MaxInt)
-	c.endProbe(f)
+	c.endProbe(l)
 }
 
-func (c *Capture) reject(f *flow) {
-	f.rejections++
-	switch first := f.probe.packets[0]; {
-	case f.info.Transport == capture.TCP && !first.Gap: // seen from its start, so it is something else
-		f.skip = math.MaxInt
-	case f.rejections > eagerRetries:
-		f.skip = retrySkip
+func (c *Capture) reject(l *layer) {
+	l.rejections++
+	switch first := l.probe.packets[0]; {
+	case l.info.IsStream() && !first.Gap: // seen from its start, so it is something else
+		l.skip = math.MaxInt
+	case l.rejections > eagerRetries:
+		l.skip = retrySkip
 	}
-	c.endProbe(f)
+	for i := range l.probe.packets {
+		c.passOver(l, &l.probe.packets[i])
+	}
+	c.endProbe(l)
 }
 
-func (c *Capture) endProbe(f *flow) {
-	f.probe.hold.release()
-	c.held -= f.probe.bytes
-	f.probe = nil
+func (c *Capture) endProbe(l *layer) {
+	l.probe.hold.release()
+	c.held -= l.probe.bytes
+	l.probe = nil
 }
 
-func (c *Capture) lastChance(f *flow) {
-	if f.probe != nil {
-		c.ask(f, true)
+func (c *Capture) lastChance(l *layer) {
+	if l.probe != nil {
+		c.ask(l, true)
 	}
 }
 
 // reviewWaiting asks again about flows that have gone quiet: what the
 // protocols have learnt from other flows may have settled them.
 func (c *Capture) reviewWaiting() {
-	c.waiting = slices.DeleteFunc(c.waiting, func(f *flow) bool {
-		if f.probe == nil {
-			return true
+	for _, l := range c.waiting { // an answer may have the layer above added
+		if l.probe == nil {
+			continue
 		}
-		switch age := c.now.Sub(f.probe.packets[0].Time); {
+		switch age := c.now.Sub(l.probe.packets[0].Time); {
 		case age >= maxUndecided:
-			c.ask(f, true)
-		case age >= maxHold-timerStep && !f.probe.askedAgain:
-			f.probe.askedAgain = true
-			c.ask(f, false)
+			c.ask(l, true)
+		case age >= maxHold-timerStep && !l.probe.askedAgain:
+			l.probe.askedAgain = true
+			c.ask(l, false)
 		}
-		return f.probe == nil
-	})
+	}
+	c.waiting = slices.DeleteFunc(c.waiting, func(l *layer) bool { return l.probe == nil })
 }
 
 func (c *Capture) makeRoom() {
 	c.notice(limitAlert, fmt.Sprintf("more than %d MB of unrecognised packets are waiting; the oldest are given up", maxHeldBytes>>20))
 	for len(c.waiting) > 0 && c.held > maxHeldBytes/2 {
-		c.lastChance(c.waiting[0])
+		oldest := c.waiting[0]
 		c.waiting = c.waiting[1:]
+		c.lastChance(oldest)
 	}
 }

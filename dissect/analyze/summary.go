@@ -38,7 +38,8 @@ type Summary struct {
 	Flows           []FlowSummary
 	RecognisedFlows int
 	// OtherFlows and OtherPayloads count the traffic that no protocol claimed,
-	// and Busiest lists the ten largest such flows.
+	// and Busiest lists the ten largest such flows. One whose layer delivered
+	// nothing, such as TLS with no keys, has its Protocol and Facts.
 	OtherFlows, OtherPayloads int
 	Busiest                   []FlowSummary
 	// Added describes the protocols of [Options.Protocols].
@@ -93,8 +94,10 @@ func (c *Capture) Summary() Summary {
 		Added: slices.Clone(c.analysis.infos[:len(c.analysis.options.Protocols)]),
 	}
 	maps.Copy(s.Messages, t.messages)
-	for _, f := range c.flows.claimed {
-		s.Messages[f.info.Protocol] += f.messages
+	for _, l := range c.flows.claimed {
+		if l.isCounted() {
+			s.Messages[l.info.Protocol] += l.messages
+		}
 	}
 	gravity := []dissect.Severity{dissect.Error, dissect.Warning, dissect.Note}
 	slices.SortStableFunc(s.Alerts, func(a, b AlertGroup) int {
@@ -151,10 +154,16 @@ func (t *tally) host(h dissect.Host) bool {
 	return true
 }
 
+// isCounted leaves out a Carrier that has only handed its messages up.
+func (l *layer) isCounted() bool { return l.decoder != nil && (l.above == nil || l.messages > 0) }
+
 // flow counts a flow that has ended.
 func (t *tally) flow(f *flow, facts []string) {
-	s := FlowSummary{Flow: f.info, FirstFrame: f.firstFrame, Payloads: f.payloads, Bytes: f.bytes, Messages: f.messages}
-	if f.decoder == nil {
+	s := FlowSummary{Flow: f.top().info, FirstFrame: f.firstFrame, Payloads: f.payloads, Bytes: f.bytes}
+	for _, fact := range facts {
+		s.Facts = append(s.Facts, dissect.Printable(fact))
+	}
+	if !f.isRecognised {
 		t.otherFlows++
 		t.otherPayloads += f.payloads
 		at, _ := slices.BinarySearchFunc(t.busiest, s, func(a, b FlowSummary) int {
@@ -165,12 +174,14 @@ func (t *tally) flow(f *flow, facts []string) {
 		}
 		return
 	}
-	t.countMessages(f.info.Protocol, f.messages)
+	for l := range f.layers() {
+		if l.isCounted() {
+			s.Messages += l.messages
+			t.countMessages(l.info.Protocol, l.messages)
+		}
+	}
 	if t.recognised++; t.recognised > maxListedFlows {
 		return
-	}
-	for _, fact := range facts {
-		s.Facts = append(s.Facts, dissect.Printable(fact))
 	}
 	for _, series := range f.series {
 		s.Series = append(s.Series, series.summary())

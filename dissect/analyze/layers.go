@@ -1,0 +1,159 @@
+package analyze
+
+import (
+	"iter"
+	"slices"
+
+	"github.com/tickshark/tickshark/capture"
+	"github.com/tickshark/tickshark/dissect"
+)
+
+// maxUnread bounds the unread places that wait for a flow's protocol to be known.
+const maxUnread = 256
+
+// layer is one level of a flow. The lowest takes the flow's payloads, and each
+// other one takes what the Carrier below it delivers.
+type layer struct {
+	info         dissect.Flow
+	flow         *flow
+	below, above *layer
+	decoder      dissect.Decoder // nil until it is claimed, and after it is closed
+	probe        *probe          // nil unless packets are held
+	// skip is the number of packets to pass over before the next attempt at
+	// recognition, and rejections the number of failed attempts.
+	skip, rejections int
+	messages         int
+	// released is each side's latest packet so far. A message that waited for
+	// an earlier one is listed there, and not at the packet that brought it.
+	released [2]dissect.Place
+}
+
+// unread is a call of Output.Unread.
+type unread struct {
+	at     dissect.Place
+	reason string
+}
+
+// layers goes through the flow from the bottom, with any that are added meanwhile.
+func (f *flow) layers() iter.Seq[*layer] {
+	return func(yield func(*layer) bool) {
+		for l := &f.layer; l != nil && yield(l); l = l.above {
+		}
+	}
+}
+
+// top returns the highest layer that has been claimed, or else the lowest.
+func (f *flow) top() *layer {
+	l := &f.layer
+	for l.above != nil && l.above.decoder != nil {
+		l = l.above
+	}
+	return l
+}
+
+// take passes a packet to the layer's protocol, or looks for one.
+func (c *Capture) take(l *layer, p *dissect.Packet) {
+	if l.decoder == nil {
+		c.consider(l, p)
+		return
+	}
+	c.current = l
+	l.decode(p)
+}
+
+func (l *layer) decode(p *dissect.Packet) {
+	if l.below != nil {
+		l.release(p.Place)
+	}
+	l.decoder.Decode(p)
+}
+
+func (l *layer) release(at dissect.Place) {
+	if latest := &l.released[at.From]; at.Frame > latest.Frame {
+		*latest = at
+	}
+}
+
+// listed returns the place at which a message of this layer is listed.
+func (l *layer) listed(at dissect.Place) dissect.Place {
+	if latest := &l.released[at.From]; at.Frame < latest.Frame {
+		at.Frame, at.Time = latest.Frame, latest.Time
+	}
+	return at
+}
+
+// stack puts a layer on one that a Carrier has claimed.
+func (c *Capture) stack(l *layer, carrier dissect.Carrier) {
+	above := &layer{info: l.info, flow: l.flow, below: l}
+	above.info.Protocol, above.info.Over = "", dissect.Layer(l.info.Protocol)
+	l.above = above
+	carrier.Carry(func(p *dissect.Packet) {
+		p.Flow = &above.info
+		c.take(above, p)
+		c.current = l
+	})
+}
+
+// passOver gives a packet that no protocol wants back to the Carrier that delivered it.
+func (c *Capture) passOver(l *layer, p *dissect.Packet) {
+	if l.below == nil || p.End && len(p.Data) == 0 {
+		return
+	}
+	l.release(p.Place)
+	p.Place = l.listed(p.Place)
+	p.Flow = &l.below.info
+	c.current = l.below
+	l.below.decoder.(dissect.Carrier).Show(p)
+}
+
+// unread passes a doubt to the comparison under the flow of the game's
+// protocol. A Carrier's doubts therefore wait until that is known.
+func (c *Capture) unread(f *flow, at dissect.Place, reason string) {
+	if len(f.unread) < maxUnread {
+		f.unread = append(f.unread, unread{at, reason})
+	}
+	if f.top().above == nil {
+		c.flushUnread(f)
+	}
+}
+
+func (c *Capture) flushUnread(f *flow) {
+	for _, u := range f.unread {
+		u.at.Flow = &f.top().info
+		c.recorder.Unread(u.at, u.reason)
+	}
+	f.unread = f.unread[:0]
+}
+
+// runsOn reports whether a protocol can take the packets of a flow.
+func runsOn(info *dissect.Info, f *dissect.Flow) bool {
+	if f.Over == "" || f.Over == dissect.TLS {
+		return slices.Contains(info.Transports, f.Transport) && info.Name != string(f.Over)
+	}
+	return slices.Contains(info.Over, f.Over)
+}
+
+// leadsTo reports whether a protocol is a layer on which the target can run,
+// directly or through another.
+func (a *Analysis) leadsTo(from, target int, transport capture.Transport) bool {
+	if !a.infos[from].Carries || from == target {
+		return false
+	}
+	above := dissect.Flow{Transport: transport, Over: dissect.Layer(a.infos[from].Name)}
+	for i := range a.infos {
+		if runsOn(&a.infos[i], &above) && (i == target || a.leadsTo(i, target, transport)) {
+			return true
+		}
+	}
+	return false
+}
+
+// route returns the protocols that can take a flow on the way to the target.
+func (a *Analysis) route(f *dissect.Flow, target int) (set protocolSet) {
+	for i := range a.infos {
+		if runsOn(&a.infos[i], f) && (i == target || a.leadsTo(i, target, f.Transport)) {
+			set |= 1 << i
+		}
+	}
+	return set
+}
