@@ -10,7 +10,6 @@ import (
 	"net/netip"
 	"os"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"testing"
 	"time"
@@ -27,12 +26,25 @@ type Capture struct {
 	Packets []capture.Packet
 }
 
+// Root returns the module's folder. It goes up from the test's own, since a
+// build with -trimpath does not know where its source is.
+func Root(t testing.TB) string {
+	t.Helper()
+	dir, err := os.Getwd()
+	must(t, err)
+	for ; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if _, err := os.Stat(filepath.Join(dir, "go.mod")); err == nil {
+			break
+		}
+	}
+	return dir
+}
+
 // File returns a file of fixtures/captures, such as "ggpo/clean/inputs.csv",
 // decompressed.
 func File(t testing.TB, name string) []byte {
 	t.Helper()
-	_, here, _, _ := runtime.Caller(0)
-	path := filepath.Join(filepath.Dir(here), "../../../fixtures/captures", name)
+	path := filepath.Join(Root(t), "fixtures/captures", name)
 	if data, err := os.ReadFile(path); err == nil {
 		return data
 	}
