@@ -11,6 +11,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/tickshark/tickshark/dissect"
+	sums "github.com/tickshark/tickshark/dissect/internal/checksum"
 	"github.com/tickshark/tickshark/dissect/internal/expr"
 )
 
@@ -28,7 +29,7 @@ type checks struct {
 
 // checksum covers a range of the packet, message or group that holds it.
 type checksum struct {
-	algorithm
+	sums.Algorithm
 	options  options // until the range is bound
 	from, to edge
 }
@@ -51,9 +52,9 @@ func (c *compiler) checks(f *field, o options) {
 		rules = append(rules, "fails "+n.Value)
 	}
 	if n := o["checksum"]; n != nil {
-		f.checksum = &checksum{algorithm: c.algorithm(n, f), options: o}
+		f.checksum = &checksum{Algorithm: c.algorithm(n, f), options: o}
 		if salt := o["salt"]; salt != nil && c.err == nil {
-			f.checksum.init = f.checksum.update(f.checksum.init, c.bytesOf(salt, 0))
+			f.checksum.Algorithm = f.checksum.Salted(c.bytesOf(salt, 0))
 		}
 		f.scope.checksums = append(f.scope.checksums, f)
 		rules = append(rules, "is not the checksum of the bytes that it covers")
@@ -272,14 +273,7 @@ func (m *machine) verifySum(f *field, start int) {
 	// The field itself counts as zeros.
 	holeStart, holeEnd := min(max(int(own.start)/8, from), to), min(max(int(own.end+7)/8, from), to)
 	m.fuel -= (to - from) / 4
-	a := &f.checksum.algorithm
-	sum := a.update(a.init, m.data[from:holeStart])
-	if holeStart < to {
-		sum = a.update(a.update(sum, zeros[:holeEnd-holeStart]), m.data[holeEnd:to])
-	}
-	if a.finish != nil {
-		sum = a.finish(sum)
-	}
+	sum := f.checksum.Sum(m.data[from:to], holeStart-from, holeEnd-from)
 	want := f.extend(sum).bits
 	if own.bits == want {
 		m.credit(cmp.Or(f.width, 8), want != 0)
@@ -290,8 +284,6 @@ func (m *machine) verifySum(f *field, start int) {
 		m.tracer.verified(f, own.bits == want)
 	}
 }
-
-var zeros [16]byte
 
 // locate returns an edge as an index into the data.
 func (m *machine) locate(e edge, start int) int {
