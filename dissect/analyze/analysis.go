@@ -26,6 +26,11 @@ type Options struct {
 	// DecodeAs forces a protocol on a port, as in "udp:7471=lockstep".
 	DecodeAs    []string
 	ShowSecrets bool
+	// OnlyLayers leaves out the built-in protocols that are not layers.
+	OnlyLayers bool
+	// ShowUnknown makes each packet that no protocol claims a message of the
+	// protocol "unknown". Nothing in it is masked.
+	ShowUnknown bool
 
 	// Sources is the number of captures that will be added. Comparing
 	// captures needs records that are kept only when it is above 1.
@@ -50,6 +55,9 @@ type Observer struct {
 	Alert       func(dissect.Alert)
 	Host        func(dissect.Host)
 	Measurement func(dissect.Measurement)
+	// Unclaimed sees each payload, and each message of a layer, that no protocol
+	// wants. They come in order within a flow, and are valid only during the call.
+	Unclaimed func(*dissect.Packet)
 	// Idle is called by [Capture.Read] when its source has nothing for now.
 	Idle func()
 }

@@ -26,6 +26,7 @@ type layer struct {
 	// released is each side's latest packet so far. A message that waited for
 	// an earlier one is listed there, and not at the packet that brought it.
 	released [2]dissect.Place
+	unknown  *dissect.Flow // under which its unclaimed packets are shown
 }
 
 // unread is a call of Output.Unread.
@@ -94,9 +95,17 @@ func (c *Capture) stack(l *layer, carrier dissect.Carrier) {
 	})
 }
 
-// passOver gives a packet that no protocol wants back to the Carrier that delivered it.
+// passOver gives up a packet that no protocol wants. One that a Carrier
+// delivered goes back to it.
 func (c *Capture) passOver(l *layer, p *dissect.Packet) {
-	if l.below == nil || p.End && len(p.Data) == 0 {
+	if p.End && len(p.Data) == 0 {
+		return
+	}
+	if c.observer.Unclaimed != nil {
+		c.observer.Unclaimed(p)
+	}
+	if l.below == nil {
+		c.showUnknown(l, p)
 		return
 	}
 	l.release(p.Place)

@@ -23,6 +23,9 @@ type port struct {
 func (a *Analysis) listProtocols() error {
 	for i, p := range slices.Concat(a.options.Protocols, Builtin()) {
 		info := p.Info()
+		if a.options.OnlyLayers && i >= len(a.options.Protocols) && !info.Carries {
+			continue
+		}
 		if a.protocolIndex(info.Name) >= 0 {
 			if i < len(a.options.Protocols) {
 				return fmt.Errorf("two protocols are named %q", info.Name)
