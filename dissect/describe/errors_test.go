@@ -37,6 +37,16 @@ func TestMistakes(t *testing.T) {
 		{fields + "  a: u8[b]\n  b: u8", `4:9: no field "b" has been read by this point`},
 		{fields + "  a: {type: u8, repeat: min(count, 2)}", `4:36: "2)" has no value; inside { }, put quotes`},
 		{fields + "  a:\n    type: u8\n    if: !count", `6:9: YAML takes a leading ! for a tag`},
+		{fields + "  a:\n    type: u8\n    if: ! count", `6:9: YAML takes a leading ! for a tag`},
+		{strings.ReplaceAll(fields+"  ä: {type: u8, if: &c ! count}", "\n", "\r"), `4:21: YAML takes a leading ! for a tag`},
+		{fields + "  a:\n    type: u8\n    if: !!count == 1", `6:9: YAML takes a leading ! for a tag`},
+		{fields + "---\ninput: {tick: count, value: count}", `4:1: a line of --- or ... ends the description`},
+		{fields + "...\ninput: {tick: count, value: count}", `5:1: this is not YAML (did not find expected <document start>); no key may`},
+		{" protocol: game\n fields: {a: u8}\nsetup: [a]", `3:1: this is not YAML (did not find expected <document start>); no key may`},
+		{fields + "types:\n  a: u8\n  input: {tick: count, value: count}", `6:11: tick belongs to a role`},
+		{fields + "types:\n  a: u8\n  setup: count", `6:10: there is no type "count"`},
+		{top + "messages:\n  m:\n    help:\n      setup: [a]", `5:7: expected a single value`},
+		{top + "messages: {other: {fields: {rest: bytes}}, m: {fields: {a: u8}}}", `2:44: any message fits other, so m would never be read`},
 		{fields + "  a:u8\n  b: u8", `4:3: this is not YAML (could not find expected ':'); a colon needs a space`},
 		{fields + "  a: int", `4:6: there is no type "int"; did you mean "i32"?`},
 		{fields + "  a: {type: u8, value: 0xa7}", `4:24: value reads nothing; for a constant in the packet write is: 0xa7`},
@@ -116,7 +126,8 @@ func TestFileAsPeopleSaveIt(t *testing.T) {
 		"letter case":    "Protocol: Game\nENDIAN: Little-Endian\nFields:\n  turn: U16\n  pads: {Type: U8, Repeat: 2}\n",
 		"a list":         "protocol: game\nfields:\n  - turn: uint16le\n  - pads: byte[2]\n",
 		"JSON":           `{"protocol": "game", "fields": {"turn": "u16le", "pads": {"type": "u8", "repeat": 2}}}`,
-		"a comment, ---": "# my game\n---\n\n" + clean,
+		"a comment, ---": "# my game! \n---\n\n" + clean + "title: Go ! Go\n---\n",
+		"UTF-16":         "\xff\xfe" + strings.Join(strings.Split(clean, ""), "\x00") + "\x00",
 	} {
 		got := open(t, parse(t, text)).send(dissect.Packet{Data: []byte{7, 0, 1, 2}})
 		if want := "message: turn=7 pads=[1 2]"; len(got) != 1 || got[0] != want {

@@ -53,6 +53,20 @@ type kind struct {
 	notes  []*note
 }
 
+// takesAll reports whether every message is of this kind.
+func (k *kind) takesAll() bool {
+	if k.when != nil {
+		n, isConstant := k.when.fixed()
+		return isConstant && n != 0
+	}
+	if len(k.fields.fields) != 1 {
+		return false
+	}
+	f := k.fields.fields[0]
+	isUnchecked := f.when == nil && f.allowed == nil && f.condition == nil
+	return isUnchecked && (f.form == bytesForm || f.form == textForm) && !f.isTerminated && f.length != nil && *f.length == length{}
+}
+
 // Info implements dissect.Protocol.
 func (p *protocol) Info() dissect.Info { return p.info }
 
@@ -96,7 +110,8 @@ func (c *compiler) protocol(root *yaml.Node) {
 	c.identity(root, o)
 	c.order = c.byteOrder(o, byteOrder{})
 	c.types, c.whens = map[string]*yaml.Node{}, map[string]string{}
-	for _, e := range c.entries(o["types"], "point: {fields: {x: i16, y: i16}}") {
+	types := c.entries(o["types"], "point: {fields: {x: i16, y: i16}}")
+	for _, e := range types {
 		if c.types[c.identifier(e.key)] = e.value; isTypeName(e.key.Value) {
 			c.failf(e.key, "%s is a built-in type; choose another name", e.key.Value)
 		}
@@ -121,6 +136,9 @@ func (c *compiler) protocol(root *yaml.Node) {
 		p.matchID = c.expression(o["match"], p.message.header)
 	}
 	c.kinds(root, o)
+	for _, e := range types { // so that nothing can hide in one that is never used
+		c.primitive(e.key, c.spec(e.value))
+	}
 	c.document()
 }
 
@@ -183,6 +201,9 @@ func (c *compiler) kinds(root *yaml.Node, top options) {
 		if len(c.p.kinds) == maxKinds {
 			c.failf(e.key, "there are more than %d messages", maxKinds)
 		}
+		if i := slices.IndexFunc(c.p.kinds, (*kind).takesAll); i >= 0 {
+			c.failf(e.key, "any message fits %s, so %s would never be read; put %[1]s last", c.p.kinds[i].name, e.key.Value)
+		}
 		c.kind(c.identifier(e.key), c.options(e.value, "key of a message", "when: kind == 1", append([]string{"when", "fields", "help"}, roleKeys...)...))
 	}
 	if c.err == nil {
@@ -194,6 +215,7 @@ func (c *compiler) kinds(root *yaml.Node, top options) {
 func (c *compiler) kind(name string, o options) {
 	p := c.p
 	k := &kind{name: name}
+	c.text(o["help"])
 	if o["when"] != nil {
 		k.when = c.expression(o["when"], p.message.header)
 		c.checkWhen(k, o["when"])

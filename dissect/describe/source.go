@@ -1,7 +1,9 @@
 package describe
 
 import (
+	"errors"
 	"fmt"
+	"io"
 	"regexp"
 	"slices"
 	"strconv"
@@ -9,6 +11,8 @@ import (
 	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"github.com/tickshark/tickshark/dissect"
 	"github.com/tickshark/tickshark/dissect/internal/expr"
@@ -26,25 +30,69 @@ type source struct {
 var (
 	yamlError  = regexp.MustCompile(`^yaml: (?:line (\d+): )?(.*)`)
 	tightColon = regexp.MustCompile(`^\s*\w+:\S`)
+	lineBreak  = regexp.MustCompile(`\r\n|[\r\n\x{85}\x{2028}\x{2029}]`) // as YAML counts lines
+	bareTag    = regexp.MustCompile(`(?:&[-\w]+\s+)?!(?:\s|$)`)
+
+	standardTags = strings.Fields("!!str !!int !!float !!bool !!map !!seq")
 )
 
+// parse returns the root of the file's one YAML document.
 func (s *source) parse(data []byte) *yaml.Node {
 	at := &yaml.Node{Line: 1, Column: 1}
 	if len(data) > maxFileSize {
 		s.failf(at, "the file is larger than %d KB; is it a description?", maxFileSize>>10)
 		return nil
 	}
-	s.lines = strings.Split(string(data), "\n")
-	var document yaml.Node
-	if err := yaml.Unmarshal(data, &document); err != nil {
-		s.failSyntax(err)
-		return nil
+	text, _, _ := transform.String(unicode.BOMOverride(transform.Nop), string(data))
+	s.lines = lineBreak.Split(text, -1)
+	var root *yaml.Node
+	for decoder := yaml.NewDecoder(strings.NewReader(text)); ; {
+		var document yaml.Node
+		err := decoder.Decode(&document)
+		if errors.Is(err, io.EOF) {
+			break
+		}
+		if err != nil {
+			s.failSyntax(err)
+			return nil
+		}
+		if content := document.Content[0]; root == nil && !isNull(content) {
+			root = content
+		} else if !isNull(content) {
+			s.failf(&document, "a line of --- or ... ends the description, so the rest would be lost; remove it, or give each protocol a file of its own")
+			return nil
+		}
 	}
-	if len(document.Content) == 0 || document.Content[0].Kind != yaml.MappingNode {
+	if root == nil || root.Kind != yaml.MappingNode {
 		s.failf(at, "a description starts with a line such as protocol: mygame")
 		return nil
 	}
-	return document.Content[0]
+	s.refuseTags(root)
+	return root
+}
+
+// refuseTags finds any ! that YAML has taken off the front of a value. A bare
+// one leaves no trace in the tree, but a node's place is that of its tag.
+func (s *source) refuseTags(root *yaml.Node) {
+	type place struct{ line, column int }
+	bare := map[place]bool{}
+	for i, line := range s.lines {
+		column, counted := 1, 0
+		for _, match := range bareTag.FindAllStringIndex(line, -1) {
+			column, counted = column+utf8.RuneCountInString(line[counted:match[0]]), match[0]
+			bare[place{i + 1, column}] = true
+		}
+	}
+	var visit func(*yaml.Node)
+	visit = func(n *yaml.Node) {
+		if n.Style&yaml.TaggedStyle != 0 && !slices.Contains(standardTags, n.Tag) || bare[place{n.Line, n.Column}] {
+			s.failf(n, "YAML takes a leading ! for a tag; write not, or put the expression in quotes")
+		}
+		for _, child := range n.Content {
+			visit(child)
+		}
+	}
+	visit(root)
 }
 
 // failSyntax points at the start of the line, since the YAML parser gives no column.
@@ -55,12 +103,24 @@ func (s *source) failSyntax(err error) {
 		at.Line, reason = max(1, line), parts[2]
 	}
 	hint := "check the indentation and brackets from here on, and put quotes around an expression that has ! & * | [ or a comma"
-	if strings.Contains(reason, "control characters") || strings.Contains(reason, "UTF-8") {
+	switch {
+	case strings.Contains(reason, "control characters") || strings.Contains(reason, "UTF-8"):
 		hint = "a description is a text file in UTF-8"
+	case strings.Contains(reason, "<document start>"):
+		at.Line++ // the parser names the line before
+		hint = "no key may stand left of the first one, or after a line of ... or the last }"
 	}
 	for i := at.Line; i <= min(at.Line+1, len(s.lines)); i++ {
 		if strings.HasPrefix(strings.TrimLeft(s.line(i), " "), "\t") {
 			at.Line, hint = i, "indent with spaces, not tabs"
+			break
+		}
+		if strings.HasPrefix(s.line(i), "```") {
+			at.Line, hint = i, "remove the lines of ``` that came with it"
+			break
+		}
+		if strings.Contains(s.line(i), "\u00a0") {
+			at.Line, hint = i, "this line has a no-break space; type a plain one"
 			break
 		}
 		if tightColon.MatchString(s.line(i)) {
@@ -225,8 +285,6 @@ func (s *source) text(n *yaml.Node) string {
 		return ""
 	case n.Kind != yaml.ScalarNode:
 		s.failf(n, "expected a single value, not a list or a mapping")
-	case !strings.HasPrefix(n.Tag, "!!"):
-		s.failf(n, "YAML takes a leading ! for a tag; write not, or put the expression in quotes")
 	}
 	s.spend(n, len(n.Value)/64)
 	return n.Value
