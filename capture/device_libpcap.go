@@ -91,6 +91,8 @@ func (d *libpcapDevice) read(p *Packet) error {
 	return nil
 }
 
+func (d *libpcapDevice) linkType() LinkType { return d.link }
+
 func (d *libpcapDevice) dropped() int {
 	stats, err := d.handle.Stats()
 	if err != nil {

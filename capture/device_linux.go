@@ -203,10 +203,9 @@ func (r *ring) returnEmptyBlock() {
 func (r *ring) copyOut(p *Packet, header *unix.Tpacket3Hdr, from *unix.RawSockaddrLinklayer, frame []byte) {
 	const addresses = 12 // at the start of an Ethernet header
 	b := r.data[:0]
-	p.Link = linkEthernet
+	p.Link = r.linkType()
 	switch {
 	case r.isCooked:
-		p.Link = linkSLL2
 		b = append(binary.NativeEndian.AppendUint16(b, from.Protocol), 0, 0)
 		b = be.AppendUint16(be.AppendUint32(b, uint32(from.Ifindex)), from.Hatype)
 		var sender [8]byte
@@ -243,6 +242,13 @@ func (r *ring) wait() error {
 		return errors.New("the interface was removed")
 	}
 	return ErrIdle
+}
+
+func (r *ring) linkType() LinkType {
+	if r.isCooked {
+		return linkSLL2
+	}
+	return linkEthernet
 }
 
 func (r *ring) dropped() int {

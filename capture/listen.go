@@ -49,6 +49,14 @@ func Interfaces() ([]Interface, error) { return listInterfaces() }
 // On Linux, an error for lack of privilege wraps fs.ErrPermission and gives the
 // command that grants it.
 func Listen(iface string, options ListenOptions) (Source, error) {
+	source, err := listen(iface, options)
+	if err != nil {
+		return nil, err
+	}
+	return source, nil
+}
+
+func listen(iface string, options ListenOptions) (*live, error) {
 	known, err := Interfaces()
 	if err != nil {
 		return nil, err
@@ -64,7 +72,7 @@ func Listen(iface string, options ListenOptions) (Source, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot capture on %s: %w", iface, err)
 	}
-	return &live{name: iface, device: opened, selector: newSelector(options)}, nil
+	return &live{name: iface, link: opened.linkType(), device: opened, selector: newSelector(options)}, nil
 }
 
 // device is an operating system's means of capture. Calls never overlap.
@@ -72,6 +80,7 @@ type device interface {
 	// read fills in all but Frame, or returns ErrIdle after about idleAfter.
 	// The data stays valid after close.
 	read(*Packet) error
+	linkType() LinkType
 	// dropped returns the count so far.
 	dropped() int
 	close() error
@@ -80,6 +89,7 @@ type device interface {
 // live is a Source that reads a device.
 type live struct {
 	name     string
+	link     LinkType
 	selector *selector
 	frame    int
 	time     Time

@@ -151,3 +151,25 @@ func TestUnknownInterfaceListsTheKnown(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestSeveralInterfacesComeInOrderOfTime(t *testing.T) {
+	isolate(t)
+	source := must(ListenOn([]string{"lo", "right", "lo"}, ListenOptions{Ports: []uint16{far.Port()}}))(t)
+	defer source.Close()
+	near, distant := sender(t, "127.0.0.1"), sender(t, "192.0.2.2")
+	distant("1")
+	near("2")
+	distant("3")
+	var got []string
+	for idle := 0; idle < 10; {
+		var p Packet
+		if err := source.Next(&p); errors.Is(err, ErrIdle) {
+			idle++
+		} else if check(t, err); p.Frame == len(got)+1 {
+			got = append(got, source.Interface()+" "+string(p.Data[len(p.Data)-1:]))
+		}
+	}
+	if want := []string{"right 1", "lo 2", "right 3"}; !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}

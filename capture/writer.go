@@ -30,11 +30,17 @@ type writtenInterface struct {
 
 // NewWriter returns a Writer of pcapng, with nanosecond timestamps. Packets of
 // any link types can be mixed.
-func NewWriter(w io.Writer) *Writer {
+func NewWriter(w io.Writer) *Writer { return NewCommentedWriter(w, "") }
+
+// NewCommentedWriter is [NewWriter] with a comment on the file as a whole.
+func NewCommentedWriter(w io.Writer, comment string) *Writer {
 	writer := &Writer{out: bufio.NewWriterSize(w, windowSize)}
 	b := le.AppendUint32(writer.begin(sectionBlock), byteOrderMagic)
 	b = le.AppendUint32(b, 1)              // version 1.0
 	b = le.AppendUint64(b, math.MaxUint64) // of unknown length
+	if comment != "" {
+		b = appendText(b, commentOption, comment)
+	}
 	_ = writer.end(endOptions(appendText(b, applicationOption, "tickshark")))
 	return writer
 }

@@ -7,10 +7,14 @@ import (
 	"io"
 	"iter"
 	"os"
+	"path/filepath"
 	"strings"
 	"time"
 
 	"github.com/tickshark/tickshark/capture"
+	"github.com/tickshark/tickshark/dissect"
+	"github.com/tickshark/tickshark/dissect/analyze"
+	"github.com/tickshark/tickshark/dissect/redact"
 )
 
 // savePrompt saves the capture that the cursor is in, whatever the filter.
@@ -24,7 +28,12 @@ func (s *scene) savePrompt() *prompt {
 		return nil
 	}
 	source := s.History.Sources[s.cursor.Source]
-	help := "Writes every held packet of " + s.sourceName(source.Name) + " to a new file. Passwords are not masked."
+	help := "Writes every held packet of " + s.sourceName(source.Name) + " to a new file"
+	if s.config.Analysis.ShowSecrets {
+		help += ", passwords included."
+	} else {
+		help += ", without the passwords of known protocols."
+	}
 	return newPrompt("Save as", time.Now().Format("tickshark-20060102-150405.pcapng"), help, func(path string) error {
 		if path = strings.TrimSpace(path); path == "" {
 			return errors.New("type a file name")
@@ -37,18 +46,20 @@ func (s *scene) savePrompt() *prompt {
 			return err
 		}
 		// Not in later, whose work is dropped if the user quits at once.
-		packets, saved := s.History.Source(source.Name).Snapshot(), make(chan int, 1)
+		held, options := s.History.Source(source.Name), s.config.Analysis
+		options.Protocols = s.Added
+		job, saved := saving{options: options, studied: held.Snapshot(), packets: held.Snapshot()}, make(chan string, 1)
 		s.isSaving = true
 		s.saves.Go(func() {
-			n, err := writePackets(file, packets, strings.HasSuffix(path, ".pcap"))
+			outcome, err := job.write(file, path)
 			s.saveErr = err
-			saved <- n
+			saved <- outcome
 		})
 		s.tell("Saving…")
 		s.later(func() func() {
-			n := <-saved
+			outcome := <-saved
 			return func() {
-				if s.tell("Saved " + counted(n, "packet") + " to " + path); s.saveErr != nil {
+				if s.tell(outcome); s.saveErr != nil {
 					s.complain("Could not save: " + s.saveErr.Error())
 				}
 				s.isSaving, s.saveErr = false, nil
@@ -58,17 +69,67 @@ func (s *scene) savePrompt() *prompt {
 	})
 }
 
-func writePackets(file io.WriteCloser, packets iter.Seq[*capture.Packet], isClassic bool) (n int, err error) {
+// saving is the packets of a capture on their way to a file.
+type saving struct {
+	options analyze.Options
+	// studied and packets are the same, since each can be read only once.
+	studied, packets iter.Seq[*capture.Packet]
+	router           capture.Router
+}
+
+// write fills and closes the file, and says what it holds.
+func (s *saving) write(file io.WriteCloser, path string) (outcome string, err error) {
 	newWriter := capture.NewWriter
-	if isClassic {
+	if strings.EqualFold(filepath.Ext(path), ".pcap") {
 		newWriter = capture.NewPcapWriter
 	}
-	w := newWriter(file)
-	for p := range packets {
-		if err = w.Write(p); err != nil {
+	w, written := newWriter(file), 0
+	redactor, err := s.findSecrets()
+	for p := range s.packets {
+		if err != nil {
 			break
 		}
-		n++
+		redactor.Cut(p, s.router.Route(p))
+		err = w.Write(p)
+		written++
 	}
-	return n, cmp.Or(err, w.Close(), file.Close())
+	if err = cmp.Or(err, w.Close(), file.Close()); err != nil {
+		_ = os.Remove(path) // it is new, and cut short if it is there at all
+		return "", err
+	}
+	outcome = "Saved " + counted(written, "packet") + " to " + path
+	if redactor.Cuts > 0 {
+		outcome += "; " + count(redactor.Cuts) + " cut to hide passwords"
+	}
+	return outcome, nil
+}
+
+// findSecrets decodes the packets afresh, away from the history's lock.
+func (s *saving) findSecrets() (redactor *redact.Redactor, err error) {
+	if s.options.ShowSecrets {
+		return redact.New(nil), nil
+	}
+	s.options.Sources, s.options.KeepSamples = 1, 0
+	s.options.Observer = analyze.Observer{
+		Message: func(m *dissect.Message) { redactor.Message(m) },
+		Alert:   func(a dissect.Alert) { redactor.Alert(a) },
+	}
+	analysis, err := analyze.New(s.options)
+	if err != nil {
+		return nil, err
+	}
+	redactor = redact.New(analysis.Protocols())
+	c, err := analysis.Capture("")
+	if err != nil {
+		return nil, err
+	}
+	for p := range s.studied {
+		s.router.Learn(p)
+		c.Packet(p)
+	}
+	c.Close()
+	for _, flow := range c.Summary().Flows {
+		redactor.Flow(&flow.Flow)
+	}
+	return redactor, nil
 }

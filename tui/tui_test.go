@@ -302,6 +302,22 @@ func TestSave(t *testing.T) {
 	}
 }
 
+func TestSaveLeavesOutPasswords(t *testing.T) {
+	for _, showSecrets := range []bool{false, true} {
+		config := samples(t, "atlas/bach/capture")
+		config.Analysis.ShowSecrets = showSecrets
+		config.Create = func(path string) (io.WriteCloser, error) { return os.Create(path) }
+		path := filepath.Join(t.TempDir(), "held.pcapng")
+		u := explore(t, config)
+		u.resize(200, 24)
+		u.keys("s\x15" + path + "\r").sees("Saved")
+		saved, err := os.ReadFile(path)
+		if hasPassword := bytes.Contains(saved, []byte("made-up-heron-42")); err != nil || hasPassword != showSecrets {
+			t.Errorf("with ShowSecrets %v, the password is saved: %v, %v", showSecrets, hasPassword, err)
+		}
+	}
+}
+
 func TestDescriptionIsReloaded(t *testing.T) {
 	original, err := os.ReadFile("../fixtures/captures/own-protocol/skirmish.yaml")
 	if err != nil {
@@ -329,4 +345,15 @@ func TestDescriptionIsReloaded(t *testing.T) {
 	u.awaits("Not reloaded").sees("skirmish")
 	save(strings.ReplaceAll(string(original), "skirmish", "melee"))
 	u.awaits("melee").awaits("DESYNC at tick 246").sees("─ frame 100 ").seesNo("Not reloaded")
+
+	// As when another branch is checked out.
+	if err := os.RemoveAll(filepath.Dir(path)); err != nil {
+		t.Fatal(err)
+	}
+	u.awaits("Not reloaded")
+	if err := os.Mkdir(filepath.Dir(path), 0o777); err != nil {
+		t.Fatal(err)
+	}
+	save(string(original))
+	u.awaits("skirmish").seesNo("Not reloaded")
 }

@@ -62,7 +62,7 @@ Exit status: 0 the peers agree, 1 desync, 2 could not compare, 3 inconclusive.`,
 		},
 	}
 	f.format.register(cmd, "(default: text)", formatText, formatJSON, formatHTML, formatTUI)
-	cmd.Flags().StringVarP(&f.exhibits.path, "write", "w", "", "also merge the captures into a pcapng `file` for Wireshark")
+	f.exhibits.register(cmd)
 	cmd.Flags().StringArrayVar(&f.takenAt, "taken-at", nil, "say at which `host` a capture was taken: a.pcap=192.0.2.10")
 	f.filter.register(cmd)
 	f.register(cmd)
@@ -101,7 +101,7 @@ func (f *diffFlags) diff(ctx context.Context, j *job.Job) error {
 	if err := unlessPipeClosed(f.write(os.Stdout, result, summaries)); err != nil {
 		return err
 	}
-	if err := f.exhibits.write(j, result, summaries); err != nil {
+	if err := f.exhibits.write(ctx, j, result, summaries); err != nil {
 		return err
 	}
 	return exitFor(result.Verdict)

@@ -1,29 +1,47 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"io"
 	"path/filepath"
 	"strings"
 
+	"github.com/spf13/cobra"
+
 	"github.com/tickshark/tickshark/cmd/internal/evidence"
 	"github.com/tickshark/tickshark/cmd/internal/job"
 	"github.com/tickshark/tickshark/cmd/internal/outfile"
 	"github.com/tickshark/tickshark/cmd/internal/picture"
+	"github.com/tickshark/tickshark/dissect"
 	"github.com/tickshark/tickshark/dissect/analyze"
 	"github.com/tickshark/tickshark/dissect/desync"
 )
 
 // exhibits is what diff gathers beside its verdict, for passing on.
 type exhibits struct {
-	path  string // of -w
-	notes evidence.Notes
-	album picture.Album
+	path       string // of -w
+	allPackets bool
+	force      forceFlag
+	notes      *evidence.Notes // nil without -w
+	album      picture.Album
+}
+
+func (e *exhibits) register(cmd *cobra.Command) {
+	cmd.Flags().StringVarP(&e.path, "write", "w", "", "also merge the matches' packets into a pcapng `file` for Wireshark")
+	cmd.Flags().BoolVar(&e.allPackets, "all-packets", false, "with -w, keep the packets of no match too")
+	e.force.register(cmd)
+}
+
+func (e *exhibits) output(j *job.Job) outfile.Output {
+	return outfile.Output{Path: e.path, Inputs: j.Paths(), Force: bool(e.force), IsPrivate: true, IsOwn: evidence.IsEvidence}
 }
 
 // check fails now on whatever would stop the evidence from being written later.
 func (e *exhibits) check(j *job.Job, chosen format) error {
 	switch {
+	case e.path == "" && e.allPackets:
+		return errors.New("--all-packets says what -w keeps, so it needs -w FILE")
 	case e.path == "":
 		return nil
 	case chosen == formatTUI:
@@ -35,22 +53,27 @@ func (e *exhibits) check(j *job.Job, chosen format) error {
 	case len(j.Captures) == 0:
 		return errors.New("-w merges packets, and logs have none; give the captures too")
 	}
-	return outfile.Check(e.path, j.Paths()...)
+	e.notes = evidence.New(j, e.allPackets)
+	return e.output(j).Check()
 }
 
 func (e *exhibits) observer(chosen format) (observer analyze.Observer) {
-	if e.path != "" {
-		observer.Alert = e.notes.Alert
+	if e.notes != nil {
+		observer = e.notes.Observer()
 	}
-	if chosen == formatHTML {
-		observer.Message = e.album.Add
+	if note := observer.Message; chosen == formatHTML {
+		observer.Message = func(m *dissect.Message) {
+			if e.album.Add(m); note != nil {
+				note(m)
+			}
+		}
 	}
 	return observer
 }
 
-func (e *exhibits) write(j *job.Job, result *desync.Result, summaries []analyze.Summary) error {
-	if e.path == "" {
+func (e *exhibits) write(ctx context.Context, j *job.Job, result *desync.Result, summaries []analyze.Summary) error {
+	if e.notes == nil {
 		return nil
 	}
-	return outfile.Write(e.path, j.Paths(), func(w io.Writer) error { return e.notes.Write(w, j, result, summaries) })
+	return writeOutput(ctx, e.output(j), func(w io.Writer) error { return e.notes.Write(w, result, summaries) })
 }

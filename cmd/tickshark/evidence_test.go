@@ -3,6 +3,7 @@ package main
 import (
 	"bytes"
 	"context"
+	"encoding/json"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -59,7 +60,7 @@ func contentOf(t *testing.T, path ...string) []byte {
 
 func TestEvidenceInTshark(t *testing.T) {
 	tshark, dir := toolNamed(t, "tshark"), unpackedFolder(t, "core/lockstep-altered")
-	outputIn(t, dir, "tickshark", "diff", "-w", "evidence.pcapng", filepath.Join(dir, "b.pcap"), filepath.Join(dir, "a.pcap"))
+	outputIn(t, dir, "tickshark", "diff", "-w", "evidence.pcapng", "--all-packets", filepath.Join(dir, "b.pcap"), filepath.Join(dir, "a.pcap"))
 	fields := func(file string, names ...string) (rows [][]string) {
 		args := []string{"-n", "-r", file, "-T", "fields"}
 		for _, name := range names {
@@ -83,7 +84,7 @@ func TestEvidenceInTshark(t *testing.T) {
 			t.Fatalf("a packet at %s s follows one at %v s", row[1], last)
 		}
 		last = at
-		if comment != "" && !strings.HasPrefix(comment, "tickshark diff: Desync") && !strings.Contains(comment, "["+peer+" frame "+strconv.Itoa(counts[peer])+"]") {
+		if !strings.Contains(comment, "["+peer+" frame "+strconv.Itoa(counts[peer])+"]") {
 			t.Errorf("frame %d of %s has the comment %q", counts[peer], peer, comment)
 		}
 		if role := regexp.MustCompile(`first desync, (\w+)`).FindStringSubmatch(comment); role != nil {
@@ -105,13 +106,35 @@ func TestEvidenceInTshark(t *testing.T) {
 func TestEvidenceHoldsNoPasswordUnlessAsked(t *testing.T) {
 	dir := unpackedFolder(t, "atlas/bach")
 	password := []byte("made-up-heron-42")
-	_, warning := outputIn(t, dir, "tickshark", "diff", "-w", "masked.pcapng", "capture.pcap")
-	outputIn(t, dir, "tickshark", "diff", "-w", "whole.pcapng", "--show-secrets", "capture.pcap")
+	_, warning := outputIn(t, dir, "tickshark", "diff", "-w", "masked.pcapng", "--all-packets", "capture.pcap")
+	outputIn(t, dir, "tickshark", "diff", "-w", "whole.pcapng", "--all-packets", "--show-secrets", "capture.pcap")
 	if !bytes.Contains(contentOf(t, dir, "whole.pcapng"), password) {
 		t.Error("--show-secrets does not keep the password")
 	}
 	if bytes.Contains(contentOf(t, dir, "masked.pcapng"), password) || !strings.Contains(warning, "may hold passwords") {
 		t.Errorf("the password is passed on, or the warning %q does not mention it", warning)
+	}
+}
+
+func TestEvidenceHoldsOnlyTheMatch(t *testing.T) {
+	dir := t.TempDir()
+	outputIn(t, dir, "tickshark", "simulate", "-o", ".", "--duration", "3s", "--desync", "altered", "--nat")
+	messages := func(file string) (counts struct{ Messages map[string]int }) {
+		out, _ := outputIn(t, dir, "tickshark", "check", "--format", "json", file)
+		must(t, json.Unmarshal([]byte(out), &counts))
+		return counts
+	}
+	outputIn(t, dir, "tickshark", "diff", "-w", "match.pcapng", "north.pcap")
+	outputIn(t, dir, "tickshark", "diff", "-w", "all.pcapng", "--all-packets", "north.pcap")
+	want, got := messages("north.pcap").Messages, messages("match.pcapng").Messages
+	if got["lockstep"] != want["lockstep"] || got["board"]+got["atlas"] > 0 || want["board"] == 0 {
+		t.Errorf("the evidence holds %v of %v", got, want)
+	}
+	if all, original := readPackets(t, filepath.Join(dir, "all.pcapng")), readPackets(t, filepath.Join(dir, "north.pcap")); len(all) != len(original) {
+		t.Errorf("--all-packets keeps %d of %d packets", len(all), len(original))
+	}
+	if origins := bytes.Count(contentOf(t, dir, "match.pcapng"), []byte("[north.pcap frame ")); origins < want["lockstep"] {
+		t.Errorf("%d of %d packets say where they came from", origins, want["lockstep"])
 	}
 }
 

@@ -31,7 +31,8 @@ func newExportCommand() *cobra.Command {
 
 func newExportStreamsCommand() *cobra.Command {
 	var flags analysisFlags
-	var output string
+	var path string
+	var force forceFlag
 	cmd := &cobra.Command{
 		Use:   "streams FILE",
 		Short: "Write each player's inputs and checksums as CSV",
@@ -47,16 +48,21 @@ capture cannot tell. diff reads the result as a log.`,
 				return err
 			}
 			defer j.Close()
+			output := outfile.Output{
+				Path: path, Inputs: j.Paths(), Force: bool(force), IsPrivate: flags.showSecrets,
+				IsOwn: outfile.StartsWith(report.StreamsHeaders()...),
+			}
 			return exportStreams(cmd.Context(), j, output)
 		},
 	}
-	cmd.Flags().StringVarP(&output, "output", "o", outfile.Stdout, "the `file` to write")
+	cmd.Flags().StringVarP(&path, "output", "o", outfile.Stdout, "the `file` to write")
+	force.register(cmd)
 	flags.register(cmd)
 	return cmd
 }
 
-func exportStreams(ctx context.Context, j *job.Job, output string) error {
-	if err := outfile.Check(output, j.Paths()...); err != nil {
+func exportStreams(ctx context.Context, j *job.Job, output outfile.Output) error {
+	if err := output.Check(); err != nil {
 		return err
 	}
 	j.Options.KeepSamples = analyze.AllSamples
@@ -68,5 +74,5 @@ func exportStreams(ctx context.Context, j *job.Job, output string) error {
 	if len(matches) == 0 {
 		return fmt.Errorf("%s holds no inputs or checksums to export; 'tickshark check' says what it holds", j.Captures[0].Name)
 	}
-	return outfile.Write(output, j.Paths(), func(w io.Writer) error { return report.StreamsCSV(w, matches) })
+	return writeOutput(ctx, output, func(w io.Writer) error { return report.StreamsCSV(w, matches) })
 }

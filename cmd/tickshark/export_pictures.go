@@ -5,8 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"image"
-	"image/gif"
-	"image/png"
 	"io"
 	"os"
 	"path/filepath"
@@ -35,12 +33,16 @@ const (
 // pictureFlags are the flags of the exports that draw.
 type pictureFlags struct {
 	analysisFlags
-	output string
-	filter filterFlag
+	output    string
+	force     forceFlag
+	filter    filterFlag
+	signature picture.Signature
 }
 
 func (f *pictureFlags) register(cmd *cobra.Command, outputHelp string) {
 	cmd.Flags().StringVarP(&f.output, "output", "o", "", outputHelp)
+	f.signature = picture.Signature("tickshark export " + cmd.Name())
+	f.force.register(cmd)
 	f.filter.register(cmd)
 	f.analysisFlags.register(cmd)
 }
@@ -61,7 +63,7 @@ func (f *pictureFlags) fileType(cmd *cobra.Command, types ...string) (string, er
 
 // gather runs the job, and hands over the messages that pass the filter.
 func (f *pictureFlags) gather(ctx context.Context, j *job.Job, add func(*dissect.Message)) (*desync.Result, error) {
-	if err := outfile.Check(f.output, j.Paths()...); err != nil {
+	if err := f.file(j).Check(); err != nil {
 		return nil, err
 	}
 	wanted, err := f.filter.compile(j)
@@ -83,8 +85,16 @@ func (f *pictureFlags) nothingToDraw(what string, files []string) error {
 	return fmt.Errorf("there is no %s in %s; 'tickshark check' lists what a capture holds", what, strings.Join(files, ", "))
 }
 
-func (f *pictureFlags) writePNG(j *job.Job, still image.Image) error {
-	return unlessPipeClosed(outfile.Write(f.output, j.Paths(), func(w io.Writer) error { return png.Encode(w, still) }))
+func (f *pictureFlags) file(j *job.Job) outfile.Output {
+	end := f.signature.PNGEnd()
+	if strings.EqualFold(filepath.Ext(f.output), gifFile) {
+		end = f.signature.GIFEnd()
+	}
+	return outfile.Output{Path: f.output, Inputs: j.Paths(), Force: bool(f.force), IsOwn: outfile.EndsWith(end)}
+}
+
+func (f *pictureFlags) writePNG(ctx context.Context, j *job.Job, still image.Image) error {
+	return writeOutput(ctx, f.file(j), func(w io.Writer) error { return f.signature.WritePNG(w, still) })
 }
 
 type boardsFlags struct {
@@ -146,13 +156,13 @@ func (f *boardsFlags) export(ctx context.Context, files []string, fileType strin
 		if frames := len(animation.Image); frames < changes {
 			stderr.Warn(fmt.Sprintf("the animation shows %d of %d changes; choose a shorter part with -Y", frames, changes))
 		}
-		return outfile.Write(f.output, j.Paths(), func(w io.Writer) error { return gif.EncodeAll(w, animation) })
+		return writeOutput(ctx, f.file(j), func(w io.Writer) error { return f.signature.WriteGIF(w, animation) })
 	}
 	moment, err := f.moment(boards, files[0])
 	if err != nil {
 		return err
 	}
-	return f.writePNG(j, boards.Still(moment))
+	return f.writePNG(ctx, j, boards.Still(moment))
 }
 
 func (f *boardsFlags) moment(boards *picture.Boards, file string) (capture.Time, error) {
@@ -192,7 +202,7 @@ func newExportTerrainCommand() *cobra.Command {
 			if terrains.LeftOut > 0 {
 				stderr.Warn(fmt.Sprintf("%d more models do not fit in the picture; choose among them with -Y", terrains.LeftOut))
 			}
-			return f.writePNG(j, terrains.Still())
+			return f.writePNG(cmd.Context(), j, terrains.Still())
 		},
 	}
 	f.register(cmd, "the `file` to write: NAME.png, or - for stdout")

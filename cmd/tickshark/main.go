@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
+	"time"
 
 	"github.com/tickshark/tickshark/cmd/internal/console"
 )
@@ -51,10 +52,22 @@ func unlessPipeClosed(err error) error {
 	return err
 }
 
-// untilInterrupted returns a context that Ctrl-C or SIGTERM ends. A second
-// signal ends the program at once.
+// repeatAfter is how long a signal may be repeated without effect. A terminal
+// that closes, and the timeout command, each send theirs twice.
+const repeatAfter = time.Second
+
+// untilInterrupted returns a context that Ctrl-C, SIGTERM or SIGHUP ends. A
+// later signal ends the program at once.
 func untilInterrupted(parent context.Context) (context.Context, context.CancelFunc) {
-	ctx, stop := signal.NotifyContext(parent, os.Interrupt, syscall.SIGTERM)
-	context.AfterFunc(ctx, stop)
-	return ctx, stop
+	signals := []os.Signal{os.Interrupt, syscall.SIGTERM}
+	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
+		signals = append(signals, syscall.SIGHUP)
+	}
+	ctx, stop := signal.NotifyContext(parent, signals...)
+	context.AfterFunc(ctx, func() { time.AfterFunc(repeatAfter, stop) })
+	return ctx, func() {
+		if ctx.Err() == nil {
+			stop()
+		}
+	}
 }

@@ -72,7 +72,7 @@ func (f *viewFlags) exploration() exploration {
 }
 
 // sink returns what prints the job's messages to w.
-func (f *viewFlags) sink(w io.Writer, j *job.Job) (job.Sink, error) {
+func (f *viewFlags) sink(w io.Writer, palette report.Palette, j *job.Job) (job.Sink, error) {
 	selected, err := f.filter.compile(j)
 	if err != nil {
 		return nil, err
@@ -84,12 +84,12 @@ func (f *viewFlags) sink(w io.Writer, j *job.Job) (job.Sink, error) {
 	for _, c := range j.Captures {
 		names = append(names, c.Name)
 	}
-	return job.Filtered(report.NewTextStream(w, paletteOf(w), names), selected), nil
+	return job.Filtered(report.NewTextStream(w, palette, names), selected), nil
 }
 
 // show explores or prints captures that were recorded earlier.
 func (f *viewFlags) show(ctx context.Context, j *job.Job) error {
-	sink, err := f.sink(os.Stdout, j)
+	sink, err := f.sink(os.Stdout, paletteOf(os.Stdout), j)
 	if err != nil {
 		return err
 	}

@@ -2,12 +2,15 @@ package main
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"os"
 	"runtime/debug"
+	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/cobra/doc"
+	"github.com/spf13/pflag"
 )
 
 // version is set by the release build, with -ldflags "-X main.version=...".
@@ -56,7 +59,61 @@ Exit status:
 		newProtocolsCommand(),
 		newManCommand(),
 	)
+	refuseUnknownTopics(root)
+	refuseRepeats(root)
 	return root
+}
+
+// refuseUnknownTopics mends the commands that cobra adds, which answer a wrong
+// word with their help and status 0.
+func refuseUnknownTopics(root *cobra.Command) {
+	root.InitDefaultHelpCmd()
+	root.InitDefaultCompletionCmd()
+	for _, cmd := range root.Commands() {
+		switch cmd.Name() {
+		case "completion":
+			cmd.Args = cobra.ArbitraryArgs
+			cmd.RunE = func(cmd *cobra.Command, args []string) error {
+				const shells = "bash, zsh, fish or powershell"
+				if len(args) == 0 {
+					return usageError(cmd, errors.New("completion needs a shell: "+shells))
+				}
+				return usageError(cmd, fmt.Errorf("there is no completion for %q; want %s", args[0], shells))
+			}
+		case "help":
+			cmd.Args = func(_ *cobra.Command, args []string) error {
+				if found, rest, err := root.Find(args); err != nil || len(rest) > 0 && found.HasSubCommands() {
+					return usageError(root, fmt.Errorf("there is no command %q", strings.Join(args, " ")))
+				}
+				return nil
+			}
+		}
+	}
+}
+
+// refuseRepeats keeps a second filter or output from silently replacing the first.
+func refuseRepeats(cmd *cobra.Command) {
+	for _, name := range []string{"filter", "write", "output"} {
+		if flag := cmd.Flags().Lookup(name); flag != nil {
+			flag.Value = once{flag.Value, flag}
+		}
+	}
+	for _, child := range cmd.Commands() {
+		refuseRepeats(child)
+	}
+}
+
+// once is the value of a flag that takes only one.
+type once struct {
+	pflag.Value
+	flag *pflag.Flag
+}
+
+func (o once) Set(text string) error {
+	if o.flag.Changed && text != o.String() {
+		return fmt.Errorf("it was already given as %q, and takes only one", o.String())
+	}
+	return o.Value.Set(text)
 }
 
 func usageError(cmd *cobra.Command, err error) error {

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -23,6 +22,7 @@ type simulateFlags struct {
 	scenario          fixtures.Scenario
 	folder            string
 	isLive            bool
+	force             forceFlag
 	protocols         []string
 	reading, encoding string
 	cause             string
@@ -58,6 +58,7 @@ real time over sockets on loopback, for sniff to watch.`,
 	flags.SortFlags = false
 	flags.StringVarP(&f.folder, "output", "o", "", "write the files into this `folder`")
 	flags.BoolVar(&f.isLive, "live", false, "play over sockets on loopback; -o then takes only the logs and the truth")
+	f.force.register(cmd)
 	flags.Uint64Var(&s.Seed, "seed", 1, "the `number` that all chance comes from")
 	flags.DurationVar(&s.Duration, "duration", 20*time.Second, "how long the match lasts")
 	flags.IntVar(&s.Packets, "packets", 0, "in place of --duration, the exact `number` of packets in each capture")
@@ -145,22 +146,28 @@ func (f *simulateFlags) complete(isSet func(flag string) bool) error {
 	return s.Validate()
 }
 
-func (f *simulateFlags) simulate(ctx context.Context) (err error) {
+func (f *simulateFlags) simulate(ctx context.Context) error {
 	ctx, stop := untilInterrupted(ctx)
 	defer stop()
-	files := simulationFiles{folder: f.folder}
-	defer func() { err = errors.Join(err, files.close()) }()
+	files := simulationFiles{folder: f.folder, force: bool(f.force)}
+	defer files.discard()
+	isCapture := func(content *io.SectionReader) bool { return fixtures.IsSimulatedCapture(content) }
+	isLog := func(content *io.SectionReader) bool { return fixtures.IsSimulatedLog(content) }
 	var captures fixtures.Pair
 	if !f.isLive {
-		captures = fixtures.Pair{North: files.create("north.pcap"), South: files.create("south.pcap")}
+		captures = fixtures.Pair{North: files.create("north.pcap", isCapture), South: files.create("south.pcap", isCapture)}
 	}
-	logs := fixtures.Pair{North: files.create("north.csv"), South: files.create("south.csv")}
-	truthFile := files.create("truth.json")
+	logs := fixtures.Pair{North: files.create("north.csv", isLog), South: files.create("south.csv", isLog)}
+	truthFile := files.create("truth.json", outfile.StartsWith("{\n  \"first\": "))
+	if f.isLive { // so that the logs can be followed
+		files.each((*outfile.File).Publish)
+	}
 	if files.err != nil {
-		return nil // close reports it
+		return files.err
 	}
 
 	var truth fixtures.Truth
+	var err error
 	if f.isLive {
 		stderr.Say(fmt.Sprintf("playing on loopback for %s; watch it with: tickshark sniff -i lo", f.scenario.Duration))
 		truth, err = f.scenario.Play(ctx, logs)
@@ -175,6 +182,9 @@ func (f *simulateFlags) simulate(ctx context.Context) (err error) {
 		if err := writeTruth(truthFile, truth); err != nil {
 			return err
 		}
+	}
+	if files.each((*outfile.File).Close); files.err != nil {
+		return files.err
 	}
 	if truth.Cause != f.scenario.Fault.Cause && ctx.Err() == nil {
 		return errors.New("the match ended before the desync could happen; make it longer, or the network kinder")
@@ -238,20 +248,21 @@ func writeTruth(w io.Writer, t fixtures.Truth) error {
 // simulationFiles creates files in a folder, and keeps the first error.
 type simulationFiles struct {
 	folder string
+	force  bool
 	names  []string
-	open   []io.Closer
+	open   []*outfile.File
 	err    error
 }
 
 // create returns nil if there is no folder, or after an error.
-func (s *simulationFiles) create(name string) io.Writer {
+func (s *simulationFiles) create(name string, isOwn outfile.Recogniser) io.Writer {
 	if s.folder == "" || s.err != nil {
 		return nil
 	}
-	if s.err = os.MkdirAll(s.folder, 0o777); s.err != nil {
+	if s.err = outfile.MakeFolder(s.folder); s.err != nil {
 		return nil
 	}
-	file, err := outfile.Create(filepath.Join(s.folder, name))
+	file, err := outfile.Output{Path: filepath.Join(s.folder, name), Force: s.force, IsOwn: isOwn}.Create()
 	if s.err = err; err != nil {
 		return nil
 	}
@@ -259,9 +270,17 @@ func (s *simulationFiles) create(name string) io.Writer {
 	return file
 }
 
-func (s *simulationFiles) close() error {
+// each does something to every file, up to the first error.
+func (s *simulationFiles) each(do func(*outfile.File) error) {
 	for _, file := range s.open {
-		s.err = errors.Join(s.err, file.Close())
+		if s.err == nil {
+			s.err = do(file)
+		}
 	}
-	return s.err
+}
+
+func (s *simulationFiles) discard() {
+	for _, file := range s.open {
+		file.Discard()
+	}
 }

@@ -80,7 +80,7 @@ func (s *sniffer) saved(name string) int {
 }
 
 func TestSignalLeavesEveryPacketAndASummary(t *testing.T) {
-	for signal, file := range map[os.Signal]string{os.Interrupt: "m.pcapng", syscall.SIGTERM: "m.pcap"} {
+	for signal, file := range map[os.Signal]string{os.Interrupt: "m.pcapng", syscall.SIGTERM: "m.pcap", syscall.SIGHUP: "hup.pcapng"} {
 		t.Run(file, func(t *testing.T) {
 			s := startSniffer(t, "--format", "json", "-w", file)
 			s.exchange(20)
@@ -136,11 +136,30 @@ func TestDurationEndsASilentSniff(t *testing.T) {
 	}
 }
 
-func TestClosedPipeCompletesTheFile(t *testing.T) {
-	s := startSniffer(t, "-w", "m.pcapng")
+func TestSavingGoesOnAfterThePipeIsClosed(t *testing.T) {
+	s := startSniffer(t, "-w", "m.pcapng", "--count", "80")
 	must(t, s.stdout.Close())
 	s.exchange(20)
-	if got := s.wait(); got.status != 0 || s.saved("m.pcapng") == 0 || strings.Contains(got.stderr, "pipe") {
-		t.Errorf("status %d: %s", got.status, got.stderr)
+	if line, _ := s.stderr.ReadString('\n'); !strings.Contains(line, "still saving") {
+		t.Errorf("sniff said %q", line)
+	}
+	s.exchange(20)
+	if got := s.wait(); got.status != 0 || s.saved("m.pcapng") != 80 {
+		t.Errorf("status %d, %d packets: %s", got.status, s.saved("m.pcapng"), got.stderr)
+	}
+}
+
+func TestSavingGoesOnWhileTheOutputIsNotRead(t *testing.T) {
+	s := startSniffer(t, "--format", "json", "-w", "m.pcapng")
+	s.exchange(500) // several times what a pipe holds
+	must(t, s.cmd.Process.Signal(syscall.SIGTERM))
+	stderr, err := io.ReadAll(s.stderr)
+	must(t, err)
+	must(t, s.cmd.Wait())
+	if saved := s.saved("m.pcapng"); saved != 1000 || !strings.Contains(string(stderr), "1,000 packets captured") {
+		t.Errorf("%d packets were saved: %s", saved, stderr)
+	}
+	if info, err := os.Stat(filepath.Join(s.cmd.Dir, "m.pcapng")); err != nil || info.Mode() != 0o600 {
+		t.Errorf("others may read the file: %v", err)
 	}
 }

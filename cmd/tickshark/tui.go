@@ -5,9 +5,7 @@ import (
 	"errors"
 	"io"
 	"os"
-	"os/signal"
 	"runtime/debug"
-	"syscall"
 
 	"golang.org/x/term"
 
@@ -30,10 +28,17 @@ type exploration struct {
 	Diff   bool    // on the verdict
 }
 
-// explore opens the TUI on a job, until the user quits or ctx is done.
-func explore(ctx context.Context, j *job.Job, how exploration) error {
+func checkTerminal() error {
 	if !term.IsTerminal(int(os.Stdout.Fd())) {
 		return errors.New("--format tui needs a terminal on standard output; use --format text or json")
+	}
+	return nil
+}
+
+// explore opens the TUI on a job, until the user quits or ctx is done.
+func explore(ctx context.Context, j *job.Job, how exploration) error {
+	if err := checkTerminal(); err != nil {
+		return err
 	}
 	config := tui.Config{
 		Analysis: j.Options, Filter: how.Filter, Speed: how.Speed, OpenDiff: how.Diff,
@@ -47,7 +52,7 @@ func explore(ctx context.Context, j *job.Job, how exploration) error {
 			if path == outfile.Stdout {
 				return nil, errors.New("standard output is this screen; name a file")
 			}
-			return outfile.Create(path, j.Paths()...)
+			return outfile.Output{Path: path, Inputs: j.Paths(), IsPrivate: true}.Create()
 		},
 	}
 	for _, c := range j.Captures {
@@ -57,9 +62,6 @@ func explore(ctx context.Context, j *job.Job, how exploration) error {
 	if os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(gcPercent)
 	}
-	// When the terminal goes away, a file that sniff writes is still completed.
-	ctx, stop := signal.NotifyContext(ctx, syscall.SIGHUP)
-	defer stop()
 	verdict, err := tui.Run(ctx, config)
 	if err != nil || !how.Diff {
 		return err

@@ -101,7 +101,7 @@ func repeat(from, to string) (count int, err error) {
 		return 0, err
 	}
 	period := packets[len(packets)-1].Time.Sub(packets[0].Time) + time.Second
-	err = outfile.Write(to, nil, func(file io.Writer) error {
+	err = outfile.Output{Path: to, Force: true}.Write(context.Background(), func(file io.Writer) error {
 		w := capture.NewPcapWriter(file)
 		for round, size := 0, 0; size < repeatedSize; round++ {
 			for i := range packets {

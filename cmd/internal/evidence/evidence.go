@@ -4,11 +4,9 @@
 package evidence
 
 import (
-	"errors"
 	"fmt"
 	"io"
 	"strings"
-	"time"
 
 	"github.com/tickshark/tickshark/capture"
 	"github.com/tickshark/tickshark/cmd/internal/job"
@@ -16,13 +14,21 @@ import (
 	"github.com/tickshark/tickshark/dissect"
 	"github.com/tickshark/tickshark/dissect/analyze"
 	"github.com/tickshark/tickshark/dissect/desync"
+	"github.com/tickshark/tickshark/dissect/redact"
 )
 
 const (
 	// maxAlerts bounds the alerts of each code that become comments.
 	maxAlerts   = 10_000
 	maxComments = 16 // of one packet
+	// signature begins the file's first comment.
+	signature = "tickshark diff: "
 )
+
+// IsEvidence reports whether a file was written by [Notes.Write].
+func IsEvidence(content *io.SectionReader) bool {
+	return strings.HasPrefix(capture.FirstComment(content), signature)
+}
 
 // packetKey names a packet as a desync.View does.
 type packetKey struct {
@@ -30,19 +36,45 @@ type packetKey struct {
 	frame  int
 }
 
-// Notes gathers what is to be said about packets. The zero Notes is empty.
+// Notes gathers, while a job runs, what is needed to write its evidence.
 type Notes struct {
-	alerts map[packetKey][]string
-	counts map[string]int
+	job *job.Job
+	// allPackets keeps the packets that belong to no match, too.
+	allPackets bool
+	peers      []*peer
+	named      map[string]*peer
+	alerts     map[packetKey][]string
+	counts     map[string]int
 }
 
-// Alert notes an alert. It fits [analyze.Observer].
-func (n *Notes) Alert(a dissect.Alert) {
-	if n.alerts == nil {
-		n.alerts, n.counts = map[packetKey][]string{}, map[string]int{}
+// New returns the Notes of a job that has its captures and has not yet run.
+func New(j *job.Job, allPackets bool) *Notes {
+	n := &Notes{job: j, allPackets: allPackets, named: map[string]*peer{}, alerts: map[packetKey][]string{}, counts: map[string]int{}}
+	guarded := j.Protocols()
+	if j.Options.ShowSecrets {
+		guarded = nil
 	}
+	for _, c := range j.Captures {
+		p := &peer{name: dissect.Printable(c.Name), redactor: redact.New(guarded), wanted: map[capture.Route]bool{}}
+		n.peers, n.named[c.Name] = append(n.peers, p), p
+	}
+	return n
+}
+
+// Observer returns what the job must be run with.
+func (n *Notes) Observer() analyze.Observer {
+	return analyze.Observer{
+		Packet:  func(source string, p *capture.Packet) { n.named[source].router.Learn(p) },
+		Message: func(m *dissect.Message) { n.named[m.Flow.Source].redactor.Message(m) },
+		Alert:   n.alert,
+	}
+}
+
+func (n *Notes) alert(a dissect.Alert) {
+	p := n.named[a.Flow.Source]
+	p.redactor.Alert(a)
 	if n.counts[a.Code]++; n.counts[a.Code] <= maxAlerts {
-		key := packetKey{dissect.Printable(a.Flow.Source), a.Frame}
+		key := packetKey{p.name, a.Frame}
 		n.alerts[key] = append(n.alerts[key], fmt.Sprintf("%s %s: %s", a.Severity, a.Code, a.Text))
 	}
 }
@@ -65,114 +97,109 @@ func proofs(result *desync.Result) map[packetKey][]string {
 	return comments
 }
 
-// peer is a capture that is being merged.
-type peer struct {
-	name    string
-	label   string // of its interface
-	source  capture.Source
-	offset  time.Duration
-	secrets *secrets
-	next    capture.Packet
-	ended   bool
-}
-
-func (p *peer) advance() error {
-	err := p.source.Next(&p.next)
-	if _, damaged := errors.AsType[*capture.DamageError](err); damaged || errors.Is(err, io.EOF) {
-		p.ended = true
-		return nil
-	}
-	if p.next.Time != 0 { // 0 is a packet with no timestamp
-		p.next.Time = max(0, p.next.Time.Add(-p.offset))
-	}
-	return err
-}
-
-// Write merges the captures of a job that has run, and warns through the job
-// of what its user should know before passing the file on.
-func (n *Notes) Write(w io.Writer, j *job.Job, result *desync.Result, summaries []analyze.Summary) error {
-	var peers []*peer
-	for i, c := range j.Captures {
-		hidden, err := secretsOf(j, &summaries[i])
-		if err != nil {
-			return err
+// Write merges the captures once the job has run, and warns through the job of
+// what its user should know before passing the file on.
+func (n *Notes) Write(w io.Writer, result *desync.Result, summaries []analyze.Summary) error {
+	for _, m := range result.Matches {
+		for _, flow := range m.Flows {
+			n.named[flow.Source].want(flow)
 		}
-		source, err := c.Reopen()
+	}
+	short := report.Shortener(result)
+	for i, p := range n.peers {
+		for _, flow := range summaries[i].Flows {
+			p.redactor.Flow(&flow.Flow)
+		}
+		source, err := n.job.Captures[i].Reopen()
 		if err != nil {
 			return err
 		}
 		defer source.Close()
-		p := &peer{name: dissect.Printable(c.Name), source: source, offset: result.Sources[i].ClockOffset, secrets: hidden}
-		p.label = report.Shortener(result)(c.Name)
+		p.source, p.label, p.offset, p.keepsAll = source, short(p.name), result.Sources[i].ClockOffset, n.allPackets
 		if err := p.advance(); err != nil {
 			return err
 		}
-		peers = append(peers, p)
 	}
-	if err := n.merge(capture.NewWriter(w), peers, result); err != nil {
+	if err := n.merge(w, result); err != nil {
 		return err
 	}
-	for i, p := range peers {
+	n.warn(result)
+	return nil
+}
+
+func (n *Notes) warn(result *desync.Result) {
+	warnf := func(format string, args ...any) { n.job.Warn(fmt.Sprintf(format, args...)) }
+	for i, p := range n.peers {
+		if p.written == 0 && p.others > 0 {
+			warnf("no packet of %s belongs to a match, so the evidence has none of them; --all-packets keeps them", p.name)
+			continue
+		}
 		if i > 0 && !result.Sources[i].ClockKnown {
-			j.Warn(fmt.Sprintf("the clock of %s cannot be aligned with that of %s, so the evidence keeps its times", p.name, peers[0].name))
+			warnf("the clock of %s cannot be aligned with that of %s, so the evidence keeps its times", p.name, n.peers[0].name)
 		}
-		if p.secrets.cut > 0 {
-			j.Warn(fmt.Sprintf("the evidence has only the headers of %d packets of %s, which may hold passwords; --show-secrets keeps them whole", p.secrets.cut, p.name))
+		if p.redactor.Cuts > 0 {
+			warnf("the evidence has only the headers of %d packets of %s, which may hold passwords; --show-secrets keeps them whole", p.redactor.Cuts, p.name)
 		}
-		if other := summaries[i].OtherFlows; other > 0 {
-			j.Warn(fmt.Sprintf("the evidence includes what else %s holds (unrecognised flows: %d); look at it before you pass it on", p.name, other))
+		if n.allPackets && p.others > 0 {
+			warnf("the evidence includes %d packets of %s that belong to no match; look at it before you pass it on", p.others, p.name)
 		}
 	}
 	for code, count := range n.counts {
 		if count > maxAlerts {
-			j.Warn(fmt.Sprintf("the evidence has comments for the first %d of %d %s alerts", maxAlerts, count, code))
+			warnf("the evidence has comments for the first %d of %d %s alerts", maxAlerts, count, code)
 		}
 	}
-	return nil
 }
 
-func (n *Notes) merge(out *capture.Writer, peers []*peer, result *desync.Result) error {
-	for _, p := range peers { // so that the interfaces are numbered as the files were given
+func (n *Notes) merge(w io.Writer, result *desync.Result) error {
+	proofs, short := proofs(result), report.Shortener(result)
+	comments := []string{signature + short(n.verdict(result))}
+	out := capture.NewCommentedWriter(w, comments[0])
+	for _, p := range n.peers { // so that the interfaces are numbered as the files were given
 		if !p.ended {
 			if err := out.Declare(p.label, p.next.Link); err != nil {
 				return err
 			}
 		}
 	}
-	proofs, short := proofs(result), report.Shortener(result)
-	comments := []string{short(verdictComment(peers, result))}
-	for ; ; comments = comments[:0] {
-		var earliest *peer
-		for _, p := range peers {
-			if !p.ended && (earliest == nil || p.next.Time < earliest.next.Time) {
-				earliest = p
-			}
-		}
-		if earliest == nil {
-			return out.Close()
-		}
-		packet := earliest.next
-		key := packetKey{earliest.name, packet.Frame}
+	for p := n.earliest(); p != nil; p, comments = n.earliest(), comments[:0] {
+		key := packetKey{p.name, p.next.Frame}
+		// Merging renumbers the frames, and the findings cite the old numbers.
+		origin := fmt.Sprintf("[%s frame %d]", p.label, key.frame)
+		before := len(comments)
 		for _, said := range [][]string{proofs[key], n.alerts[key]} {
 			for _, text := range said[:min(len(said), maxComments-len(comments))] {
-				// Merging renumbers the frames, and the findings cite the old numbers.
-				comments = append(comments, short(fmt.Sprintf("%s [%s frame %d]", text, key.source, key.frame)))
+				comments = append(comments, short(text)+" "+origin)
 			}
 		}
-		earliest.secrets.remove(&packet)
-		if err := out.WriteFrom(earliest.label, &packet, comments...); err != nil {
+		if len(comments) == before {
+			comments = append(comments, origin)
+		}
+		if err := out.WriteFrom(p.label, &p.next, comments...); err != nil {
 			return err
 		}
-		if err := earliest.advance(); err != nil {
+		p.written++
+		if err := p.advance(); err != nil {
 			return err
 		}
 	}
+	return out.Close()
 }
 
-func verdictComment(peers []*peer, result *desync.Result) string {
+// earliest returns the peer whose packet is next, or nil when all have ended.
+func (n *Notes) earliest() (earliest *peer) {
+	for _, p := range n.peers {
+		if !p.ended && (earliest == nil || p.next.Time < earliest.next.Time) {
+			earliest = p
+		}
+	}
+	return earliest
+}
+
+func (n *Notes) verdict(result *desync.Result) string {
 	var text strings.Builder
-	fmt.Fprintf(&text, "tickshark diff: %s", result.Summary)
-	for _, p := range peers {
+	text.WriteString(result.Summary)
+	for _, p := range n.peers {
 		if p.offset != 0 {
 			fmt.Fprintf(&text, " The times of %s are moved by %+.6f s.", p.name, -p.offset.Seconds())
 		}

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"io"
 	"math"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -32,6 +31,9 @@ func Limit(source capture.Source, packets int) *Limited {
 // any goroutine.
 func (l *Limited) StopAt(t time.Time) { l.deadline.Store(min(l.deadline.Load(), t.UnixNano())) }
 
+// IsOver reports whether the time at which to stop has come.
+func (l *Limited) IsOver() bool { return time.Now().UnixNano() > l.deadline.Load() }
+
 // Packets returns how many have been read. It may be called from any goroutine.
 func (l *Limited) Packets() int { return int(l.packets.Load()) }
 
@@ -49,56 +51,5 @@ func (l *Limited) Next(p *capture.Packet) error {
 		l.left--
 		l.packets.Add(1)
 	}
-	return err
-}
-
-// saveEvery is how much of a recording a crash can lose.
-const saveEvery = 250 * time.Millisecond
-
-// Recorded is a live Source whose packets are also written to a file.
-type Recorded struct {
-	capture.Source
-	iface string
-
-	mutex  sync.Mutex // a display may still be reading when Finish is called
-	writer *capture.Writer
-	file   io.Closer // nil once finished
-	saved  capture.Time
-}
-
-// Record writes what is read from the source with a writer, whose file it will close.
-func Record(source capture.Source, iface string, writer *capture.Writer, file io.Closer) (*Recorded, error) {
-	if err := writer.Flush(); err != nil {
-		file.Close()
-		return nil, err
-	}
-	return &Recorded{Source: source, iface: iface, writer: writer, file: file}, nil
-}
-
-// Next implements [capture.Source]. It fails when the file cannot be written.
-func (r *Recorded) Next(p *capture.Packet) error {
-	err := r.Source.Next(p)
-	r.mutex.Lock()
-	defer r.mutex.Unlock()
-	if r.file == nil {
-		return io.EOF
-	}
-	if err == nil {
-		err = r.writer.WriteFrom(r.iface, p)
-	}
-	if err != nil || p.Time.Sub(r.saved).Abs() >= saveEvery {
-		r.saved = p.Time
-		return cmp.Or(r.writer.Flush(), err)
-	}
-	return nil
-}
-
-// Finish completes and closes the file.
-func (r *Recorded) Finish() error {
-	r.mutex.Lock()
-	defer r.mutex.Unlock()
-	r.writer.SetDropped(r.Status().Dropped)
-	err := cmp.Or(r.writer.Close(), r.file.Close())
-	r.file = nil
 	return err
 }

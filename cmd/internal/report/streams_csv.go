@@ -14,12 +14,19 @@ import (
 	"github.com/tickshark/tickshark/dissect/desync"
 )
 
+var streamColumns = []string{"tick", "player", "input", "state", "frame", "time", "parts", "match"}
+
+// StreamsHeaders lists the lines with which [StreamsCSV] can begin.
+func StreamsHeaders() []string {
+	return []string{strings.Join(streamColumns, ",") + "\n", strings.Join(streamColumns[:len(streamColumns)-1], ",") + "\n"}
+}
+
 // StreamsCSV writes a row for each tick of each player, in order of ticks, as
 // a log that diff can read. The matches come from one capture. If there are
 // several, a last column numbers them from 1, in the order in which they began.
 func StreamsCSV(w io.Writer, matches []desync.Match) error {
 	out := csv.NewWriter(w)
-	columns := []string{"tick", "player", "input", "state", "frame", "time", "parts", "match"}
+	columns := streamColumns
 	if len(matches) < 2 {
 		columns = columns[:len(columns)-1]
 	}

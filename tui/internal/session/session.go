@@ -53,7 +53,8 @@ type Config struct {
 type State struct {
 	History   *history.History // replaced by a reload
 	Protocols []dissect.Info
-	Result    *desync.Result // nil before the first comparison
+	Added     []dissect.Protocol // those that the options, or the last reload, gave
+	Result    *desync.Result     // nil before the first comparison
 	// IsReplaying means that held packets are being analysed again.
 	IsReplaying bool
 	IsDone      bool  // every capture has ended
@@ -128,7 +129,7 @@ func (s *Session) begin(h *history.History, protocols []dissect.Protocol) error 
 		s.feeds[i].capture = captures[i]
 	}
 	s.publish(func(state *State) {
-		*state = State{History: h, Protocols: analysis.Protocols(), IsReplaying: state.History != nil, Err: state.Err}
+		*state = State{History: h, Protocols: analysis.Protocols(), Added: protocols, IsReplaying: state.History != nil, Err: state.Err}
 	})
 	return nil
 }
@@ -159,11 +160,7 @@ func (s *Session) publish(change func(*State)) {
 
 // Run analyses until ctx is done.
 func (s *Session) Run(ctx context.Context) {
-	stopWatching, err := watch(s.config.Watch, func() { signal(s.reloads) })
-	if err != nil {
-		s.publish(func(state *State) { state.ReloadErr = err })
-	}
-	defer stopWatching()
+	watch(ctx, s.config.Watch, func() { signal(s.reloads) })
 	for ctx.Err() == nil {
 		if s.State().IsDone {
 			select {

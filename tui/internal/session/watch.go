@@ -1,59 +1,58 @@
 package session
 
 import (
-	"errors"
-	"fmt"
-	"path/filepath"
+	"context"
+	"io/fs"
+	"os"
+	"slices"
 	"time"
-
-	"github.com/fsnotify/fsnotify"
 )
 
-// settleTime lets an editor finish saving.
-const settleTime = 100 * time.Millisecond
+// lookEvery is also the time that an editor has to finish saving.
+const lookEvery = 200 * time.Millisecond
 
-// watch calls changed soon after one of the files is saved. It watches their
-// folders, since many editors save by replacing the file.
-func watch(paths []string, changed func()) (stop func(), err error) {
-	stop = func() {}
+// watch calls changed soon after one of the files is saved, replaced or
+// removed, until ctx is done. It looks by their names, since the system's
+// notifications stop in silence when a folder or a link is replaced, and never
+// come on some shared drives.
+func watch(ctx context.Context, paths []string, changed func()) {
 	if len(paths) == 0 {
-		return stop, nil
+		return
 	}
-	watcher, err := fsnotify.NewWatcher()
-	if err != nil {
-		return stop, fmt.Errorf("cannot watch the descriptions: %w", err)
-	}
-	stop = func() { _ = watcher.Close() }
-	wanted := map[string]bool{}
-	for _, path := range paths {
-		resolved, err := filepath.EvalSymlinks(path)
-		if err == nil {
-			err = watcher.Add(filepath.Dir(resolved))
-		}
-		if err != nil {
-			return stop, fmt.Errorf("cannot watch %s: %w", path, err)
-		}
-		wanted[resolved] = true
-	}
+	seen := look(paths)
 	go func() {
-		var settled <-chan time.Time
-		for {
+		ticker := time.NewTicker(lookEvery)
+		defer ticker.Stop()
+		for isSettling := false; ; {
 			select {
-			case event, ok := <-watcher.Events:
-				if !ok {
-					return
-				}
-				if wanted[filepath.Clean(event.Name)] && event.Has(fsnotify.Write|fsnotify.Create) {
-					settled = time.After(settleTime)
-				}
-			case err := <-watcher.Errors:
-				if errors.Is(err, fsnotify.ErrEventOverflow) { // ours may be among those lost
-					settled = time.After(settleTime)
-				}
-			case <-settled:
+			case <-ctx.Done():
+				return
+			case <-ticker.C:
+			}
+			now := look(paths)
+			hasChanged := !slices.EqualFunc(seen, now, isSameVersion)
+			if isSettling && !hasChanged {
 				changed()
 			}
+			seen, isSettling = now, hasChanged
 		}
 	}()
-	return stop, nil
+}
+
+// look gives nil for a file that is not there, or is a pipe.
+func look(paths []string) []fs.FileInfo {
+	versions := make([]fs.FileInfo, len(paths))
+	for i, path := range paths {
+		if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
+			versions[i] = info
+		}
+	}
+	return versions
+}
+
+func isSameVersion(a, b fs.FileInfo) bool {
+	if a == nil || b == nil {
+		return a == b
+	}
+	return os.SameFile(a, b) && a.ModTime().Equal(b.ModTime()) && a.Size() == b.Size() && a.Mode() == b.Mode()
 }

@@ -1,0 +1,74 @@
+package capture
+
+import (
+	"net/netip"
+	"time"
+)
+
+// fragmentLife is how far apart in time the fragments of one datagram can be.
+const fragmentLife = 30 * time.Second
+
+// Route is one direction of a flow.
+type Route struct {
+	Transport Transport
+	Src, Dst  netip.AddrPort
+}
+
+// Routed is where a packet belongs.
+type Routed struct {
+	// Route has no Transport if the packet is neither UDP nor TCP, and no ports
+	// if it is a fragment of a datagram whose start is missing.
+	Route
+	IsFragment bool
+}
+
+// Router tells to which flow each packet of one capture belongs. Only a
+// datagram's first fragment shows its ports, and that may come last, so a
+// Router learns every packet before it is asked. The zero Router is ready.
+type Router struct {
+	datagrams map[datagramKey]*fragmented
+	byFrame   map[int]*fragmented
+}
+
+type fragmented struct {
+	began Time
+	route Route
+}
+
+// Learn takes the capture's next packet.
+func (r *Router) Learn(p *Packet) {
+	var ip ipPacket
+	if ip.parse(p) != nil || !ip.isFragment || !ip.hasTransport() {
+		return
+	}
+	if r.datagrams == nil {
+		r.datagrams, r.byFrame = map[datagramKey]*fragmented{}, map[int]*fragmented{}
+	}
+	route, d := ip.route(), r.datagrams[ip.datagramKey()]
+	isStart := ip.offset == 0
+	if d == nil || p.Time.Sub(d.began).Abs() > fragmentLife || isStart && d.route.Dst.Port() != 0 && d.route != route {
+		d = &fragmented{began: p.Time, route: route}
+		r.datagrams[ip.datagramKey()] = d
+	}
+	if isStart {
+		d.route = route
+	}
+	r.byFrame[p.Frame] = d
+}
+
+// Route places a packet that was learnt.
+func (r *Router) Route(p *Packet) Routed {
+	if d := r.byFrame[p.Frame]; d != nil {
+		return Routed{d.route, true}
+	}
+	var ip ipPacket
+	if ip.parse(p) != nil || !ip.hasTransport() {
+		return Routed{}
+	}
+	return Routed{Route: ip.route()}
+}
+
+func (ip *ipPacket) route() Route {
+	src, dst := ip.ports()
+	return Route{ip.protocol, netip.AddrPortFrom(ip.src, src), netip.AddrPortFrom(ip.dst, dst)}
+}

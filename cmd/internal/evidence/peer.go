@@ -1,0 +1,58 @@
+package evidence
+
+import (
+	"errors"
+	"io"
+	"time"
+
+	"github.com/tickshark/tickshark/capture"
+	"github.com/tickshark/tickshark/dissect"
+	"github.com/tickshark/tickshark/dissect/redact"
+)
+
+// peer is a capture that is being merged.
+type peer struct {
+	name     string
+	label    string // of its interface
+	router   capture.Router
+	redactor *redact.Redactor
+	wanted   map[capture.Route]bool // those of the matches
+	keepsAll bool
+	offset   time.Duration
+
+	source  capture.Source
+	next    capture.Packet // as it is to be written
+	ended   bool
+	written int
+	others  int // packets of no match
+}
+
+func (p *peer) want(flow *dissect.Flow) {
+	p.wanted[capture.Route{Transport: flow.Transport, Src: flow.Ends[0], Dst: flow.Ends[1]}] = true
+	p.wanted[capture.Route{Transport: flow.Transport, Src: flow.Ends[1], Dst: flow.Ends[0]}] = true
+}
+
+// advance goes on to the next packet that belongs in the evidence.
+func (p *peer) advance() error {
+	for {
+		err := p.source.Next(&p.next)
+		if _, damaged := errors.AsType[*capture.DamageError](err); damaged || errors.Is(err, io.EOF) {
+			p.ended = true
+			return nil
+		}
+		if err != nil {
+			return err
+		}
+		routed := p.router.Route(&p.next)
+		if !p.wanted[routed.Route] {
+			if p.others++; !p.keepsAll {
+				continue
+			}
+		}
+		p.redactor.Cut(&p.next, routed)
+		if p.next.Time != 0 { // 0 is a packet with no timestamp
+			p.next.Time = max(0, p.next.Time.Add(-p.offset))
+		}
+		return nil
+	}
+}
