@@ -265,7 +265,9 @@ func (m *machine) verifySum(f *field, start int) {
 		return
 	}
 	if m.isSound {
-		m.tracer.verified(f, true)
+		if m.tracer != nil {
+			m.tracer.verified(f, true)
+		}
 		return
 	}
 	from, to := m.locate(f.checksum.from, start), m.locate(f.checksum.to, start)
@@ -301,6 +303,9 @@ func (m *machine) locate(e edge, start int) int {
 
 func (m *machine) explainFailure(f failure) string {
 	got := string(f.field.appendValue(nil, m.value(f.got.datum)))
+	if f.field.isSecret && m.hidesSecrets { // what it should be is one too
+		return fmt.Sprintf("at offset %d: %s is wrong; the message is not compared", f.got.start/8, f.field.path)
+	}
 	switch f.rule {
 	case constantRule:
 		got += " and should be " + f.field.allowedText

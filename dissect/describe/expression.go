@@ -17,12 +17,13 @@ type evaluator func(*machine) datum
 
 // expression is a compiled expression.
 type expression struct {
-	tree   *expr.Node
-	run    evaluator
-	isText bool
-	fields []*field // those that it reads
-	lists  []*field // those whose current item it depends on
-	size   int      // in nodes
+	tree     *expr.Node
+	run      evaluator
+	isText   bool
+	isSecret bool     // it reads a secret
+	fields   []*field // those that it reads
+	lists    []*field // those whose current item it depends on
+	size     int      // in nodes
 }
 
 func (e *expression) cost() int {
@@ -184,6 +185,7 @@ func (b builder) name(n *expr.Node) (_ evaluator, isText bool, _ error) {
 }
 
 func (b builder) reads(f *field) {
+	b.expression.isSecret = b.expression.isSecret || f.isSecret
 	if b.fields = append(b.fields, f); f.list != nil {
 		b.lists = append(b.lists, f.list)
 	}

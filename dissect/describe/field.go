@@ -38,6 +38,7 @@ type field struct {
 	isPlain    bool
 	fillsParts bool // its parts need their slots, since something names them
 	cost       int  // of reading it once
+	isSecret   bool
 
 	when   *expression
 	align  int     // in bytes
@@ -154,6 +155,8 @@ func (c *compiler) allot(f *field, at *yaml.Node) {
 
 func (c *compiler) field(f *field, key *yaml.Node, o options) {
 	c.allot(f, key)
+	wasSecret := c.isSecret
+	c.isSecret = wasSecret || c.boolean(o["secret"]) || o["secret"] == nil && dissect.IsSecretName(f.name)
 	// Until the field is read, its own name means an outer field of that name.
 	before := *f.scope
 	before.fields = before.fields[:len(before.fields)-1]
@@ -179,7 +182,11 @@ func (c *compiler) field(f *field, key *yaml.Node, o options) {
 		}
 		f.item.slotEnd, f.item.cost = c.p.slots, f.item.cost+f.until.cost()
 	}
-	f.isPlain = f.form == numberForm && f.width%8 == 0 && f.when == nil && f.align == 0 && f.allowed == nil && f.condition == nil
+	f.isSecret, c.isSecret = f.element().isSecret, wasSecret
+	if f.isSecret {
+		c.secrets++
+	}
+	f.isPlain = f.form == numberForm && f.width%8 == 0 && f.when == nil && f.align == 0 && f.allowed == nil && f.condition == nil && !f.isSecret
 	f.slotEnd, f.cost = c.p.slots, f.cost+f.when.cost()+f.length.cost()+c.p.slots-f.slot
 }
 
@@ -202,6 +209,7 @@ func (c *compiler) content(f *field, key *yaml.Node, o options, before *block) {
 		f.help = cmp.Or(dissect.Printable(c.text(o["type"])), "group")
 	}
 	c.refuseMisfits(f, o)
+	f.isSecret = c.isSecret
 	wasFramed := c.isFramed
 	if o["size"] != nil {
 		f.length, c.isFramed = c.length(o["size"], before), true
@@ -209,6 +217,7 @@ func (c *compiler) content(f *field, key *yaml.Node, o options, before *block) {
 	switch {
 	case o["value"] != nil:
 		f.form, f.value = computedForm, c.numeric(o["value"], before)
+		f.isSecret = f.isSecret || f.value.isSecret && o["secret"] == nil
 		if o["type"] == nil {
 			f.help, f.width = dissect.Printable(o["value"].Value), f.value.tickWidth()
 		} else if _, isConstant := literal(o["value"].Value); isConstant && !f.isBool {
@@ -357,6 +366,12 @@ func (c *compiler) parts(f *field, o options) {
 		t, enum := c.partType(e)
 		c.enum(add(e.key, uint64(shift), t), enum)
 		shift += t.width
+	}
+	f.isSecret = f.isSecret || o["secret"] == nil && slices.ContainsFunc(f.members.fields, func(part *field) bool {
+		return !part.isBool && dissect.IsSecretName(part.name)
+	})
+	for _, part := range f.members.fields {
+		part.isSecret = f.isSecret
 	}
 }
 

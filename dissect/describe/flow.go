@@ -32,7 +32,9 @@ func (f *flow) Decode(p *dissect.Packet) {
 		return
 	}
 	s := &f.streams[p.From]
-	s.feed(f.machine, p, func(data []byte) { f.report(p, data) })
+	if s.feed(f.machine, p, func(data []byte) { f.report(p, data) }) {
+		f.unread(p, "bytes of a stream in which no message was seen to begin")
+	}
 	if p.End && len(s.buffer) > 0 && !s.isLost {
 		f.out.Malformed(p.Place, wire.Errorf(len(s.buffer), "the connection ends inside a message"))
 	}
@@ -51,17 +53,21 @@ func (f *flow) report(p *dissect.Packet, data []byte) {
 		}
 	}
 	for i, found := range m.messages {
-		message := dissect.Message{Place: p.Place, Kind: f.kinds[found.kind].name, Tick: f.newest[i].tick, HasTick: f.newest[i].isSet, View: f.protocol}
+		message := dissect.Message{Place: p.Place, Kind: f.kinds[found.kind].name, Tick: f.newest[i].tick, HasTick: f.newest[i].isSet, View: f.view}
 		if message.HasTick {
 			message.Tick += f.game.info.TickOffset
 		}
+		offset := 0
 		if f.packet.isEmpty() {
-			message.Data, message.Memo = data[found.start:found.end], memo(found.kind, 0, 0)
+			message.Data, message.Memo, offset = data[found.start:found.end], memo(found.kind, 0, 0), found.start
 		} else {
 			message.Data, message.Memo = data, memo(found.kind, found.start, m.trailerAt)
 		}
 		if len(m.failures) == 0 {
 			message.Memo |= memoSound
+		}
+		if len(m.secrets) > 0 {
+			m.conceal(&message, offset)
 		}
 		f.out.Message(message)
 	}
@@ -73,6 +79,16 @@ func (f *flow) report(p *dissect.Packet, data []byte) {
 	}
 	if !m.fits() {
 		f.streams[p.From].skipped = true
+	}
+	if m.doubt != "" && !m.isDamaged() {
+		f.unread(p, m.doubt)
+	}
+}
+
+// unread reports samples that may have been missed.
+func (f *flow) unread(p *dissect.Packet, reason string) {
+	if f.link != nil {
+		f.out.Unread(p.Place, reason)
 	}
 }
 

@@ -28,8 +28,10 @@ type machine struct {
 	summary summary
 	names   map[identity]string
 	// isSound means that the packet is known to pass its checks.
-	isSound bool
-	tracer  tracer // nil unless someone looks
+	isSound      bool
+	tracer       tracer // nil unless someone looks
+	hidesSecrets bool
+	masked       []byte // the Data of a message with secrets
 
 	place dissect.Place
 	data  []byte
@@ -69,6 +71,9 @@ func (m *machine) plain(f *field) {
 
 // field reads a field into its slot, or records a fault and returns false.
 func (m *machine) field(f *field) bool {
+	if f.isSecret && m.hidesSecrets {
+		return m.secret(f)
+	}
 	if m.fuel -= f.cost; m.fuel < 0 {
 		return m.fail(tooCostly, f, 0)
 	}

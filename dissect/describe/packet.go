@@ -17,6 +17,9 @@ type outcome struct {
 	failures []failure
 	samples  []sample
 	values   []byte // backs the samples
+	secrets  []span
+	// doubt is why samples that the packet may have held were not taken.
+	doubt string
 	// fault is why the packet does not parse, or the first of its messages that
 	// could be skipped.
 	fault     fault
@@ -65,6 +68,13 @@ const (
 	whenHint   = 5
 	lengthHint = 4
 )
+
+const misfitDoubt = "a message that does not fit the description"
+
+// isDamaged reports whether a checksum failed, so that the receiver dropped the packet too.
+func (m *machine) isDamaged() bool {
+	return slices.ContainsFunc(m.failures, func(f failure) bool { return f.rule == checksumRule })
+}
 
 // These stand in a fault for lengths that belong to no field.
 var wholeMessage, messageCount = &field{path: "the stated size"}, &field{path: "repeat"}
@@ -119,6 +129,7 @@ func (m *machine) reset(at dissect.Place, data []byte, isOpen bool) {
 	m.fuel, m.items = baseFuel+fuelPerByte*len(data), 0
 	m.messages, m.failures, m.samples, m.values = m.messages[:0], m.failures[:0], m.samples[:0], m.values[:0]
 	m.fault.cause, m.trailerAt, m.proof, m.hints, m.tookRest = noFault, 0, 0, 0, false
+	m.secrets, m.doubt = m.secrets[:0], ""
 	for i := range m.kept {
 		m.kept[i] = m.kept[i][:0]
 	}
@@ -133,6 +144,7 @@ func (m *machine) read(at dissect.Place, data []byte, isStream bool) bool {
 	m.reset(at, data, isStream)
 	var w window
 	if !m.enter(&m.packet, &w) {
+		m.doubt = misfitDoubt
 		return false
 	}
 	m.alignToByte()
@@ -152,13 +164,26 @@ func (m *machine) read(at dissect.Place, data []byte, isStream bool) bool {
 	} else {
 		ok, isSound = false, isSound && len(m.packet.header.checksums)+len(m.packet.trailer.checksums) == 0
 	}
+	if !ok {
+		m.hide(8*m.endOfMessages(), 8*len(data))
+	}
 	if !isSound || len(m.failures) > failures || m.fault.cause == leftOver {
-		m.samples = m.samples[:0]
+		m.samples, m.doubt = m.samples[:0], misfitDoubt
+	} else if !ok && (m.repeats || isStream || m.fault.kind == nil) { // more may have followed
+		m.doubt = misfitDoubt
 	}
 	if ok && !isStream && !m.tookRest {
 		m.hints += lengthHint
 	}
 	return ok
+}
+
+// endOfMessages is where the last message that was read ends, in bytes.
+func (m *machine) endOfMessages() int {
+	if len(m.messages) == 0 {
+		return 0
+	}
+	return m.messages[len(m.messages)-1].end
 }
 
 func (m *machine) readMessages() bool {
@@ -180,6 +205,7 @@ func (m *machine) readMessages() bool {
 			if end == 0 {
 				return false
 			}
+			m.hide(start, end)
 			skipped, m.position = cmp.Or(skipped, m.fault), end
 		}
 		if m.position == start && m.repeats {
@@ -263,13 +289,18 @@ func (m *machine) readMessage() (end int, ok bool) {
 	if !m.enter(&m.message, &w) {
 		return 0, false
 	}
+	hasSoundHeader := len(m.failures) == failures
 	index, ok := m.chooseKind(&w)
+	if isSound := ok && len(m.failures) == failures; !isSound && (!hasSoundHeader || index < 0 || m.kinds[index].mayMatter()) {
+		m.doubt = misfitDoubt
+	}
 	if !ok {
 		m.limit, m.isOpen = w.outerLimit, w.outerWasOpen
 		return w.end, false
 	}
 	m.messages = append(m.messages, found{kind: index, start: w.start / 8, end: m.position / 8})
 	if len(m.failures) == failures && !m.collect(m.kinds[index]) {
+		m.doubt = misfitDoubt
 		return 0, false
 	}
 	return 0, true
@@ -277,9 +308,12 @@ func (m *machine) readMessage() (end int, ok bool) {
 
 // chooseKind reads the body as the first kind whose condition holds. A kind
 // without one is tried, and passed over if its layout or constants do not fit.
+// The index is -1 if it is of no kind.
 func (m *machine) chooseKind(w *window) (index int, ok bool) {
 	position, limit, isOpen, failures, proof, hints := m.position, m.limit, m.isOpen, len(m.failures), m.proof, m.hints
+	secrets := len(m.secrets)
 	rewind := func() {
+		m.secrets = m.secrets[:secrets]
 		m.position, m.limit, m.isOpen, m.failures, m.proof, m.hints = position, limit, isOpen, m.failures[:failures], proof, hints
 	}
 	likeliest := -1
@@ -290,6 +324,14 @@ func (m *machine) chooseKind(w *window) (index int, ok bool) {
 				return i, m.readKind(k, w)
 			}
 			continue
+		}
+		if likeliest >= 0 && k.takesAll() {
+			if m.kinds[likeliest].hasSecrets && m.hidesSecrets {
+				break
+			}
+			if m.kinds[likeliest].mayMatter() {
+				m.doubt = misfitDoubt
+			}
 		}
 		ok := m.readKind(k, w)
 		isOther := slices.ContainsFunc(m.failures[failures:], func(f failure) bool { return f.rule != checksumRule })
@@ -304,7 +346,7 @@ func (m *machine) chooseKind(w *window) (index int, ok bool) {
 	if likeliest >= 0 {
 		return likeliest, m.readKind(m.kinds[likeliest], w)
 	}
-	return 0, m.fail(noKind, nil, 0)
+	return -1, m.fail(noKind, nil, 0)
 }
 
 func (m *machine) readKind(k *kind, w *window) bool {
@@ -335,7 +377,7 @@ func (m *machine) explainFault() error {
 			break // its slot is another message's
 		}
 		if s := &m.slots[f.slot]; f.isWhole() && s.kind != expr.None && f.allowed == nil && !f.isFiller() {
-			read = append(read, f.name+"="+string(f.appendValue(nil, s.number())))
+			read = append(read, f.name+"="+m.show(f, s.number()))
 		}
 	}
 	if len(read) == 0 || m.fault.field == wholeMessage && !m.packet.isEmpty() {

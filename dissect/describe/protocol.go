@@ -13,8 +13,7 @@ import (
 	"github.com/tickshark/tickshark/dissect"
 )
 
-// protocol is a compiled description. It does not change, so it is also the
-// View of its messages.
+// protocol is a compiled description. It does not change.
 type protocol struct {
 	info  dissect.Info
 	ports []uint16
@@ -46,12 +45,16 @@ func (e *envelope) isEmpty() bool { return len(e.header.fields)+len(e.trailer.fi
 
 // kind is one of the description's messages.
 type kind struct {
-	name   string
-	when   *expression // nil if the kind is known by fitting
-	fields *block
-	roles  []*role
-	notes  []*note
+	name       string
+	when       *expression // nil if the kind is known by fitting
+	fields     *block
+	roles      []*role
+	notes      []*note
+	hasSecrets bool
 }
+
+// mayMatter reports whether a verdict may rest on a message of this kind.
+func (k *kind) mayMatter() bool { return len(k.roles) > 0 }
 
 // takesAll reports whether every message is of this kind.
 func (k *kind) takesAll() bool {
@@ -71,8 +74,11 @@ func (k *kind) takesAll() bool {
 func (p *protocol) Info() dissect.Info { return p.info }
 
 // New implements dissect.Protocol.
-func (p *protocol) New(out dissect.Output, _ dissect.Config) (dissect.Dissector, error) {
-	return &dissector{protocol: p, out: out, machine: newMachine(p), hosts: map[netip.AddrPort]bool{}}, nil
+func (p *protocol) New(out dissect.Output, config dissect.Config) (dissect.Dissector, error) {
+	d := &dissector{protocol: p, out: out, machine: newMachine(p), hosts: map[netip.AddrPort]bool{}}
+	d.machine.hidesSecrets = p.info.Secrets && !config.ShowSecrets
+	d.view = &view{protocol: p, hidesSecrets: d.machine.hidesSecrets}
+	return d, nil
 }
 
 // compiler turns the YAML into a protocol.
@@ -84,6 +90,8 @@ type compiler struct {
 	order    byteOrder
 	depth    int
 	isFramed bool // the end of the current message is known, so rest has a meaning
+	isSecret bool // the current field is, or one around it
+	secrets  int  // fields so far
 
 	// These wait until all the messages are known.
 	optional      []*field
@@ -139,6 +147,7 @@ func (c *compiler) protocol(root *yaml.Node) {
 	for _, e := range types { // so that nothing can hide in one that is never used
 		c.primitive(e.key, c.spec(e.value))
 	}
+	p.info.Secrets = c.secrets > 0
 	c.document()
 }
 
@@ -220,7 +229,9 @@ func (c *compiler) kind(name string, o options) {
 		k.when = c.expression(o["when"], p.message.header)
 		c.checkWhen(k, o["when"])
 	}
+	secrets := c.secrets
 	k.fields = c.block(o["fields"], &block{outer: p.message.header})
+	k.hasSecrets = c.secrets > secrets
 	c.bindChecksums(k.fields, k.fields, p.message.body)
 	// Roles are read once the message is whole, so they see its trailer too.
 	c.roles(k, o, &block{outer: k.fields, fields: p.message.trailer.fields})

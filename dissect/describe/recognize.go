@@ -28,6 +28,7 @@ type dissector struct {
 	*protocol
 	out     dissect.Output
 	machine *machine
+	view    *view
 	hosts   map[netip.AddrPort]bool
 	games   []*game // those that are open, oldest first
 	serial  int     // of the newest

@@ -80,6 +80,8 @@ func (f *flow) record(p *dissect.Packet) {
 			f.game.match.Name(f.machine.name(s.player), string(m.values[s.start:s.end]))
 		case f.findPlayer(p.From, s):
 			f.add(p, s)
+		default:
+			m.doubt = "a value whose player is not known yet"
 		}
 	}
 }
@@ -198,11 +200,11 @@ func (f *flow) laneOf(p *dissect.Packet, s *sample) *lane {
 		if !sender.isFull {
 			f.out.Malformed(p.Place, wire.Errorf(0, "more than %d players and roles come from this host, and the rest are not compared; is player the right field?", maxLanes))
 		}
-		sender.isFull = true
+		sender.isFull, f.machine.doubt = true, "more players and roles than can be compared"
 		return nil
 	}
 	info := dissect.StreamInfo{
-		Kind: r.kind, From: p.From, Player: f.machine.name(s.player), Relayed: s.relayed, Notation: r.notation(), Copies: r.copies,
+		Kind: r.kind, From: p.From, Player: f.machine.name(s.player), Relayed: s.relayed, Notation: r.notation(f.machine.hidesSecrets), Copies: r.copies,
 		Unnumbered: r.kind == dissect.Input && r.tick == nil, Name: r.name, Weight: r.weight,
 	}
 	if r.kind == dissect.Setup {

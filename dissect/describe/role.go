@@ -75,7 +75,7 @@ func (c *compiler) roles(k *kind, o options, scope *block) {
 		for _, e := range entries {
 			r := &role{kind: dissect.Setup, at: e.key, name: e.key.Value, weight: dissect.Weight(c.choice(e.value, "weight", "desync", "likely", "warning"))}
 			if f := c.findField(e.key, scope); f != nil {
-				r.values, r.leaves = []*field{f}, leavesOf(f, f.path+".")
+				r.values, r.leaves, r.mayLack = []*field{f}, leavesOf(f, f.path+"."), c.isOptional(f)
 			}
 			k.roles = append(k.roles, r)
 		}

@@ -18,15 +18,16 @@ import (
 // leaf is one field of a sample's value. A number takes size bytes there, most
 // significant first. Anything else has size 0, and follows its length.
 type leaf struct {
-	field *field
-	name  string
-	size  int
-	shown *field // whose flags and enum name its values
+	field    *field
+	name     string
+	size     int
+	isSecret bool   // here, or in a value that it is compared with
+	shown    *field // whose flags and enum name its values
 }
 
 // leavesOf names the leaves by their paths, less a prefix.
 func leavesOf(f *field, prefix string) (leaves []leaf) {
-	name := strings.TrimPrefix(f.path, prefix)
+	l := leaf{field: f, name: strings.TrimPrefix(f.path, prefix), shown: f, isSecret: f.holdsSecret()}
 	switch f.form {
 	case groupForm:
 		for _, member := range f.members.fields {
@@ -36,14 +37,22 @@ func leavesOf(f *field, prefix string) (leaves []leaf) {
 		}
 		return leaves
 	case textForm, bytesForm, listForm:
-		return []leaf{{field: f, name: name, shown: f}}
 	case floatForm:
-		return []leaf{{field: f, name: name, shown: f, size: 8}}
+		l.size = 8
+	default:
+		l.size = (cmp.Or(f.width, 64) + 7) / 8
 	}
-	return []leaf{{field: f, name: name, shown: f, size: (cmp.Or(f.width, 64) + 7) / 8}}
+	return []leaf{l}
+}
+
+// holdsSecret reports whether the field is a secret, or has one inside.
+func (f *field) holdsSecret() bool {
+	members := f.element().members
+	return f.isSecret || members != nil && slices.ContainsFunc(members.fields, (*field).holdsSecret)
 }
 
 func (l *leaf) adopt(other leaf) {
+	l.isSecret = l.isSecret || other.isSecret
 	if l.size = max(l.size, other.size); l.shown.members == nil && l.shown.enum == nil {
 		l.shown = other.shown
 	}
@@ -78,10 +87,13 @@ func (m *machine) identify(e *expression) identity {
 		return identity{}
 	}
 	m.fuel -= e.cost()
-	return m.identityOf(e.run(m))
+	return m.identityOf(e.run(m), e.isSecret)
 }
 
-func (m *machine) identityOf(d datum) identity {
+func (m *machine) identityOf(d datum, isSecret bool) identity {
+	if isSecret && m.hidesSecrets {
+		return identity{expr.Text, digest(m.value(d))}
+	}
 	if d.kind != expr.Text {
 		return identity(d)
 	}
@@ -117,9 +129,12 @@ func (m *machine) collect(k *kind) bool {
 		s := sample{note: n, match: match, start: len(m.values)}
 		if n.memory == nil {
 			name := m.bytes(n.name.run(m))
+			if len(name) == 0 || n.name.isSecret && m.hidesSecrets {
+				continue
+			}
 			s.player, m.values = m.identify(n.player), append(m.values, name[:min(len(name), longestName)]...)
 		} else if value := &m.slots[n.memory.field.slot]; value.kind != expr.None {
-			s.player = m.identityOf(value.datum)
+			s.player = m.identityOf(value.datum, n.memory.field.isSecret)
 		}
 		s.end = len(m.values)
 		m.samples = append(m.samples, s)
@@ -163,7 +178,11 @@ func (m *machine) take(r *role, match identity, offset int64) {
 	s.role, s.message, s.match, s.offset, s.start = r, len(m.messages)-1, match, offset, len(m.values)
 	s.player, s.relayed = m.identify(r.player), r.relayed != nil && r.relayed.holds(m)
 	if r.tick != nil {
-		s.number = r.tick.run(m).bits
+		tick := r.tick.run(m)
+		if s.number = tick.bits; !tick.number().IsWhole() {
+			m.samples, m.doubt = m.samples[:len(m.samples)-1], "a tick that is no whole number"
+			return
+		}
 	}
 	for i := range r.leaves {
 		m.appendLeaf(&r.leaves[i])
@@ -260,24 +279,29 @@ func (l leaf) parts(v expr.Value, prefix string) (parts []dissect.Part) {
 	return parts
 }
 
-func (r *role) notation() dissect.Notation {
+func (r *role) notation(hidesSecrets bool) dissect.Notation {
 	isAlone := len(r.leaves) == 1
 	inHex := isAlone && r.kind != dissect.Setup
 	return dissect.Notation{
 		Text: func(value []byte) string {
 			var words []string
 			eachLeaf(r.leaves, value, func(l leaf, v expr.Value) {
-				if isAlone {
-					words = append(words, l.text(v, inHex))
-				} else {
-					words = append(words, l.name+"="+l.text(v, false))
+				word := l.text(v, inHex)
+				if l.isSecret && hidesSecrets {
+					word = dissect.SecretMask
 				}
+				if !isAlone {
+					word = l.name + "=" + word
+				}
+				words = append(words, word)
 			})
 			return strings.Join(words, " ")
 		},
 		Parts: func(value []byte) (parts []dissect.Part) {
 			eachLeaf(r.leaves, value, func(l leaf, v expr.Value) {
 				switch {
+				case l.isSecret && hidesSecrets:
+					parts = append(parts, dissect.Part{Name: l.name, Text: maskedText(v)})
 				case l.size == 0 || l.shown.members == nil:
 					parts = append(parts, dissect.Part{Name: l.name, Text: l.text(v, inHex && l.shown.enum == nil)})
 				case isAlone:

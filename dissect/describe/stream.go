@@ -23,7 +23,8 @@ type stream struct {
 }
 
 // feed calls found with each packet that the machine has read, or failed to.
-func (s *stream) feed(m *machine, p *dissect.Packet, found func(data []byte)) {
+// It reports whether it passed over bytes in search of a boundary.
+func (s *stream) feed(m *machine, p *dissect.Packet, found func(data []byte)) (passedOver bool) {
 	if p.Gap {
 		*s = stream{buffer: s.buffer[:0], isLost: true, skipped: true}
 	}
@@ -33,12 +34,14 @@ func (s *stream) feed(m *machine, p *dissect.Packet, found func(data []byte)) {
 		data = s.buffer
 	}
 	if len(data) < s.needed && !p.End {
-		return
+		return false
 	}
 	segment := len(data) - len(p.Data)
 	for s.needed = 0; len(data) > 0; segment = -1 {
 		if s.isLost {
-			if data = s.realign(m, p.Place, data, segment); s.isLost {
+			rest := s.realign(m, p.Place, data, segment)
+			passedOver, data = len(rest) < len(data), rest
+			if s.isLost {
 				break
 			}
 		}
@@ -58,6 +61,7 @@ func (s *stream) feed(m *machine, p *dissect.Packet, found func(data []byte)) {
 	if len(data) != len(s.buffer) {
 		s.buffer = append(s.buffer[:0], data...)
 	}
+	return passedOver
 }
 
 // wait keeps the cost linear when a long packet comes a few bytes at a time.

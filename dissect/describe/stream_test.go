@@ -61,7 +61,7 @@ func sendInPieces(flow *transcript, random *rand.Rand, data []byte, longest int,
 		lines = append(lines, flow.send(dissect.Packet{Data: data[:size], Gap: afterGap})...)
 		data, afterGap = data[size:], false
 	}
-	return slices.DeleteFunc(lines, func(line string) bool { return strings.HasPrefix(line, "=") })
+	return slices.DeleteFunc(lines, func(line string) bool { return line[0] == '=' || line[0] == '?' })
 }
 
 func TestStreamMayBeCutAnywhere(t *testing.T) {

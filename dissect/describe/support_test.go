@@ -44,12 +44,16 @@ type transcript struct {
 	flow           *dissect.Flow
 	lines, samples []string
 	fields         []dissect.Field // of the last message
+	data           []byte          // likewise
+	parts          []dissect.Part  // of the last sample
 }
 
 // open starts a flow of the protocol, as --decode-as does.
-func open(t testing.TB, p dissect.Protocol) *transcript {
+func open(t testing.TB, p dissect.Protocol) *transcript { return openWith(t, p, dissect.Config{}) }
+
+func openWith(t testing.TB, p dissect.Protocol, config dissect.Config) *transcript {
 	tr := &transcript{t: t, flow: &dissect.Flow{Protocol: p.Info().Name, Transport: p.Info().Transports[0], Ends: [2]netip.AddrPort{north, south}}}
-	d, err := p.New(tr, dissect.Config{})
+	d, err := p.New(tr, config)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -66,6 +70,7 @@ func (tr *transcript) send(p dissect.Packet) []string {
 
 func (tr *transcript) Message(m dissect.Message) {
 	tr.lines, tr.fields = append(tr.lines, m.Kind+": "+m.Summary()), m.Fields()
+	tr.data = append(tr.data[:0], m.Data...)
 	var check func([]dissect.Field)
 	check = func(fields []dissect.Field) {
 		for _, f := range fields {
@@ -84,6 +89,10 @@ func (tr *transcript) Alert(_ dissect.Place, kind dissect.AlertType, text string
 
 func (tr *transcript) Malformed(at dissect.Place, err error) {
 	tr.Alert(at, dissect.AlertType{Code: tr.flow.Protocol + ".malformed"}, err.Error())
+}
+
+func (tr *transcript) Unread(_ dissect.Place, reason string) {
+	tr.samples = append(tr.samples, "? "+reason)
 }
 
 func (*transcript) Measure(dissect.Measurement)              {}
@@ -119,7 +128,7 @@ func (n notary) Add(s dissect.Sample) {
 	if n.info.Kind != dissect.Setup {
 		line += fmt.Sprint(" at tick ", s.Tick)
 	}
-	if len(n.info.Notation.Split(s.Value)) == 0 {
+	if n.parts = n.info.Notation.Split(s.Value); len(n.parts) == 0 {
 		n.t.Errorf("%s has no parts, so it could never differ", line)
 	}
 	n.samples = append(n.samples, "= "+line+": "+n.info.Notation.Format(s.Value))

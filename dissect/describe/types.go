@@ -81,7 +81,7 @@ func isTypeName(name string) bool {
 	return ok
 }
 
-var fieldKeys = strings.Fields("type fields size repeat until if is check checksum over from to salt flags enum bits value format endian bit_order align help")
+var fieldKeys = strings.Fields("type fields size repeat until if is check checksum over from to salt flags enum bits value format endian bit_order align secret help")
 
 // spec returns a field's options, with its shorthand and any named type
 // written out, so that its type is a built-in one or absent.

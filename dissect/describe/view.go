@@ -16,6 +16,7 @@ type tracer interface {
 	leaf(*machine, *field)
 	open(*machine, *field)
 	close(*machine, *field)
+	secret(*machine, *field)
 	unread(*machine) // up to its limit
 	failed(*field, rule)
 	verified(f *field, isRight bool)
@@ -33,12 +34,22 @@ func memo(kind, start, trailerAt int) uint64 {
 	return uint64(kind)<<(2*memoBits) | uint64(start)<<memoBits | uint64(trailerAt)
 }
 
+// view shows a protocol's messages.
+type view struct {
+	*protocol
+	hidesSecrets bool
+	original     []byte // of one message, whose Data is masked
+}
+
 // trace reads a message again.
-func (m *machine) trace(message *dissect.Message, t tracer) {
-	p := m.protocol
+func (v *view) trace(m *machine, message *dissect.Message, t tracer) {
+	p, data := v.protocol, message.Data
+	if v.original != nil {
+		data = v.original
+	}
 	k, start, trailerAt := p.kinds[uint8(message.Memo>>(2*memoBits))], int(message.Memo>>memoBits&memoMask), int(message.Memo&memoMask)
-	m.reset(message.Place, message.Data, false)
-	m.tracer, m.isSound = t, message.Memo&memoSound != 0
+	m.reset(message.Place, data, false)
+	m.tracer, m.isSound, m.hidesSecrets = t, message.Memo&memoSound != 0, v.hidesSecrets
 	var outer, inner window
 	if p.packet.isEmpty() || m.enter(&p.packet, &outer) {
 		m.position = 8 * start
@@ -51,12 +62,12 @@ func (m *machine) trace(message *dissect.Message, t tracer) {
 }
 
 // Fields implements dissect.View.
-func (p *protocol) Fields(message *dissect.Message) []dissect.Field {
+func (v *view) Fields(message *dissect.Message) []dissect.Field {
 	t := treeBuilder{stack: make([]dissect.Field, 1, 4)}
 	t.stack[0].Children = make([]dissect.Field, 0, 8)
-	m := p.machines.Get().(*machine)
-	m.trace(message, &t)
-	p.machines.Put(m)
+	m := v.machines.Get().(*machine)
+	v.trace(m, message, &t)
+	v.machines.Put(m)
 	return t.stack[0].Children
 }
 
@@ -150,6 +161,11 @@ func (t *treeBuilder) close(m *machine, _ *field) {
 	t.add(node)
 }
 
+func (t *treeBuilder) secret(m *machine, f *field) {
+	s := &m.slots[f.slot]
+	t.add(dissect.Field{Name: f.name, Value: dissect.SecretMask, Offset: int(s.start), Bits: int(s.end - s.start)})
+}
+
 func (t *treeBuilder) unread(m *machine) {
 	t.add(dissect.Field{Name: "_unread", Value: bytes.Clone(m.data[m.position/8 : m.limit/8]), Offset: m.position, Bits: m.limit - m.position})
 }
@@ -169,11 +185,11 @@ func (t *treeBuilder) verified(f *field, isRight bool) {
 const longestSummary = 160
 
 // AppendSummary implements dissect.View.
-func (p *protocol) AppendSummary(line []byte, message *dissect.Message) []byte {
-	m := p.machines.Get().(*machine)
+func (v *view) AppendSummary(line []byte, message *dissect.Message) []byte {
+	m := v.machines.Get().(*machine)
 	s := &m.summary
 	s.line, s.end, s.isFirst, s.isFull, s.bad = line, len(line)+longestSummary, true, false, nil
-	if m.trace(message, s); len(s.line) == len(line) {
+	if v.trace(m, message, s); len(s.line) == len(line) {
 		s.line = append(s.line, "nothing more"...)
 	}
 	if line = s.line; s.isFull {
@@ -183,7 +199,7 @@ func (p *protocol) AppendSummary(line []byte, message *dissect.Message) []byte {
 		line = append(append(line, ", bad "...), s.bad.name...)
 	}
 	s.line = nil
-	p.machines.Put(m)
+	v.machines.Put(m)
 	return line
 }
 
@@ -222,6 +238,12 @@ func (s *summary) leaf(m *machine, f *field) {
 	if f.members != nil && value.bits != 0 && f.format != dottedFormat && f.list == nil {
 		s.line = append(f.appendParts(append(s.line, '('), value.bits), ')')
 		s.line = bytes.TrimSuffix(s.line, []byte("()"))
+	}
+}
+
+func (s *summary) secret(_ *machine, f *field) {
+	if s.begin(f) {
+		s.line = append(s.line, dissect.SecretMask...)
 	}
 }
 
