@@ -71,6 +71,9 @@ Exit status: 0 the peers agree, 1 desync, 2 could not compare, 3 inconclusive.`,
 
 func (f *diffFlags) openPeers(j *job.Job, files []string) error {
 	j.Options.KeepSamples = analyze.AllSamples
+	if err := j.KeepPipes(files); err != nil {
+		return err
+	}
 	for _, file := range files {
 		if err := j.OpenPeer(file); err != nil {
 			return err

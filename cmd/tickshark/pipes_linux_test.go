@@ -2,8 +2,10 @@ package main
 
 import (
 	"bufio"
+	"errors"
 	"io"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -135,5 +137,50 @@ func TestLongWorkShowsProgress(t *testing.T) {
 	if rest, _ := io.ReadAll(screen); !strings.HasSuffix(string(rest), "\r\x1b[K") {
 		t.Errorf("the bar is not erased: %q", rest)
 	}
+	must(t, cmd.Wait())
+}
+
+// withPipes prepares a command that reads /dev/fd/3 and /dev/fd/4, and returns their other ends.
+func withPipes(t *testing.T, args ...string) (cmd *exec.Cmd, ends [2]*os.File) {
+	cmd = command(t, t.TempDir(), append(args, "/dev/fd/3", "/dev/fd/4")...)
+	for i := range ends {
+		reader, writer, err := os.Pipe()
+		must(t, err)
+		t.Cleanup(func() { _, _ = reader.Close(), writer.Close() })
+		must(t, writer.SetWriteDeadline(time.Now().Add(time.Minute)))
+		cmd.ExtraFiles, ends[i] = append(cmd.ExtraFiles, reader), writer
+	}
+	return cmd, ends
+}
+
+func TestDiffDrainsAllItsPipesAtOnce(t *testing.T) {
+	dir := unpacked(t, "ggpo/altered") // each is more than a pipe holds
+	cmd, ends := withPipes(t, "diff")
+	must(t, cmd.Start())
+	for i, name := range []string{"A.pcap", "B.pcap"} {
+		_, err := ends[i].Write(contentOf(t, dir, name))
+		must(t, err)
+	}
+	must(t, errors.Join(ends[0].Close(), ends[1].Close()))
+	if status, err := statusOf(cmd.Wait()); status != 1 {
+		t.Errorf("status %d: %v", status, err)
+	}
+}
+
+func TestASilentPipeHoldsBackNoOther(t *testing.T) {
+	const headerSize = 24
+	data := contentOf(t, unpacked(t, "core/lockstep-clean"), "a.pcap")
+	cmd, ends := withPipes(t, "replay")
+	stdout, err := cmd.StdoutPipe()
+	must(t, err)
+	must(t, cmd.Start())
+	for i, size := range []int{8 << 10, headerSize} {
+		_, err := ends[i].Write(data[:size])
+		must(t, err)
+	}
+	if line, _ := bufio.NewReader(stdout).ReadString('\n'); !strings.HasPrefix(line, "/dev/fd/3") {
+		t.Errorf("the first line is %q", line)
+	}
+	must(t, cmd.Process.Signal(os.Interrupt))
 	must(t, cmd.Wait())
 }

@@ -24,6 +24,7 @@ type Job struct {
 
 	infos   []dissect.Info
 	paths   []string
+	pipes   []*keptPipe
 	closers []io.Closer
 }
 
@@ -83,6 +84,9 @@ func (j *Job) Protect(path string) { j.paths = append(j.paths, path) }
 func (j *Job) Close() {
 	for _, c := range j.closers {
 		c.Close()
+	}
+	for _, kept := range j.pipes {
+		kept.Close()
 	}
 }
 

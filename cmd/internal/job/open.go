@@ -104,9 +104,15 @@ func stat(path string) (fs.FileInfo, error) {
 	return os.Stat(path)
 }
 
-// openSeekable opens a file so that it can be read more than once. What comes
-// through a pipe is kept in a temporary file.
+// openSeekable opens a file, or what a pipe held, so that it can be read more than once.
 func (j *Job) openSeekable(path string) (file *os.File, size int64, err error) {
+	if err := j.KeepPipes([]string{path}); err != nil {
+		return nil, 0, err
+	}
+	if info, err := stat(path); err == nil && j.keptPipe(info) != nil {
+		kept := j.keptPipe(info)
+		return kept.file, kept.size, nil
+	}
 	file = os.Stdin
 	if path != stdin {
 		if file, err = os.Open(path); err != nil {
@@ -120,26 +126,11 @@ func (j *Job) openSeekable(path string) (file *os.File, size int64, err error) {
 		return nil, 0, err
 	case info.IsDir():
 		return nil, 0, fmt.Errorf("%s is a folder; name the files in it", path)
-	case info.Mode()&fs.ModeDevice != 0:
+	case !info.Mode().IsRegular():
 		return nil, 0, fmt.Errorf("%s is a terminal or another device, not a file or a pipe", path)
-	case info.Mode().IsRegular():
-		return file, info.Size(), nil
 	}
-	kept, err := os.CreateTemp("", "tickshark-")
-	if err != nil {
-		return nil, 0, fmt.Errorf("keeping %s: %w", path, err)
-	}
-	j.closers = append(j.closers, temporary{kept})
-	_ = os.Remove(kept.Name()) // now, so that no signal leaves it behind; Windows refuses until Close
-	if size, err = io.Copy(kept, file); err != nil {
-		return nil, 0, fmt.Errorf("keeping %s: %w", path, err)
-	}
-	return kept, size, nil
+	return file, info.Size(), nil
 }
-
-type temporary struct{ *os.File }
-
-func (t temporary) Close() error { return errors.Join(t.File.Close(), os.Remove(t.Name())) }
 
 // samePackets reports whether two captures hold the same packets at the same
 // times, in whatever file formats. Different peers' differ at once.

@@ -15,6 +15,10 @@ import (
 // flushEvery is the longest that output waits in a buffer while packets flow.
 const flushEvery = 50 * time.Millisecond
 
+// awaitSilent is how long a silent pipe holds back the others' packets, and
+// then how often it is asked again.
+const awaitSilent = 500 * time.Millisecond
+
 // Sink takes messages and alerts as they come.
 type Sink interface {
 	Message(*dissect.Message)
@@ -30,6 +34,8 @@ type track struct {
 	offset  time.Duration // how far its clock is ahead of the first capture's
 	next    capture.Packet
 	isIdle  bool // next is no packet, but only how far time has come
+	// silentSince is when it went idle, and askedAt when it last was, by the wall clock.
+	silentSince, askedAt time.Time
 }
 
 func (t *track) alignedTime() capture.Time { return t.next.Time.Add(-t.offset) }
@@ -37,12 +43,23 @@ func (t *track) alignedTime() capture.Time { return t.next.Time.Add(-t.offset) }
 // read fetches the next packet. At the end it closes the capture and reports false.
 func (t *track) read() (bool, error) {
 	err := t.source.Next(&t.next)
-	if t.isIdle = err != nil && errors.Is(err, capture.ErrIdle); err == nil || t.isIdle {
+	wasSilent := t.isIdle && !t.askedAt.IsZero()
+	if t.isIdle = err != nil && errors.Is(err, capture.ErrIdle); t.isIdle {
+		if t.askedAt = time.Now(); !wasSilent {
+			t.silentSince = t.askedAt
+		}
+	}
+	if err == nil || t.isIdle {
 		return true, nil
 	}
 	err = t.capture.Ended(err)
 	t.close()
 	return false, err
+}
+
+// isResting reports whether the track has long been silent, and was just asked.
+func (t *track) isResting() bool {
+	return t.isIdle && t.askedAt.Sub(t.silentSince) >= awaitSilent && time.Since(t.askedAt) < awaitSilent
 }
 
 func (t *track) close() {
@@ -115,12 +132,15 @@ func (p *player) play(ctx context.Context) error {
 	return nil
 }
 
-func (p *player) earliest() *track {
-	earliest := p.tracks[0]
-	for _, t := range p.tracks[1:] {
-		if t.alignedTime() < earliest.alignedTime() {
+// earliest returns the track to go on with. If all are resting, they take turns.
+func (p *player) earliest() (earliest *track) {
+	for _, t := range p.tracks {
+		if !t.isResting() && (earliest == nil || t.alignedTime() < earliest.alignedTime()) {
 			earliest = t
 		}
+	}
+	if earliest == nil {
+		return slices.MinFunc(p.tracks, func(a, b *track) int { return a.askedAt.Compare(b.askedAt) })
 	}
 	return earliest
 }
