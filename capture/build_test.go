@@ -31,7 +31,7 @@ type piece struct {
 	hasMore    bool
 }
 
-// frameOf builds an Ethernet frame. Every checksum in these tests is wrong.
+// frameOf builds an Ethernet frame. It has no checksums.
 func frameOf(src, dst netip.AddrPort, protocol Transport, at piece, payload []byte) []byte {
 	b, more := make([]byte, 12), 0
 	if at.hasMore {
@@ -54,7 +54,7 @@ func frameOf(src, dst netip.AddrPort, protocol Transport, at piece, payload []by
 
 func datagramOf(src, dst netip.AddrPort, data []byte) []byte {
 	b := be.AppendUint16(be.AppendUint16(nil, src.Port()), dst.Port())
-	return append(append(be.AppendUint16(b, uint16(udpHeader+len(data))), 0xba, 0xad), data...)
+	return append(append(be.AppendUint16(b, uint16(udpHeader+len(data))), 0, 0), data...)
 }
 
 func udpFrame(src, dst netip.AddrPort, data string) []byte {
@@ -63,8 +63,27 @@ func udpFrame(src, dst netip.AddrPort, data string) []byte {
 
 func tcpFrame(src, dst netip.AddrPort, flags byte, seq, ack uint32, data string) []byte {
 	b := be.AppendUint16(be.AppendUint16(nil, src.Port()), dst.Port())
-	b = append(be.AppendUint32(be.AppendUint32(b, seq), ack), 5<<4, flags, 0xff, 0xff, 0xba, 0xad, 0, 0)
+	b = append(be.AppendUint32(be.AppendUint32(b, seq), ack), 5<<4, flags, 0xff, 0xff, 0, 0, 0, 0)
 	return frameOf(src, dst, TCP, piece{}, append(b, data...))
+}
+
+// sealed gives a whole packet its right checksum.
+func sealed(frame []byte) []byte {
+	var ip ipPacket
+	_ = ip.parse(ethernet(frame))
+	covered := slices.Concat(ip.src.AsSlice(), ip.dst.AsSlice(), []byte{0, byte(ip.protocol)}, be.AppendUint16(nil, uint16(ip.length)), ip.payload)
+	sum := 0
+	for i, b := range covered {
+		sum += int(b) << (8 * (1 - i%2))
+	}
+	be.PutUint16(ip.payload[map[Transport]int{UDP: 6, TCP: 16}[ip.protocol]:], uint16(0xffff-sum%0xffff))
+	return frame
+}
+
+// withID gives an IPv4 packet an identifier.
+func withID(id uint16, frame []byte) []byte {
+	be.PutUint16(frame[ethernetHeader+4:], id)
+	return frame
 }
 
 func fragmentsOf(src, dst netip.AddrPort, id, size int, data []byte) (frames [][]byte) {
@@ -87,6 +106,7 @@ type rig struct {
 	frame    int
 	now      Time
 	payloads []Payload
+	damaged  []int // frames
 	limits   map[string]int
 }
 
@@ -97,6 +117,7 @@ func newRig(t testing.TB) *rig {
 		kept.Data = bytes.Clone(p.Data)
 		r.payloads = append(r.payloads, kept)
 	})
+	r.OnDamaged = func(p *Payload) { r.damaged = append(r.damaged, p.Frame) }
 	r.OnLimit = func(text string) { r.limits[text]++ }
 	return r
 }
@@ -117,8 +138,17 @@ func (r *rig) feedCut(data []byte, snap int) {
 }
 
 func (r *rig) pass(d time.Duration) {
+	for ; d > 0; d -= maxLeap {
+		r.leap(min(d, maxLeap))
+	}
+}
+
+// leap changes the time at once, as a step of the clock does.
+func (r *rig) leap(d time.Duration) {
 	r.now = r.now.Add(d)
-	r.Advance(r.now)
+	if r.CatchUp(r.now) {
+		r.Advance(r.now)
+	}
 }
 
 // expect compares the payloads since the last call, each as "frame:data flags".

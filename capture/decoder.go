@@ -1,19 +1,66 @@
 package capture
 
-import "net/netip"
+import (
+	"bytes"
+	"math"
+	"time"
+)
 
-// Decoder turns packets into payloads. It puts IP fragments together and TCP
-// segments in order, within fixed limits of memory and of capture time.
+// A packet whose checksum is wrong waits for others of its direction to show
+// whether that means anything, and all later packets wait with it.
+const (
+	sumWait        = time.Second
+	maxWaiting     = 4096
+	maxWaitingSize = 8 << 20
+)
+
+// Decoder turns packets into payloads. It leaves out the capture's own copies
+// and the packets that were damaged on the way, and puts IP fragments together
+// and TCP segments in order, within fixed limits of memory and of capture time.
 type Decoder struct {
+	// OnPacket, if set, is told of every packet, in order and before its
+	// payloads. It may call Advance.
+	OnPacket func(*Packet)
+	// OnDamaged, if set, is told of each packet that its receiver cannot have
+	// used, since its checksum fails where those of its direction are right.
+	// The payload has no Data.
+	OnDamaged func(*Payload)
 	// OnLimit, if set, is told each time that a full table or buffer makes the
 	// Decoder give something up. The text is the same for each kind of limit.
 	OnLimit func(text string)
 
-	emit      func(*Payload)
+	emit        func(*Payload)
+	current     inspected
+	datagram    Payload
+	fragments   defragmenter
+	copies      copyFinder
+	streams     reassembler
+	waiting     []waitingPacket
+	waitingSize int
+	watch       Stopwatch // of the waiting packets
+}
+
+// fate is what becomes of a packet.
+type fate uint8
+
+const (
+	unused fate = iota // it is a copy, or completes no datagram or segment
+	used
+	damaged
+	undecided // between used and damaged
+)
+
+// inspected is a packet's headers and its fate.
+type inspected struct {
 	ip        ipPacket
-	datagram  Payload
-	fragments defragmenter
-	streams   reassembler
+	direction *direction
+	fate      fate
+}
+
+type waitingPacket struct {
+	inspected
+	packet Packet
+	since  time.Duration
 }
 
 // origin is the packet that some bytes came in.
@@ -25,7 +72,7 @@ type origin struct {
 
 func originOf(p *Packet) origin { return origin{p.Frame, p.Time, p.Direction} }
 
-// NewDecoder returns a Decoder that calls emit from Decode, Advance and Flush.
+// NewDecoder returns a Decoder that calls emit from its methods.
 func NewDecoder(emit func(*Payload)) *Decoder {
 	d := &Decoder{emit: emit}
 	d.fragments = defragmenter{byKey: map[datagramKey]*datagram{}, abandoned: d.incomplete, onLimit: d.limit}
@@ -33,11 +80,28 @@ func NewDecoder(emit func(*Payload)) *Decoder {
 	return d
 }
 
-// Decode emits the payloads that p completes. It fails if the link type is not
-// supported or a header is broken, and can be called again after that. Traffic
-// other than UDP and TCP is no error.
+// Decode emits the payloads that p completes: at once, unless a checksum has
+// yet to be judged. It fails if the link type is not supported or a header is
+// broken, and can be called again after that. Traffic other than UDP and TCP is
+// no error.
 func (d *Decoder) Decode(p *Packet) error {
-	ip := &d.ip
+	err := d.inspect(p)
+	if d.current.fate != undecided && len(d.waiting) == 0 {
+		d.deliver(p, &d.current)
+		return err
+	}
+	w := waitingPacket{inspected: d.current, packet: *p, since: d.watch.At(p.Time)}
+	w.packet.Data, w.ip.payload = bytes.Clone(p.Data), bytes.Clone(w.ip.payload)
+	d.waiting = append(d.waiting, w)
+	d.waitingSize += len(w.packet.Data) + len(w.ip.payload)
+	d.CatchUp(p.Time)
+	return err
+}
+
+// inspect sets d.current.
+func (d *Decoder) inspect(p *Packet) error {
+	c, ip := &d.current, &d.current.ip
+	c.fate = unused
 	if err := ip.parse(p); err != nil || !ip.hasTransport() {
 		return err
 	}
@@ -46,30 +110,83 @@ func (d *Decoder) Decode(p *Packet) error {
 			return err
 		}
 	}
-	if ip.protocol == TCP {
-		return d.streams.add(ip, originOf(p))
+	if err := ip.parseTransport(); err != nil {
+		return err
 	}
-	if ip.length < udpHeader {
-		return errBadUDP
+	sum := ip.sumTransport()
+	var seen novelty
+	if c.direction, seen = d.copies.place(p, ip); seen == original {
+		c.direction.count(sum)
 	}
-	if len(ip.payload) < udpHeader {
-		return errHeadersCut
+	switch {
+	case seen == ownCopy:
+	case sum == sumWrong:
+		c.fate = c.direction.fateOfWrong()
+	default:
+		c.fate = used
 	}
-	length := int(be.Uint16(ip.payload[4:]))
-	if length == 0 { // offloaded, or a jumbogram
-		length = ip.length
-	}
-	if length < udpHeader || length > ip.length {
-		return errBadUDP
-	}
-	out := &d.datagram
-	out.Frame, out.Time, out.Transport, out.Direction = p.Frame, p.Time, UDP, p.Direction
-	out.Src = netip.AddrPortFrom(ip.src, be.Uint16(ip.payload))
-	out.Dst = netip.AddrPortFrom(ip.dst, be.Uint16(ip.payload[2:]))
-	out.Data = ip.payload[udpHeader:min(length, len(ip.payload))]
-	out.Truncated = length > len(ip.payload)
-	d.emit(out)
 	return nil
+}
+
+func (d *Decoder) deliver(p *Packet, c *inspected) {
+	if d.OnPacket != nil {
+		d.OnPacket(p)
+	}
+	if c.fate == unused {
+		return
+	}
+	ip, from := &c.ip, originOf(p)
+	if c.direction.isForwarded {
+		from.direction = UnknownDirection
+	}
+	switch {
+	case c.fate == damaged:
+		if d.OnDamaged != nil {
+			d.OnDamaged(&Payload{Frame: p.Frame, Time: p.Time, Transport: ip.protocol, Src: ip.source(), Dst: ip.destination()})
+		}
+	case ip.protocol == TCP:
+		d.streams.add(ip, from)
+	default:
+		out := &d.datagram
+		out.Frame, out.Time, out.Transport, out.Direction = p.Frame, p.Time, UDP, from.direction
+		out.Src, out.Dst = c.direction.src, c.direction.dst
+		out.Data, out.Truncated = ip.payload[udpHeader:], ip.length > len(ip.payload)
+		d.emit(out)
+	}
+}
+
+// CatchUp delivers the packets that need wait no longer for a checksum to be
+// judged, and reports whether that was all. Call it when time passes with no
+// packet, and Advance only if it was.
+func (d *Decoder) CatchUp(now Time) bool {
+	if len(d.waiting) > 0 {
+		d.release(d.watch.At(now) - sumWait)
+	}
+	return len(d.waiting) == 0
+}
+
+// Release delivers all the packets that wait for a checksum to be judged.
+func (d *Decoder) Release() { d.release(math.MaxInt64) }
+
+// release takes a wrong checksum for offloading if it has waited since before
+// the given reading of the watch.
+func (d *Decoder) release(overdue time.Duration) {
+	for len(d.waiting) > 0 {
+		w := &d.waiting[0]
+		if w.fate == undecided {
+			w.fate = w.direction.fateOfWrong()
+		}
+		if w.fate == undecided {
+			if w.since >= overdue && len(d.waiting) < maxWaiting && d.waitingSize < maxWaitingSize {
+				return
+			}
+			w.fate = used
+		}
+		d.deliver(&w.packet, &w.inspected)
+		d.waitingSize -= len(w.packet.Data) + len(w.ip.payload)
+		*w = waitingPacket{}
+		d.waiting = d.waiting[1:]
+	}
 }
 
 // Advance gives up on fragments and TCP segments that should have come by now.
@@ -92,6 +209,7 @@ func (d *Decoder) Waiting() (frame int, since Time) {
 
 // Flush emits everything that is still held. Call it when the capture ends.
 func (d *Decoder) Flush() {
+	d.Release()
 	d.fragments.flush()
 	d.streams.flush()
 }
@@ -102,10 +220,10 @@ func (d *Decoder) incomplete(ip *ipPacket, last origin) {
 	if ip.protocol != UDP {
 		return
 	}
-	src, dst := ip.ports()
+	ip.srcPort, ip.dstPort = ip.ports()
 	d.emit(&Payload{
 		Frame: last.frame, Time: last.time, Direction: last.direction, Transport: UDP,
-		Src: netip.AddrPortFrom(ip.src, src), Dst: netip.AddrPortFrom(ip.dst, dst),
+		Src: ip.source(), Dst: ip.destination(),
 		Data: ip.payload[min(udpHeader, len(ip.payload)):], Incomplete: true,
 	})
 }

@@ -34,6 +34,7 @@ type defragmenter struct {
 	byKey     map[datagramKey]*datagram
 	byAge     list.List // of *datagram, oldest first
 	bytes     int
+	watch     Stopwatch
 	abandoned func(start *ipPacket, last origin)
 	onLimit   func(string)
 }
@@ -47,7 +48,7 @@ type datagramKey struct {
 type datagram struct {
 	key       datagramKey
 	element   *list.Element
-	began     Time
+	began     time.Duration
 	last      origin
 	fragments []fragment // by offset
 	bytes     int
@@ -79,7 +80,7 @@ func (d *defragmenter) add(ip *ipPacket, from origin) (isWhole bool, err error) 
 		return false, nil
 	}
 	if len(g.fragments) == 0 {
-		g.began = from.time
+		g.began = d.watch.At(from.time)
 		d.byAge.MoveToBack(g.element)
 	}
 	g.fragments, g.last = slices.Insert(g.fragments, at, f), from
@@ -108,7 +109,7 @@ func (d *defragmenter) datagramFor(key datagramKey, f fragment, now Time) *datag
 		switch {
 		case len(g.fragments) == maxFragments:
 			d.onLimit(tooManyFragments)
-		case !g.isStale(now) && !slices.ContainsFunc(g.fragments, f.contradicts):
+		case !g.isStale(d.watch.At(now)) && g.mayContinue(f, now) && !slices.ContainsFunc(g.fragments, f.contradicts):
 			return g
 		}
 		d.remove(g)
@@ -123,7 +124,13 @@ func (f fragment) contradicts(other fragment) bool {
 	return f.isLast && other.end > f.end || other.isLast && f.end > other.end || f.differsFrom(other)
 }
 
-func (g *datagram) isStale(now Time) bool { return now.Sub(g.began).Abs() > fragmentWait }
+func (g *datagram) isStale(now time.Duration) bool { return (now - g.began).Abs() > fragmentWait }
+
+// mayContinue takes only the very next bytes after a leap of time, which is
+// then a step of the clock rather than a silence.
+func (g *datagram) mayContinue(f fragment, now Time) bool {
+	return now.Sub(g.last.time).Abs() <= fragmentWait || len(g.fragments) > 0 && g.fragments[len(g.fragments)-1].end == f.offset
+}
 
 // length returns the datagram's length, if all of it has come.
 func (g *datagram) length() (length int, isWhole bool) {
@@ -184,7 +191,8 @@ func (d *defragmenter) remove(g *datagram) bool {
 }
 
 func (d *defragmenter) expire(now Time) {
-	for len(d.byKey) > 0 && d.oldest().isStale(now) {
+	reading := d.watch.At(now)
+	for len(d.byKey) > 0 && d.oldest().isStale(reading) {
 		d.remove(d.oldest())
 	}
 }

@@ -39,6 +39,26 @@ func TestDoubledFragmentsAreNoLoss(t *testing.T) {
 	})
 }
 
+func TestFragmentsOutlastAStepOfTheClock(t *testing.T) {
+	for _, step := range []time.Duration{time.Hour, -time.Hour} {
+		bothVersions(t, func(r *rig, f [][]byte) {
+			r.feed(f[0], f[1])
+			r.leap(step)
+			r.feed(f[2], f[3])
+			r.expect("4:" + alphabet)
+		})
+	}
+}
+
+func TestStaleFragmentJoinsNothingAfterASilence(t *testing.T) {
+	r := newRig(t)
+	old, fresh := fragmentsOf(near, far, 1, 16, []byte("old-old-OLD")), fragmentsOf(near, far, 1, 16, []byte("new-new-NEW"))
+	r.feed(old[1])
+	r.leap(time.Minute)
+	r.feed(fresh...)
+	r.expect("1: incomplete", "3:new-new-NEW")
+}
+
 func TestMissingFragments(t *testing.T) {
 	bothVersions(t, func(r *rig, f [][]byte) {
 		r.feed(f[0], f[1], f[3])
@@ -74,6 +94,7 @@ func TestReusedIdentifierMixesNothing(t *testing.T) {
 	r.expect("1:old-old- incomplete", "3:new-new-NEW")
 
 	r.feed(old[0], old[1], old[1]) // leaves over a copy of the last fragment
+	r.pass(2 * copyWithin)
 	r.feed(fresh...)
 	r.Flush()
 	r.expect("5:old-old-OLD", "8:new-new-NEW")

@@ -28,7 +28,7 @@ func TestFragmentsMulticastAndDirections(t *testing.T) {
 	}
 	drain(t, all)
 	sender(t, "192.0.2.2")("to a third host")
-	if got := drain(t, all); len(got) != 2 || got[0].Direction != Outbound || got[1].Direction != UnknownDirection || got[1].Dst != far {
+	if got := drain(t, all); len(got) != 1 || got[0].Direction != Outbound || got[0].Dst != far {
 		t.Errorf("any: got %+v", got)
 	}
 }

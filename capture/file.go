@@ -138,7 +138,8 @@ func (f *file) Next(p *Packet) error {
 	if f.ended != nil {
 		return f.ended
 	}
-	p.Frame, p.Time, p.Direction = f.frame, f.time, UnknownDirection
+	p.Frame, p.Time, p.Direction, p.Interface, p.Peer = f.frame, f.time, UnknownDirection, 0, 0
+	p.Secrets = nil
 	err := f.format.next(p)
 	f.frame = p.Frame
 	if err != nil {

@@ -114,13 +114,16 @@ func TestPayloadsEqualTsharks(t *testing.T) {
 	check(t, writer.Close())
 	rows := tshark(t, merged.Bytes(), "-Y", "(udp.payload or tcp.payload) and not icmp and not icmpv6",
 		"-e", "frame.number", "-e", "udp.srcport", "-e", "udp.payload", "-e", "tcp.srcport", "-e", "tcp.payload",
-		"-e", "frame.interface_name", "-e", "tcp.seq_raw")
+		"-e", "frame.interface_name", "-e", "tcp.seq_raw", "-e", "ip.id")
 	var want []string
-	seen := map[[3]string]bool{}
-	for _, row := range rows { // tshark also shows the segments that a sample holds twice
+	seen := map[[2]string]bool{}
+	for _, row := range rows { // tshark also shows the packets that a sample holds twice
 		cells := strings.Split(row, "\t")
-		port, path, seq := cells[3], cells[5], cells[6]
-		if key := [3]string{port, path, seq}; port == "" || !seen[key] {
+		path, key := cells[5], cells[3]+" "+cells[6]
+		if isUDP := cells[3] == ""; isUDP {
+			key = cells[1] + " " + cells[2] + " " + cells[7]
+		}
+		if key := [2]string{path, key}; !seen[key] {
 			seen[key] = true
 			want = append(want, strings.Join(cells[:5], "\t"))
 		}

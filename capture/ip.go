@@ -29,8 +29,7 @@ var (
 	errBadTCP  = errors.New("a TCP header's length does not fit its IP packet")
 )
 
-// ipPacket is what the decoder needs of the headers up to IP. Checksums are
-// never looked at, since offloading leaves them wrong in a host's own packets.
+// ipPacket is what the decoder needs of the headers up to UDP or TCP.
 type ipPacket struct {
 	src, dst netip.Addr
 	protocol Transport // 0 if the frame holds no IP
@@ -39,8 +38,21 @@ type ipPacket struct {
 
 	isFragment bool
 	hasMore    bool
-	id         uint32
+	id         uint32 // 0 in IPv6, except for a fragment
 	offset     int
+
+	// What tells a capture's copies of a packet.
+	hosts      uint64 // a hash of both addresses
+	linkDigest uint64
+	hopLimit   uint8
+	peer       uint16
+
+	hostSum uint64 // both addresses' share of the checksum
+
+	// These are known once the packet is whole.
+	srcPort, dstPort uint16
+	claimedSum       uint16
+	digest           uint64 // of the identifier and the transport's bytes
 }
 
 // parse reads the headers in place. This is the path of every packet, and
@@ -57,6 +69,7 @@ func (ip *ipPacket) parse(p *Packet) error {
 		}
 		etherType = be.Uint16(p.Data[at+2:])
 	}
+	ip.linkDigest, ip.peer = linkDigest(p.Data[:at]), p.Peer
 	switch onWire := max(p.Length, len(p.Data)) - at; etherType {
 	case etherIPv4:
 		return ip.parseV4(p.Data[at:], onWire)
@@ -81,11 +94,12 @@ func (ip *ipPacket) parseV4(b []byte, onWire int) error {
 		return errHeadersCut
 	}
 	ip.src, ip.dst = netip.AddrFrom4([4]byte(b[12:])), netip.AddrFrom4([4]byte(b[16:]))
-	ip.protocol = Transport(b[9])
+	ip.setHosts(b[12:20])
+	ip.protocol, ip.hopLimit, ip.id = Transport(b[9]), b[8], uint32(be.Uint16(b[4:]))
 	ip.payload, ip.length = b[size:min(total, len(b))], total-size
 	fragment := be.Uint16(b[6:])
 	if ip.isFragment = fragment&0x3fff != 0; ip.isFragment {
-		ip.id, ip.offset, ip.hasMore = uint32(be.Uint16(b[4:])), int(fragment&0x1fff)*8, fragment&0x2000 != 0
+		ip.offset, ip.hasMore = int(fragment&0x1fff)*8, fragment&0x2000 != 0
 	}
 	return nil
 }
@@ -102,10 +116,57 @@ func (ip *ipPacket) parseV6(b []byte, onWire int) error {
 		ip.length = onWire - ipv6Header
 	}
 	ip.src, ip.dst = netip.AddrFrom16([16]byte(b[8:])), netip.AddrFrom16([16]byte(b[24:]))
-	ip.protocol = Transport(b[6])
+	ip.setHosts(b[8:40])
+	ip.protocol, ip.hopLimit, ip.id = Transport(b[6]), b[7], 0
 	ip.payload = b[ipv6Header:min(ipv6Header+ip.length, len(b))]
 	ip.isFragment = false
 	return ip.skipExtensions()
+}
+
+// setHosts takes the source's address followed by the destination's.
+func (ip *ipPacket) setHosts(addresses []byte) {
+	ip.hosts = le.Uint64(addresses)
+	ip.hostSum = ip.hosts
+	for at := 8; at < len(addresses); at += 8 {
+		word := le.Uint64(addresses[at:])
+		ip.hosts, ip.hostSum = mix(ip.hosts, word), addWord(ip.hostSum, word)
+	}
+}
+
+// parseTransport checks the UDP or TCP header of a whole packet, and leaves out
+// what follows a datagram.
+func (ip *ipPacket) parseTransport() error {
+	b, size, bad := ip.payload, udpHeader, errBadUDP
+	if ip.protocol == TCP {
+		size, bad = tcpHeader, errBadTCP
+	}
+	if ip.length < size {
+		return bad
+	}
+	if len(b) < size {
+		return errHeadersCut
+	}
+	ip.srcPort, ip.dstPort = be.Uint16(b), be.Uint16(b[2:])
+	claimed := int(be.Uint16(b[4:]))
+	if ip.protocol == TCP {
+		claimed = int(b[12]>>4) * 4
+	} else if claimed == 0 { // offloaded, or a jumbogram
+		claimed = ip.length
+	}
+	if claimed < size || claimed > ip.length {
+		return bad
+	}
+	if ip.protocol == UDP && claimed < ip.length {
+		ip.payload, ip.length = b[:min(claimed, len(b))], claimed
+	}
+	return nil
+}
+
+func (ip *ipPacket) source() netip.AddrPort      { return netip.AddrPortFrom(ip.src, ip.srcPort) }
+func (ip *ipPacket) destination() netip.AddrPort { return netip.AddrPortFrom(ip.dst, ip.dstPort) }
+
+func (ip *ipPacket) readdress(src, dst netip.AddrPort) {
+	ip.src, ip.srcPort, ip.dst, ip.dstPort = src.Addr(), src.Port(), dst.Addr(), dst.Port()
 }
 
 // skipExtensions goes on to the transport's header, or to a fragment's data.

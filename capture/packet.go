@@ -48,6 +48,13 @@ type Packet struct {
 	Direction Direction
 	Length    int    // on the wire; above len(Data) if the snap length cut it
 	Data      []byte // valid until the next call of Source.Next
+	// Secrets is the text of the TLS key logs that a pcapng file holds just
+	// before this packet, if any.
+	Secrets []byte
+
+	// Interface numbers the interfaces of a pcapng file. Peer does so in its
+	// stead in a file that tickshark merged, where each is another host.
+	Interface, Peer uint16
 }
 
 // ErrIdle is returned by [Source.Next] when a live interface or a pipe has

@@ -25,6 +25,7 @@ const (
 	statisticsBlock     = 5
 	packetBlock         = 6
 	journalBlock        = 9
+	secretsBlock        = 10
 	customBlock         = 0xbad
 	privateCustomBlock  = 0x40000bad
 )
@@ -48,8 +49,9 @@ const (
 
 const (
 	byteOrderMagic = 0x1a2b3c4d
-	blockFraming   = 12 // the type, and the length at both ends
-	packetFields   = 20 // before the data, in a packet block
+	tlsKeyLog      = 0x544c534b // a kind of secrets
+	blockFraming   = 12         // the type, and the length at both ends
+	packetFields   = 20         // before the data, in a packet block
 )
 
 const errShortBlock = badRecord("a block is too short for its type")
@@ -59,6 +61,8 @@ type pcapngReader struct {
 	order      byteOrder
 	interfaces []pcapngInterface
 	dropped    *atomic.Int64
+	secrets    []byte // for the next packet
+	isOurs     bool   // tickshark wrote the section
 }
 
 type pcapngInterface struct {
@@ -96,6 +100,8 @@ func (r *pcapngReader) next(p *Packet) error {
 			err = r.addInterface(body)
 		case statisticsBlock:
 			r.statistics(body)
+		case secretsBlock:
+			r.addSecrets(body)
 		case journalBlock, customBlock, privateCustomBlock:
 			p.Frame++ // Wireshark numbers these among the packets
 		}
@@ -105,6 +111,9 @@ func (r *pcapngReader) next(p *Packet) error {
 		r.in.skip(len(body) + blockFraming)
 		if isPacket {
 			p.Frame++
+			if r.secrets != nil {
+				p.Secrets, r.secrets = r.secrets, nil
+			}
 			return nil
 		}
 	}
@@ -144,7 +153,10 @@ func (r *pcapngReader) section(body []byte) error {
 	if major := r.order.uint16(body[4:]); major != 1 {
 		return badRecordf("a section has pcapng version %d, and only version 1 is known", major)
 	}
-	r.interfaces = r.interfaces[:0]
+	r.interfaces, r.isOurs = r.interfaces[:0], false
+	for code, value := range r.options(body[16:]) {
+		r.isOurs = r.isOurs || code == applicationOption && string(value) == "tickshark"
+	}
 	return nil
 }
 
@@ -211,6 +223,11 @@ func (r *pcapngReader) packet(kind uint32, body []byte, p *Packet) error {
 	from := &r.interfaces[id]
 	p.Time = from.time(uint64(r.order.uint32(body[4:]))<<32 | uint64(r.order.uint32(body[8:])))
 	p.Link = from.link
+	if r.isOurs {
+		p.Peer = uint16(id)
+	} else {
+		p.Interface = uint16(id)
+	}
 	p.Data = rest[:captured:captured]
 	p.Length = max(int(r.order.uint32(body[16:])), len(p.Data))
 	for code, value := range r.options(rest[padded(len(p.Data)):]) {
@@ -239,6 +256,15 @@ func (r *pcapngReader) simplePacket(body []byte, p *Packet) error {
 	p.Data = body[4:][:captured:captured]
 	p.Length = max(int(length), len(p.Data))
 	return nil
+}
+
+func (r *pcapngReader) addSecrets(body []byte) {
+	if len(body) < 8 || r.order.uint32(body) != tlsKeyLog || len(r.secrets) > maxBlock {
+		return
+	}
+	text := body[8:]
+	text = text[:min(r.order.uint32(body[4:]), uint32(len(text)))]
+	r.secrets = append(append(r.secrets, text...), '\n')
 }
 
 // statistics takes an interface's drop count, which is a running total.

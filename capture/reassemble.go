@@ -35,7 +35,9 @@ const (
 	flagFIN = 0x01
 	flagSYN = 0x02
 	flagRST = 0x04
+	flagPSH = 0x08
 	flagACK = 0x10
+	flagURG = 0x20
 )
 
 var (
@@ -51,6 +53,7 @@ type reassembler struct {
 	byUse     list.List // of *stream, quietest first
 	waiting   list.List // of the streams that hold segments
 	heldBytes int
+	watch     Stopwatch
 	payload   Payload
 	emit      func(*Payload)
 	onLimit   func(string)
@@ -70,6 +73,11 @@ type stream struct {
 	first, next sequence // of the first byte seen, and of the one to deliver next
 	acked       sequence
 	held        []segment // by sequence number, all beyond next
+	length      int64     // from first to next
+	hasSYN      bool
+	// offer is a SYN that came while the connection was open. The receiver
+	// ignores it, unless it has lost the connection and answers in kind.
+	offer *segment
 
 	// What the next payload has to say.
 	isStart, isGap bool
@@ -80,55 +88,89 @@ type segment struct {
 	origin
 	start, end sequence
 	data       []byte // short of end if the snap length cut it
+	urgent     int    // the place in data of the urgent byte, from 1
+	isOpening  bool
 	isFinal    bool
+	heldSince  time.Duration
 }
 
-func (r *reassembler) add(ip *ipPacket, from origin) error {
+func (r *reassembler) add(ip *ipPacket, from origin) {
 	b := ip.payload
-	if ip.length < tcpHeader {
-		return errBadTCP
-	}
-	if len(b) < tcpHeader {
-		return errHeadersCut
-	}
 	size, flags := int(b[12]>>4)*4, b[13]
-	if size < tcpHeader || size > ip.length {
-		return errBadTCP
-	}
-	srcPort, dstPort := ip.ports()
-	key := streamKey{netip.AddrPortFrom(ip.src, srcPort), netip.AddrPortFrom(ip.dst, dstPort)}
+	key := streamKey{ip.source(), ip.destination()}
 	reverse := streamKey{key.dst, key.src}
+	seg := segment{origin: from, start: sequence(be.Uint32(b[4:])), data: b[min(size, len(b)):], isFinal: flags&flagFIN != 0}
 	if flags&flagRST != 0 {
-		r.finish(r.byKey[key], from)
-		r.finish(r.byKey[reverse], origin{frame: from.frame, time: from.time})
-		return nil
+		if s := r.byKey[key]; s == nil || s.heedsReset(seg.start) {
+			r.finish(s, from)
+			r.finish(r.byKey[reverse], origin{frame: from.frame, time: from.time})
+		}
+		return
 	}
 	if flags&flagACK != 0 {
-		r.acknowledge(reverse, sequence(be.Uint32(b[8:])))
+		r.acknowledge(reverse, sequence(be.Uint32(b[8:])), flags&flagSYN != 0)
 	}
-	seg := segment{origin: from, start: sequence(be.Uint32(b[4:])), data: b[min(size, len(b)):], isFinal: flags&flagFIN != 0}
-	isSYN := flags&flagSYN != 0
-	if isSYN {
+	if flags&flagSYN != 0 {
 		seg.start++
+		seg.isOpening = true
+	}
+	if flags&flagURG != 0 {
+		seg.urgent = int(be.Uint16(b[18:]))
 	}
 	seg.end = seg.start + sequence(min(ip.length-size, maxJump))
-	if isSYN || seg.isFinal || seg.end != seg.start {
-		r.accept(r.streamFor(key, &seg, isSYN), seg)
+	if !seg.isOpening && !seg.isFinal && seg.end == seg.start {
+		return
 	}
-	return nil
+	s := r.byKey[key]
+	switch {
+	case s == nil && flags&(flagSYN|flagFIN|flagPSH) == 0 && string(seg.data) == "\x00" && seg.end == seg.start+1:
+		return // a keep-alive, whose byte is not the stream's
+	case s == nil:
+	case flags&(flagSYN|flagACK) == flagSYN && !s.hasEnded && !s.owns(&seg):
+		offer := seg
+		offer.data = bytes.Clone(seg.data[:min(len(seg.data), maxUnjoined)])
+		s.offer = &offer
+		return
+	case s.offer != nil && seg.start == s.offer.end && seg.start != s.next:
+		s = r.reconnect(s)
+	}
+	r.accept(r.streamFor(s, key, &seg), seg)
 }
 
-func (r *reassembler) acknowledge(key streamKey, ack sequence) {
-	if s := r.byKey[key]; s != nil && ack.minus(s.acked) > 0 {
+// heedsReset reports whether the receiver takes a reset with this number: one
+// from before the bytes that were sent is left over from another connection.
+func (s *stream) heedsReset(at sequence) bool {
+	ahead := at.minus(s.next)
+	return ahead >= 0 && ahead < maxJump
+}
+
+// acknowledge takes the number that a stream's receiver awaits.
+func (r *reassembler) acknowledge(key streamKey, ack sequence, isOpening bool) {
+	s := r.byKey[key]
+	if s == nil {
+		return
+	}
+	if isOpening && s.offer != nil && (ack == s.offer.start || ack == s.offer.end) {
+		s = r.reconnect(s)
+	}
+	if ack.minus(s.acked) > 0 {
 		s.acked = ack
 	}
 }
 
-// streamFor returns the segment's stream, which it begins if need be. Without
-// a SYN a stream begins at the first bytes seen, so that they are not delayed.
-func (r *reassembler) streamFor(key streamKey, seg *segment, isSYN bool) *stream {
-	s := r.byKey[key]
-	if s != nil && s.owns(seg, isSYN) {
+// reconnect replaces a stream by the one that was offered in its place.
+func (r *reassembler) reconnect(old *stream) *stream {
+	s := r.streamFor(old, old.key, old.offer)
+	r.accept(s, *old.offer)
+	return s
+}
+
+// streamFor returns the segment's stream: s, which is nil or has the same key,
+// or one that it begins. Without a SYN a stream begins at the first bytes seen,
+// so that they are not delayed.
+func (r *reassembler) streamFor(s *stream, key streamKey, seg *segment) *stream {
+	isSYN := seg.isOpening
+	if s != nil && s.owns(seg) {
 		r.byUse.MoveToBack(s.use)
 		s.lastUsed = seg.time
 		return s
@@ -146,7 +188,7 @@ func (r *reassembler) streamFor(key streamKey, seg *segment, isSYN bool) *stream
 		}
 		r.remove(quietest)
 	}
-	s = &stream{key: key, lastUsed: seg.time, first: seg.start, next: seg.start, acked: seg.start, isStart: isSYN, isGap: !isSYN}
+	s = &stream{key: key, lastUsed: seg.time, first: seg.start, next: seg.start, acked: seg.start, hasSYN: isSYN, isStart: isSYN, isGap: !isSYN}
 	s.use = r.byUse.PushBack(s)
 	r.byKey[key] = s
 	return s
@@ -154,11 +196,14 @@ func (r *reassembler) streamFor(key streamKey, seg *segment, isSYN bool) *stream
 
 // owns tells a segment of this connection from one of a later connection
 // between the same ports.
-func (s *stream) owns(seg *segment, isSYN bool) bool {
-	if isSYN {
+func (s *stream) owns(seg *segment) bool {
+	if seg.isOpening {
 		return seg.start == s.first && (!s.hasEnded || seg.time.Sub(s.lastUsed) < reconnectAfter)
 	}
 	ahead := seg.end.minus(s.next)
+	if isBeforeFirst := int64(-ahead) > s.length; isBeforeFirst && (s.hasSYN || s.hasEnded) {
+		return false
+	}
 	return ahead > -maxJump && ahead < maxJump && (!s.hasEnded || ahead <= 0)
 }
 
@@ -177,8 +222,13 @@ func (r *reassembler) deliver(s *stream, seg *segment) {
 	if s.hasEnded || fresh < 0 || fresh == 0 && !seg.isFinal {
 		return
 	}
-	data := seg.data[min(s.next.minus(seg.start), len(seg.data)):]
+	old := min(s.next.minus(seg.start), len(seg.data))
+	data := seg.data[old:]
 	isCut := len(data) < fresh
+	if old < seg.urgent && seg.urgent <= len(seg.data) { // a socket keeps it out of the stream
+		data = slices.Concat(seg.data[old:seg.urgent-1], seg.data[seg.urgent:])
+	}
+	s.length += int64(fresh)
 	r.payload = Payload{
 		Frame: seg.frame, Time: seg.time, Direction: seg.direction, Transport: TCP, Src: s.key.src, Dst: s.key.dst,
 		Data: data, Truncated: isCut, Start: s.isStart, Gap: s.isGap, End: seg.isFinal,
@@ -192,7 +242,7 @@ func (r *reassembler) hold(s *stream, seg segment) {
 	if at > 0 && s.held[at-1].end.minus(seg.end) >= 0 && !seg.isFinal {
 		return // a duplicate
 	}
-	seg.data = bytes.Clone(seg.data)
+	seg.data, seg.heldSince = bytes.Clone(seg.data), r.watch.At(seg.time)
 	s.held = slices.Insert(s.held, at, seg)
 	r.heldBytes += len(seg.data) + heldOverhead
 	if s.wait == nil {
@@ -230,6 +280,7 @@ func (r *reassembler) release(s *stream, completedBy origin) {
 
 // skipHole gives up on the bytes before the first held segment.
 func (r *reassembler) skipHole(s *stream) {
+	s.length += int64(s.held[0].start.minus(s.next))
 	s.next, s.isStart, s.isGap = s.held[0].start, false, true
 	r.release(s, s.held[0].origin)
 }
@@ -255,16 +306,17 @@ func (r *reassembler) remove(s *stream) {
 	delete(r.byKey, s.key)
 }
 
-func (s *stream) isOverdue(now Time) bool {
-	waited := now.Sub(s.held[0].time).Abs()
-	return waited > holeWait || waited > ackedHoleWait && s.acked.minus(s.next) > 0
+func (s *stream) isOverdue(now time.Duration) bool {
+	waited := now - s.held[0].heldSince
+	return waited > holeWait || waited >= ackedHoleWait && s.acked.minus(s.next) > 0
 }
 
 func (r *reassembler) expire(now Time) {
+	reading := r.watch.At(now)
 	for e := r.waiting.Front(); e != nil; {
 		s := e.Value.(*stream)
 		e = e.Next()
-		for len(s.held) > 0 && s.isOverdue(now) {
+		for len(s.held) > 0 && s.isOverdue(reading) {
 			r.skipHole(s)
 		}
 	}

@@ -15,25 +15,38 @@ func push(seq uint32, data string) []byte { return tcpFrame(near, far, flagACK, 
 func fin(seq uint32, data string) []byte  { return tcpFrame(near, far, flagACK|flagFIN, seq, 0, data) }
 func ack(seq uint32) []byte               { return tcpFrame(far, near, flagACK, 0, seq, "") }
 
+func urgent(seq uint32, pointer uint16, data string) []byte {
+	frame := tcpFrame(near, far, flagACK|flagURG, seq, 0, data)
+	be.PutUint16(frame[ethernetHeader+ipv4Header+18:], pointer)
+	return frame
+}
+
 func TestStreams(t *testing.T) {
 	for name, c := range map[string]struct {
 		frames [][]byte
 		want   []string
 	}{
-		"in order":             {[][]byte{syn(0), push(1, "ab"), push(3, ""), fin(3, "c")}, []string{"2:ab start", "4:c end"}},
-		"reordered":            {[][]byte{syn(0), fin(5, ""), push(3, "cd"), push(1, "ab")}, []string{"4:ab start", "4:cd", "4: end"}},
-		"acknowledged early":   {[][]byte{syn(0), ack(5), push(3, "cd"), push(1, "ab")}, []string{"4:ab start", "4:cd"}},
-		"retransmitted":        {[][]byte{syn(0), push(1, "ab"), push(1, "abcd"), push(2, "b")}, []string{"2:ab start", "3:cd"}},
-		"each packet twice":    {[][]byte{syn(0), syn(0), push(1, "a"), push(1, "a"), fin(2, ""), fin(2, "")}, []string{"3:a start", "5: end"}},
-		"missed SYN":           {[][]byte{push(500, "ab"), push(502, "c")}, []string{"1:ab gap", "2:c"}},
-		"late SYN":             {[][]byte{push(1, "ab"), syn(0), push(3, "c")}, []string{"1:ab gap", "3:c"}},
-		"data on the SYN":      {[][]byte{tcpFrame(near, far, flagSYN, 0, 0, "ab"), push(3, "c")}, []string{"1:ab start", "2:c"}},
-		"keep-alive":           {[][]byte{syn(0), push(1, "ab"), push(2, "?"), push(3, "c")}, []string{"2:ab start", "4:c"}},
-		"wrapping":             {[][]byte{syn(math.MaxUint32 - 2), push(1, "de"), push(math.MaxUint32-1, "abc")}, []string{"3:abc start", "3:de"}},
-		"ports used again":     {[][]byte{syn(0), push(1, "a"), syn(900), push(901, "b")}, []string{"2:a start", "3: end", "4:b start"}},
-		"again, SYN missed":    {[][]byte{syn(0), fin(1, "a"), push(901, "b")}, []string{"2:a start end", "3:b gap"}},
-		"one wild number":      {[][]byte{syn(0), push(1, "a"), push(1<<30, "?"), push(2, "b")}, []string{"2:a start", "3:? gap", "4:b gap"}},
-		"reset by the far end": {[][]byte{syn(0), push(2, "b"), tcpFrame(far, near, flagRST, 0, 0, "")}, []string{"2:b gap", "3: end"}},
+		"in order":                  {[][]byte{syn(0), push(1, "ab"), push(3, ""), fin(3, "c")}, []string{"2:ab start", "4:c end"}},
+		"reordered":                 {[][]byte{syn(0), fin(5, ""), push(3, "cd"), push(1, "ab")}, []string{"4:ab start", "4:cd", "4: end"}},
+		"acknowledged early":        {[][]byte{syn(0), ack(5), push(3, "cd"), push(1, "ab")}, []string{"4:ab start", "4:cd"}},
+		"retransmitted":             {[][]byte{syn(0), push(1, "ab"), push(1, "abcd"), push(2, "b")}, []string{"2:ab start", "3:cd"}},
+		"each packet twice":         {[][]byte{syn(0), syn(0), push(1, "a"), push(1, "a"), fin(2, ""), fin(2, "")}, []string{"3:a start", "5: end"}},
+		"missed SYN":                {[][]byte{push(500, "ab"), push(502, "c")}, []string{"1:ab gap", "2:c"}},
+		"late SYN":                  {[][]byte{push(1, "ab"), syn(0), push(3, "c")}, []string{"1:ab gap", "3:c"}},
+		"data on the SYN":           {[][]byte{tcpFrame(near, far, flagSYN, 0, 0, "ab"), push(3, "c")}, []string{"1:ab start", "2:c"}},
+		"keep-alive":                {[][]byte{syn(0), push(1, "ab"), push(2, "?"), push(3, "c")}, []string{"2:ab start", "4:c"}},
+		"wrapping":                  {[][]byte{syn(math.MaxUint32 - 2), push(1, "de"), push(math.MaxUint32-1, "abc")}, []string{"3:abc start", "3:de"}},
+		"ports used again":          {[][]byte{syn(0), push(1, "a"), syn(900), push(901, "b")}, []string{"2:a start", "3: end", "4:b start"}},
+		"again, with lower numbers": {[][]byte{syn(900), fin(901, "a"), push(1, "b")}, []string{"2:a start end", "3:b gap"}},
+		"again, FIN missed":         {[][]byte{syn(900), push(901, "a"), push(1, "b")}, []string{"2:a start", "3:b gap"}},
+		"again, and answered":       {[][]byte{syn(0), push(1, "a"), syn(900), tcpFrame(far, near, flagSYN|flagACK, 0, 901, "")}, []string{"2:a start", "3: end"}},
+		"stray SYN":                 {[][]byte{syn(0), push(1, "a"), syn(900), ack(2), push(2, "b")}, []string{"2:a start", "5:b"}},
+		"stale reset":               {[][]byte{syn(900), push(901, "a"), tcpFrame(near, far, flagRST, 5, 0, ""), push(902, "b")}, []string{"2:a start", "4:b"}},
+		"keep-alive first":          {[][]byte{push(0, "\x00"), push(1, "ab")}, []string{"2:ab gap"}},
+		"urgent byte":               {[][]byte{syn(0), urgent(1, 2, "a!b"), push(4, "c")}, []string{"2:ab start", "3:c"}},
+		"again, SYN missed":         {[][]byte{syn(0), fin(1, "a"), push(901, "b")}, []string{"2:a start end", "3:b gap"}},
+		"one wild number":           {[][]byte{syn(0), push(1, "a"), push(1<<30, "?"), push(2, "b")}, []string{"2:a start", "3:? gap", "4:b gap"}},
+		"reset by the far end":      {[][]byte{syn(0), push(2, "b"), tcpFrame(far, near, flagRST, 0, 0, "")}, []string{"2:b gap", "3: end"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t)
@@ -71,6 +84,17 @@ func TestHolesAreGivenUpOnCaptureTime(t *testing.T) {
 	r.expect("6:t gap", "7:z gap")
 	if frame, _ := r.Waiting(); frame != 0 {
 		t.Errorf("frame %d still waits", frame)
+	}
+}
+
+func TestHoleOutlastsAStepOfTheClock(t *testing.T) {
+	for _, step := range []time.Duration{time.Hour, -time.Hour} {
+		r := newRig(t)
+		r.feed(syn(0), push(3, "cd"))
+		r.leap(step)
+		r.pass(time.Second)
+		r.feed(push(1, "ab"))
+		r.expect("3:ab start", "3:cd")
 	}
 }
 

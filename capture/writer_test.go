@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 	"github.com/google/gopacket/pcapgo"
 )
 
@@ -28,7 +29,7 @@ func TestWrittenPacketsReadBack(t *testing.T) {
 	} {
 		for _, name := range names {
 			want := must(readBytes(sample(t, name)))(t)
-			if diff := cmp.Diff(want, must(readBytes(rewritten(t, writers[format], want)))(t)); diff != "" {
+			if diff := cmp.Diff(want, must(readBytes(rewritten(t, writers[format], want)))(t), cmpopts.IgnoreFields(Packet{}, "Interface", "Peer")); diff != "" {
 				t.Errorf("%s as %s:\n%s", name, format, diff)
 			}
 		}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/tickshark/tickshark/capture"
@@ -25,13 +26,14 @@ var (
 	damagedAlert     = dissect.AlertType{Code: "capture.damaged", Severity: dissect.Warning, Help: "The file is cut short or has a bad record; what came before it was read"}
 	undecodableAlert = dissect.AlertType{Code: "capture.undecodable", Severity: dissect.Warning, Help: "A link type is not supported, or a packet's headers are broken; once for each reason"}
 	truncatedAlert   = dissect.AlertType{Code: "capture.truncated", Severity: dissect.Warning, Help: "The snap length cut a packet; once a capture"}
+	checksumAlert    = dissect.AlertType{Code: "capture.checksum", Severity: dissect.Warning, Help: "A UDP or TCP checksum fails where the others of its direction are right; the packet is not decoded"}
 	droppedAlert     = dissect.AlertType{Code: "capture.dropped", Severity: dissect.Warning, Help: "The kernel dropped packets while capturing"}
 	limitAlert       = dissect.AlertType{Code: "capture.limit", Severity: dissect.Warning, Help: "A table or buffer was full, and its oldest entries were given up"}
 )
 
 // CaptureAlerts lists the alerts about a capture itself.
 func CaptureAlerts() []dissect.AlertType {
-	return []dissect.AlertType{damagedAlert, undecodableAlert, truncatedAlert, droppedAlert, limitAlert}
+	return []dissect.AlertType{damagedAlert, undecodableAlert, truncatedAlert, checksumAlert, droppedAlert, limitAlert}
 }
 
 // maxNotices bounds the different things said about one capture.
@@ -57,15 +59,18 @@ type Capture struct {
 	segmentFrame int // of the oldest TCP segment behind a hole, or 0
 	segmentHold  *hold
 
-	packet   dissect.Packet // reused for each payload
-	current  *layer         // the one being decoded
-	frame    int
-	now      capture.Time
-	step     capture.Time // the start of the timer step that now is in
-	sweptAt  capture.Time
-	noticed  map[string]bool
-	self     *dissect.Flow // where alerts about the capture are placed
-	isClosed bool
+	packet  dissect.Packet // reused for each payload
+	current *layer         // the one being decoded
+	frame   int
+	now     capture.Time
+	step    capture.Time // the start of the timer step that now is in
+	// Waits are measured so that a step of the clock ends none. Flows are idle
+	// only beside other traffic, which makes that the same live and in a replay.
+	watch, trafficWatch capture.Stopwatch
+	traffic, sweptAt    time.Duration // readings of trafficWatch
+	noticed             map[string]bool
+	self                *dissect.Flow // where alerts about the capture are placed
+	isClosed            bool
 }
 
 // Capture adds a capture. It fails if a protocol refuses its settings.
@@ -78,6 +83,7 @@ func (a *Analysis) Capture(name string) (*Capture, error) {
 	c.order.observer = c.observer
 	c.recorder = a.collector.Capture(name, a.options.TakenAt[name], c.raise)
 	c.decoder = capture.NewDecoder(c.payload)
+	c.decoder.OnPacket, c.decoder.OnDamaged = c.begin, c.damaged
 	c.decoder.OnLimit = func(text string) { c.notice(limitAlert, text) }
 	config := dissect.Config{Settings: a.options.Settings, ShowSecrets: a.options.ShowSecrets, SeveralCaptures: a.options.Sources > 1}
 	for i, p := range a.protocols {
@@ -119,6 +125,7 @@ func (c *Capture) Read(ctx context.Context, source capture.Source) error {
 // Ended takes the error with which a source ended. It returns nil for a clean
 // end, and for a damaged file, which raises an alert.
 func (c *Capture) Ended(err error) error {
+	c.decoder.Release()
 	if damage, ok := errors.AsType[*capture.DamageError](err); ok {
 		c.notice(damagedAlert, damage.Error())
 		return nil
@@ -139,7 +146,17 @@ func (c *Capture) Dropped(packets int) {
 
 // Packet analyses the next packet.
 func (c *Capture) Packet(p *capture.Packet) {
+	if err := c.decoder.Decode(p); err != nil {
+		c.tally.undecodable++
+		c.noticeAt(p.Frame, p.Time, undecodableAlert, err.Error())
+	}
+	c.settle()
+}
+
+// begin takes a packet whose payloads are about to come.
+func (c *Capture) begin(p *capture.Packet) {
 	if uint64(p.Time-c.step) >= uint64(timerStep) {
+		c.traffic = c.trafficWatch.At(p.Time)
 		c.runTimers(p.Time)
 	}
 	c.frame, c.now = p.Frame, p.Time
@@ -147,15 +164,21 @@ func (c *Capture) Packet(p *capture.Packet) {
 	if c.observer.Packet != nil {
 		c.observer.Packet(c.name, p)
 	}
-	if err := c.decoder.Decode(p); err != nil {
-		c.tally.undecodable++
-		c.notice(undecodableAlert, err.Error())
-	}
+}
+
+// settle follows the payloads of a packet.
+func (c *Capture) settle() {
 	c.holdForSegments()
-	c.recorder.PacketDone(p.Time)
+	c.recorder.PacketDone(c.now)
 	if c.order.isHolding() {
-		c.order.drain(p.Time)
+		c.order.drain(c.now)
 	}
+}
+
+func (c *Capture) damaged(p *capture.Payload) {
+	text := fmt.Sprintf("the %s checksum of frame %d, from %v to %v, is wrong where the others are right; its receiver drops such a packet, so it is not decoded",
+		strings.ToUpper(p.Transport.String()), p.Frame, p.Src, p.Dst)
+	c.raise(newAlert(dissect.Place{Flow: c.self, Frame: p.Frame, Time: p.Time}, checksumAlert, text))
 }
 
 // holdForSegments keeps output behind a TCP segment that waits for a hole to
@@ -173,7 +196,8 @@ func (c *Capture) holdForSegments() {
 
 // Advance lets capture time pass with no packet.
 func (c *Capture) Advance(now capture.Time) {
-	if c.frame > 0 && now.Sub(c.step) >= timerStep {
+	if c.decoder.CatchUp(now) && c.frame > 0 && now.Sub(c.step) >= timerStep {
+		c.settle()
 		c.runTimers(now)
 	}
 }
@@ -187,7 +211,7 @@ func (c *Capture) runTimers(now capture.Time) {
 	c.reviewWaiting()
 	c.timers = slices.DeleteFunc(c.timers, func(l *layer) bool { return l.decoder == nil })
 	for _, l := range c.timers { // a Carrier's timer may have more added
-		if isNewSecond || c.now.Sub(l.flow.last) < dozeAfter {
+		if isNewSecond || c.now.Sub(l.flow.last).Abs() < dozeAfter {
 			c.current = l
 			l.decoder.(dissect.Timer).Advance(c.now)
 		}
@@ -222,12 +246,14 @@ func (c *Capture) Close() {
 }
 
 // notice raises an alert about the capture itself, once for each text.
-func (c *Capture) notice(kind dissect.AlertType, text string) {
+func (c *Capture) notice(kind dissect.AlertType, text string) { c.noticeAt(c.frame, c.now, kind, text) }
+
+func (c *Capture) noticeAt(frame int, at capture.Time, kind dissect.AlertType, text string) {
 	if c.noticed[text] || len(c.noticed) >= maxNotices && kind == undecodableAlert {
 		return
 	}
 	c.noticed[text] = true
-	c.raise(newAlert(dissect.Place{Flow: c.self, Frame: c.frame, Time: c.now}, kind, text))
+	c.raise(newAlert(dissect.Place{Flow: c.self, Frame: frame, Time: at}, kind, text))
 }
 
 func (c *Capture) raise(alert dissect.Alert) {

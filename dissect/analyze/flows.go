@@ -33,6 +33,7 @@ type flow struct {
 
 	firstFrame      int
 	last            capture.Time
+	usedAt          time.Duration // a reading of Capture.trafficWatch
 	payloads, bytes int
 	series          []*series
 }
@@ -107,7 +108,7 @@ func (t *flowTable) sorted(order func(a, b *flow) int) []*flow {
 
 func byFirstFrame(a, b *flow) int { return cmp.Compare(a.firstFrame, b.firstFrame) }
 
-func byLastUse(a, b *flow) int { return cmp.Or(cmp.Compare(a.last, b.last), byFirstFrame(a, b)) }
+func byLastUse(a, b *flow) int { return cmp.Or(cmp.Compare(a.usedAt, b.usedAt), byFirstFrame(a, b)) }
 
 // payload takes each datagram or run of TCP bytes from the decoder.
 func (c *Capture) payload(p *capture.Payload) {
@@ -132,7 +133,7 @@ func (c *Capture) payload(p *capture.Payload) {
 		}
 		f = c.openFlow(p)
 	}
-	f.last, f.hasData[from] = p.Time, true
+	f.last, f.usedAt, f.hasData[from] = p.Time, c.traffic, true
 	f.payloads++
 	f.bytes += len(p.Data)
 	if p.Truncated {
@@ -235,13 +236,13 @@ func (c *Capture) closeLeastUsed(claimed bool, limit int) {
 }
 
 func (c *Capture) closeIdleFlows() {
-	if c.now.Sub(c.sweptAt).Abs() < idleSweepEvery {
+	if (c.traffic - c.sweptAt).Abs() < idleSweepEvery {
 		return
 	}
-	c.sweptAt = c.now
+	c.sweptAt = c.traffic
 	var idle []*flow
 	for _, f := range c.flows.all {
-		if silence := c.now.Sub(f.last); silence > idleTCP || silence > idleUDP && f.info.Transport == capture.UDP {
+		if silence := c.traffic - f.usedAt; silence > idleTCP || silence > idleUDP && f.info.Transport == capture.UDP {
 			idle = append(idle, f)
 		}
 	}

@@ -41,7 +41,8 @@ type probe struct {
 	candidates protocolSet
 	forced     protocolSet // at most one
 	hold       *hold
-	askedAgain bool // once its hold ran out
+	began      time.Duration // a reading of Capture.watch
+	askedAgain bool          // once its hold ran out
 }
 
 // consider takes a payload of a flow that no protocol has claimed.
@@ -52,7 +53,7 @@ func (c *Capture) consider(l *layer, p *dissect.Packet) {
 		return
 	}
 	if l.probe == nil {
-		l.probe = &probe{hold: c.order.hold(p.Place)}
+		l.probe = &probe{hold: c.order.hold(p.Place), began: c.watch.At(c.now)}
 		l.probe.candidates, l.probe.forced = c.analysis.candidates(&l.info)
 	}
 	held := c.copyPacket(l, p)
@@ -202,14 +203,15 @@ func (c *Capture) lastChance(l *layer) {
 // reviewWaiting asks again about flows that have gone quiet: what the
 // protocols have learnt from other flows may have settled them.
 func (c *Capture) reviewWaiting() {
+	reading := c.watch.At(c.now)
 	for _, l := range c.waiting { // an answer may have the layer above added
 		if l.probe == nil {
 			continue
 		}
-		switch age := c.now.Sub(l.probe.packets[0].Time); {
-		case age >= maxUndecided:
+		switch {
+		case reading-l.probe.began >= maxUndecided:
 			c.ask(l, true)
-		case age >= maxHold-timerStep && !l.probe.askedAgain:
+		case c.now.Sub(l.probe.packets[0].Time).Abs() >= maxHold-timerStep && !l.probe.askedAgain:
 			l.probe.askedAgain = true
 			c.ask(l, false)
 		}

@@ -210,6 +210,7 @@ func TestAMatchOnTheLobbysOwnPorts(t *testing.T) {
 	want := prototest.Run(t, analyze.Options{}, c).Summaries[0].Messages
 	for _, p := range c.Packets {
 		copy(p.Data[udpHeader:], []byte{0x1d, 0x2e, 0x1d, 0x2e})
+		clear(p.Data[udpHeader+6:][:2]) // the checksum
 	}
 	found := prototest.Run(t, analyze.Options{}, c)
 	if got := found.Summaries[0].Messages; got["lockstep"] != want["lockstep"] || got["lobby"] < want["lobby"]-1 {
