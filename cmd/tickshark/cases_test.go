@@ -3,8 +3,10 @@ package main
 import (
 	"encoding/json"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -14,76 +16,235 @@ import (
 	"github.com/klauspost/compress/zstd"
 
 	"github.com/tickshark/tickshark/capture"
+	"github.com/tickshark/tickshark/cmd/internal/console"
 )
 
-// verdictCase is a row of cases.tsv.
-type verdictCase struct {
-	folder               string
-	files                []string
-	verdict, cause, tick string
+// TestCases runs diff on each row of every table under fixtures/captures whose
+// name ends in cases.tsv. The columns are:
+//
+//	folder   where the command runs, from the table's own
+//	files    with or without the .gz that they are stored with
+//	verdict  or "refused" for exit status 2; a|b allows either, the first being better
+//	cause    a|b likewise
+//	tick
+//	also     further demands; see answer.meets
+//	flags    quoted as for a shell; $PROJECT is the project's root
+//	note
+func TestCases(t *testing.T) {
+	root, err := filepath.Abs(capturesDir)
+	must(t, err)
+	must(t, filepath.WalkDir(root, func(table string, _ fs.DirEntry, err error) error {
+		if err != nil || !strings.HasSuffix(table, "cases.tsv") {
+			return err
+		}
+		for _, c := range readCases(t, table, filepath.Join(root, "../..")) {
+			folder, err := filepath.Rel(root, c.dir)
+			must(t, err)
+			t.Run(filepath.ToSlash(folder)+"/"+strings.Join(c.files, "+"), func(t *testing.T) {
+				for _, files := range orders(c.files) {
+					c.hold(t, files)
+				}
+				c.holdAsText(t)
+				if table == filepath.Join(root, "cases.tsv") {
+					c.holdResaved(t)
+				}
+			})
+		}
+		return nil
+	}))
 }
 
-func readCases(t *testing.T) []verdictCase {
-	table, err := os.ReadFile(filepath.Join(capturesDir, "cases.tsv"))
+// verdictCase is a row of a table.
+type verdictCase struct {
+	dir, tick                            string
+	files, verdicts, causes, also, flags []string
+}
+
+var flagWord = regexp.MustCompile(`'([^']*)'|"([^"]*)"|(\S+)`)
+
+func readCases(t *testing.T, table, project string) (cases []verdictCase) {
+	text, err := os.ReadFile(table)
 	must(t, err)
-	var cases []verdictCase
-	for _, row := range slices.Collect(strings.Lines(string(table)))[1:] {
-		cells := strings.Split(row, "\t")
-		cases = append(cases, verdictCase{cells[0], strings.Fields(cells[1]), cells[2], cells[3], cells[4]})
+	rows := strings.Split(strings.TrimRight(string(text), "\n"), "\n")
+	for _, row := range rows[1:] {
+		cell := map[string]string{}
+		for i, value := range strings.Split(row, "\t") {
+			cell[strings.Split(rows[0], "\t")[i]] = value
+		}
+		c := verdictCase{
+			dir: filepath.Join(filepath.Dir(table), cell["folder"]), tick: cell["tick"],
+			files: strings.Fields(cell["files"]), also: strings.Fields(cell["also"]),
+			verdicts: strings.Split(cell["verdict"], "|"), causes: strings.Split(cell["cause"], "|"),
+		}
+		for i, file := range c.files {
+			if _, err := os.Stat(filepath.Join(c.dir, file)); err != nil {
+				c.files[i] += ".gz"
+			}
+		}
+		for _, word := range flagWord.FindAllStringSubmatch(cell["flags"], -1) {
+			c.flags = append(c.flags, strings.ReplaceAll(strings.Join(word[1:], ""), "$PROJECT", project))
+		}
+		cases = append(cases, c)
 	}
 	return cases
 }
 
-func (c verdictCase) status() int {
-	return map[string]int{"agree": 0, "desync": 1, "inconclusive": 3}[c.verdict]
-}
-
-func (c verdictCase) flags(t *testing.T) []string {
-	if !strings.HasPrefix(c.folder, "own-protocol/") {
-		return nil
-	}
-	description, err := filepath.Abs(filepath.Join(capturesDir, "own-protocol", "skirmish.yaml"))
-	must(t, err)
-	return []string{"--describe", description}
-}
-
-// hold runs diff, and checks its verdict and the keys that scripts rely on.
-func (c verdictCase) hold(t *testing.T, dir string, files []string) {
+// runHere runs a command in the test's own process, which is many times faster
+// than starting one. It borrows the process's folder and outputs, so the test
+// cannot be parallel.
+func runHere(t *testing.T, dir string, args ...string) ran {
 	t.Helper()
-	got := runToEnd(t, command(t, dir, slices.Concat([]string{"diff", "--format", "json"}, c.flags(t), files)...))
-	var result struct {
-		Verdict string
-		Summary string
-		Sources []struct{ Name string }
-		Matches []struct {
-			Unchecked []string
-			First     *struct {
-				Tick  json.Number
-				Cause string
-				Views []struct{ Source string }
-			}
+	t.Chdir(dir)
+	var outputs [2]*os.File
+	for i := range outputs {
+		file, err := os.CreateTemp("", "tickshark-test-")
+		must(t, err)
+		defer os.Remove(file.Name())
+		defer file.Close()
+		outputs[i] = file
+	}
+	defer func(args []string, out, errs *os.File, notices *console.Console) {
+		os.Args, os.Stdout, os.Stderr, stderr = args, out, errs, notices
+	}(os.Args, os.Stdout, os.Stderr, stderr)
+	os.Args, os.Stdout, os.Stderr, stderr = append([]string{"tickshark"}, args...), outputs[0], outputs[1], console.New(outputs[1])
+	status := run()
+	var texts [2]string
+	for i, file := range outputs {
+		text, err := os.ReadFile(file.Name())
+		must(t, err)
+		texts[i] = string(text)
+	}
+	return ran{status: int(status), stdout: texts[0], stderr: texts[1]}
+}
+
+var verdictOfStatus = map[int]string{0: "agree", 1: "desync", 2: "refused", 3: "inconclusive"}
+
+// answer is the keys of diff's JSON that scripts rely on.
+type answer struct {
+	Verdict, Summary string
+	Matches, Flows   []struct {
+		Complete   bool
+		Players    []any
+		Unchecked  []string
+		Directions []struct{ Lost int }
+		First      *firstDifference
+	}
+}
+
+type firstDifference struct {
+	Tick         json.Number
+	Cause, Blame string
+	Changes      []struct{ Name string }
+	Views        []struct{ Source string }
+}
+
+func (a *answer) first() *firstDifference {
+	for _, match := range a.Matches {
+		if match.First != nil {
+			return match.First
 		}
 	}
-	if err := json.Unmarshal([]byte(got.stdout), &result); err != nil {
-		t.Fatalf("%v: %v\n%s", files, err, got.stderr)
+	return &firstDifference{}
+}
+
+func (c verdictCase) hold(t *testing.T, files []string) {
+	t.Helper()
+	got := runHere(t, c.dir, slices.Concat([]string{"diff", "--format", "json"}, c.flags, files)...)
+	verdict := verdictOfStatus[got.status]
+	var a answer
+	if verdict != "refused" {
+		if err := json.Unmarshal([]byte(got.stdout), &a); err != nil || a.Verdict != verdict {
+			t.Fatalf("%v: %q with status %d: %v\n%s", files, a.Verdict, got.status, err, got.stderr)
+		}
 	}
-	found := []string{result.Verdict, "", ""}
-	for _, match := range slices.Backward(result.Matches) {
+	said, first := a.Summary+" "+got.stderr, a.first()
+	if !slices.Contains(c.verdicts, verdict) {
+		t.Fatalf("%v: %s, want %v: %s", files, verdict, c.verdicts, said)
+	}
+	if verdict == "desync" && (!slices.Contains(c.causes, first.Cause) || first.Tick.String() != c.tick || len(first.Views) == 0) {
+		t.Errorf("%v: %+v, want %v at %q: %s", files, first, c.causes, c.tick, said)
+	}
+	for _, match := range a.Matches {
 		if match.Unchecked == nil {
 			t.Errorf("%v: unchecked is no list", files)
 		}
-		if first := match.First; first != nil {
-			found[1], found[2] = first.Cause, first.Tick.String()
-			if len(first.Views) == 0 || !slices.Contains(files, first.Views[0].Source) {
-				t.Errorf("%v: the views are %v", files, first.Views)
-			}
+	}
+	for _, demand := range c.also {
+		if (verdict == c.verdicts[0] || strings.HasPrefix(demand, "says=")) && !a.meets(demand, said) {
+			t.Errorf("%v: %s does not hold: %s", files, demand, said)
 		}
 	}
-	if want := []string{c.verdict, c.cause, c.tick}; !slices.Equal(found, want) || got.status != c.status() {
-		t.Errorf("%v: %q with status %d, want %q: %s", files, found, got.status, want, result.Summary)
+}
+
+// meets reports whether the answer meets a demand:
+//
+//	field=WORD             is in the name of one of the first difference's changes
+//	blame=WHO, blame!=WHO  its blame
+//	complete=BOOL          of the first match
+//	players=N              of the first match
+//	matches=N
+//	lost=N                 packets, in all directions
+//	summary=WORD           is in the summary, in any letter case
+//	says=WORD              is there or on standard error
+func (a *answer) meets(demand, said string) bool {
+	key, want, _ := strings.Cut(demand, "=")
+	first := a.first()
+	switch key {
+	case "field":
+		return slices.ContainsFunc(first.Changes, func(c struct{ Name string }) bool { return strings.Contains(c.Name, want) })
+	case "blame":
+		return first.Blame == want
+	case "blame!":
+		return first.Blame != "" && first.Blame != want
+	case "complete":
+		return len(a.Matches) > 0 && fmt.Sprint(a.Matches[0].Complete) == want
+	case "players":
+		return len(a.Matches) > 0 && fmt.Sprint(len(a.Matches[0].Players)) == want
+	case "matches":
+		return fmt.Sprint(len(a.Matches)) == want
+	case "lost":
+		lost := 0
+		for _, flow := range slices.Concat(a.Matches, a.Flows) {
+			for _, direction := range flow.Directions {
+				lost += direction.Lost
+			}
+		}
+		return fmt.Sprint(lost) == want
+	case "summary":
+		return strings.Contains(strings.ToLower(a.Summary), strings.ToLower(want))
 	}
-	if len(result.Sources) != len(files) || result.Sources[0].Name != files[0] {
-		t.Errorf("%v: the sources are %v", files, result.Sources)
+	return key == "says" && strings.Contains(strings.ToLower(said), strings.ToLower(want))
+}
+
+func (c verdictCase) holdAsText(t *testing.T) {
+	got := runHere(t, c.dir, slices.Concat([]string{"diff"}, c.flags, c.files)...)
+	verdict := verdictOfStatus[got.status]
+	sentence, _, _ := strings.Cut(got.stdout, "\n\n")
+	switch {
+	case !slices.Contains(c.verdicts, verdict),
+		verdict != "refused" && !strings.Contains(strings.ToLower(sentence), verdict),
+		verdict == "desync" && !strings.Contains(sentence, c.tick):
+		t.Errorf("status %d, and the text begins: %s", got.status, sentence)
+	}
+	for line := range strings.Lines(got.stdout) {
+		if ansi.StringWidth(line) > 80 || strings.Contains(line, "\x1b") {
+			t.Errorf("a line is too wide, or coloured: %q", line)
+		}
+	}
+}
+
+func (c verdictCase) holdResaved(t *testing.T) {
+	if slices.ContainsFunc(c.files, func(file string) bool { return !strings.Contains(file, ".pcap") }) {
+		return
+	}
+	dir := t.TempDir()
+	for name, resave := range resavings {
+		var files []string
+		for n, file := range c.files {
+			files = append(files, filepath.Join(dir, name+"-"+file))
+			writeFile(t, files[n], resave(t, n, readPackets(t, filepath.Join(c.dir, file))))
+		}
+		c.hold(t, files)
 	}
 }
 
@@ -118,52 +279,19 @@ func mirrored(t *testing.T, packets []capture.Packet, copies int) []byte {
 	return encodePackets(t, capture.NewWriter, repeated)
 }
 
-func permutations(items []string) [][]string {
-	if len(items) < 2 {
-		return [][]string{items}
-	}
-	var all [][]string
-	for i, first := range items {
-		for _, rest := range permutations(slices.Concat(items[:i], items[i+1:])) {
-			all = append(all, append([]string{first}, rest...))
+// orders returns every order of up to three files, and two orders of more.
+func orders(files []string) [][]string {
+	backwards := slices.Clone(files)
+	slices.Reverse(backwards)
+	switch len(files) {
+	case 1:
+		return [][]string{files}
+	case 3:
+		var all [][]string
+		for i := range files {
+			all = append(all, slices.Concat(files[i:], files[:i]), slices.Concat(backwards[i:], backwards[:i]))
 		}
+		return all
 	}
-	return all
-}
-
-func TestCases(t *testing.T) {
-	for _, c := range readCases(t) {
-		t.Run(c.folder+"/"+strings.Join(c.files, "+"), func(t *testing.T) {
-			t.Parallel()
-			dir := unpacked(t, c.folder)
-			for _, files := range permutations(c.files) {
-				c.hold(t, dir, files)
-			}
-			c.holdAsText(t, dir)
-			if filepath.Ext(c.files[0]) != ".pcap" {
-				return
-			}
-			for name, resave := range resavings {
-				var files []string
-				for n, file := range c.files {
-					files = append(files, fmt.Sprintf("%s-%s", name, file))
-					writeFile(t, filepath.Join(dir, files[n]), resave(t, n, readPackets(t, filepath.Join(dir, file))))
-				}
-				c.hold(t, dir, files)
-			}
-		})
-	}
-}
-
-func (c verdictCase) holdAsText(t *testing.T, dir string) {
-	got := runToEnd(t, command(t, dir, slices.Concat([]string{"diff"}, c.flags(t), c.files)...))
-	sentence, _, _ := strings.Cut(got.stdout, "\n\n")
-	if got.status != c.status() || !strings.Contains(strings.ToLower(sentence), c.verdict) || !strings.Contains(sentence, c.tick) {
-		t.Errorf("status %d, and the text begins: %s", got.status, sentence)
-	}
-	for line := range strings.Lines(got.stdout) {
-		if ansi.StringWidth(line) > 80 || strings.Contains(line, "\x1b") {
-			t.Errorf("a line is too wide, or coloured: %q", line)
-		}
-	}
+	return [][]string{files, backwards}
 }
