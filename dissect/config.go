@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strconv"
 	"time"
+
+	"github.com/tickshark/tickshark/dissect/transport/keylog"
 )
 
 // Setting is something that a user can change with --set.
@@ -18,6 +20,7 @@ type Setting struct {
 type Config struct {
 	Settings    map[string]string // by full name
 	ShowSecrets bool
+	Keys        []*keylog.Log // for TLS; they may grow during a capture
 	// SeveralCaptures tells a CrossChecker to keep what it will need.
 	SeveralCaptures bool
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/tickshark/tickshark/cmd/internal/report"
 	"github.com/tickshark/tickshark/dissect/analyze"
 	"github.com/tickshark/tickshark/dissect/filter"
+	"github.com/tickshark/tickshark/dissect/transport/keylog"
 )
 
 // analysisFlags are the flags of every command that decodes packets.
@@ -21,6 +22,7 @@ type analysisFlags struct {
 	decodeAs     []string
 	settings     []string
 	descriptions []string
+	keyLogs      []string
 	showSecrets  bool
 }
 
@@ -30,6 +32,7 @@ func (f *analysisFlags) register(cmd *cobra.Command) {
 	flags.StringArrayVarP(&f.decodeAs, "decode-as", "d", nil, "decode a port by a `rule`: udp:7471=lockstep")
 	flags.StringArrayVar(&f.settings, "set", nil, "change a `setting`: board.encoding=raw")
 	f.registerDescribe(cmd)
+	flags.StringArrayVar(&f.keyLogs, "keylog", nil, "open TLS with the keys in an SSLKEYLOGFILE `file`")
 	flags.BoolVar(&f.showSecrets, "show-secrets", false, "do not mask passwords")
 	complete(cmd, "set", settingCompletions()...)
 }
@@ -68,9 +71,18 @@ func (f *analysisFlags) newJob() (*job.Job, error) {
 	if options.Protocols, err = loadDescriptions(f.descriptions); err != nil {
 		return nil, err
 	}
+	options.Keys = new(keylog.Log)
+	for _, file := range f.keyLogs {
+		if err := options.Keys.AddFile(file); err != nil {
+			return nil, fmt.Errorf("--keylog: %w", err)
+		}
+	}
 	j, err := job.New(options, stderr.Warn)
 	if err != nil {
 		return nil, err
+	}
+	for _, file := range f.keyLogs {
+		j.Protect(file)
 	}
 	j.Descriptions = f.descriptions
 	return j, nil

@@ -12,6 +12,7 @@ import (
 	"github.com/tickshark/tickshark/capture"
 	"github.com/tickshark/tickshark/dissect"
 	"github.com/tickshark/tickshark/dissect/desync"
+	"github.com/tickshark/tickshark/dissect/transport/keylog"
 )
 
 // AllSamples as [Options.KeepSamples] keeps everything, as a verdict needs.
@@ -26,6 +27,8 @@ type Options struct {
 	// DecodeAs forces a protocol on a port, as in "udp:7471=lockstep".
 	DecodeAs    []string
 	ShowSecrets bool
+	// Keys opens TLS in every capture. Those in a pcapng file serve that file.
+	Keys *keylog.Log
 	// OnlyLayers leaves out the built-in protocols that are not layers.
 	OnlyLayers bool
 	// ShowUnknown makes each packet that no protocol claims a message of the

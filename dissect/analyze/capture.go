@@ -12,6 +12,7 @@ import (
 	"github.com/tickshark/tickshark/capture"
 	"github.com/tickshark/tickshark/dissect"
 	"github.com/tickshark/tickshark/dissect/desync"
+	"github.com/tickshark/tickshark/dissect/transport/keylog"
 )
 
 // timerStep is how often timeouts are looked at. Steps fall on multiples of
@@ -48,6 +49,7 @@ type Capture struct {
 	decoder    *capture.Decoder
 	dissectors []dissect.Dissector // parallel to analysis.protocols
 	recorder   *desync.Recorder
+	keys       keylog.Log // those in the file itself
 
 	flows   flowTable
 	waiting []*layer // those with held packets, oldest first
@@ -86,6 +88,9 @@ func (a *Analysis) Capture(name string) (*Capture, error) {
 	c.decoder.OnPacket, c.decoder.OnDamaged = c.begin, c.damaged
 	c.decoder.OnLimit = func(text string) { c.notice(limitAlert, text) }
 	config := dissect.Config{Settings: a.options.Settings, ShowSecrets: a.options.ShowSecrets, SeveralCaptures: a.options.Sources > 1}
+	if config.Keys = []*keylog.Log{&c.keys}; a.options.Keys != nil {
+		config.Keys = append(config.Keys, a.options.Keys)
+	}
 	for i, p := range a.protocols {
 		d, err := p.New(&output{capture: c, protocol: a.infos[i].Name}, config)
 		if err != nil {
@@ -146,6 +151,9 @@ func (c *Capture) Dropped(packets int) {
 
 // Packet analyses the next packet.
 func (c *Capture) Packet(p *capture.Packet) {
+	if p.Secrets != nil {
+		c.keys.Add(p.Secrets)
+	}
 	if err := c.decoder.Decode(p); err != nil {
 		c.tally.undecodable++
 		c.noticeAt(p.Frame, p.Time, undecodableAlert, err.Error())

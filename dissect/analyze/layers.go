@@ -23,8 +23,10 @@ type layer struct {
 	// recognition, and rejections the number of failed attempts.
 	skip, rejections int
 	messages         int
-	// released is each side's latest packet so far. A message that waited for
-	// an earlier one is listed there, and not at the packet that brought it.
+	// A message that waited for an earlier one is listed at the packet that
+	// released it, and not at the one that brought it. latest holds that packet
+	// by side and channel, and released by side, for the last one delivered.
+	latest   [2][]dissect.Place
 	released [2]dissect.Place
 	unknown  *dissect.Flow // under which its unclaimed packets are shown
 }
@@ -64,21 +66,29 @@ func (c *Capture) take(l *layer, p *dissect.Packet) {
 
 func (l *layer) decode(p *dissect.Packet) {
 	if l.below != nil {
-		l.release(p.Place)
+		l.release(p)
 	}
 	l.decoder.Decode(p)
 }
 
-func (l *layer) release(at dissect.Place) {
-	if latest := &l.released[at.From]; at.Frame > latest.Frame {
-		*latest = at
+func (l *layer) release(p *dissect.Packet) {
+	if l.released[p.From] = p.Place; p.Delivery == dissect.Unsequenced {
+		return
+	}
+	for len(l.latest[p.From]) <= int(p.Channel) {
+		l.latest[p.From] = append(l.latest[p.From], dissect.Place{})
+	}
+	if latest := &l.latest[p.From][p.Channel]; p.Frame > latest.Frame {
+		*latest = p.Place
+	} else {
+		l.released[p.From] = *latest
 	}
 }
 
 // listed returns the place at which a message of this layer is listed.
 func (l *layer) listed(at dissect.Place) dissect.Place {
-	if latest := &l.released[at.From]; at.Frame < latest.Frame {
-		at.Frame, at.Time = latest.Frame, latest.Time
+	if released := &l.released[at.From]; at.Frame < released.Frame {
+		at.Frame, at.Time = released.Frame, released.Time
 	}
 	return at
 }
@@ -108,7 +118,7 @@ func (c *Capture) passOver(l *layer, p *dissect.Packet) {
 		c.showUnknown(l, p)
 		return
 	}
-	l.release(p.Place)
+	l.release(p)
 	p.Place = l.listed(p.Place)
 	p.Flow = &l.below.info
 	c.current = l.below

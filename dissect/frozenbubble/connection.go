@@ -37,9 +37,8 @@ type connection struct {
 
 // direction is one half of a connection.
 type direction struct {
-	frames *unframer // nil unless the connection is a WebSocket
-	lines  splitter
-	heard  bool
+	lines splitter
+	heard bool
 	// resuming means that the next line may lack its start.
 	resuming bool
 	// whole means that the capture has every game message sent this way.
@@ -57,15 +56,7 @@ func (c *connection) Decode(p *dissect.Packet) {
 	if p.Gap {
 		c.skip(p.From)
 	}
-	data := p.Data
-	if d.frames != nil {
-		var err error
-		if data, err = d.frames.unwrap(data, p.Gap); err != nil {
-			c.out.Malformed(p.Place, err)
-			defer c.skip(p.From)
-		}
-	}
-	for len(data) > 0 {
+	for data := p.Data; len(data) > 0; {
 		line, tooLong := d.lines.next(&data)
 		switch {
 		case tooLong:
@@ -134,9 +125,6 @@ func (c *connection) Close(capture.Time) {
 func (c *connection) Facts() (facts []string) {
 	if c.version != "" {
 		facts = append(facts, "version "+c.version)
-	}
-	if c.sides[0].frames != nil {
-		facts = append(facts, "WebSocket")
 	}
 	if c.self != 0 {
 		facts = append(facts, "plays as "+c.roster.name(c.self))

@@ -49,6 +49,7 @@ func (Protocol) Info() dissect.Info {
 	return dissect.Info{
 		Name: protocolName, Title: "Frozen Bubble 2",
 		Transports: []capture.Transport{capture.TCP, capture.UDP},
+		Over:       []dissect.Layer{dissect.WebSocket},
 		Kinds:      append(kinds, kindUnknown),
 		Fields:     fieldInfos(),
 		Alerts: []dissect.AlertType{

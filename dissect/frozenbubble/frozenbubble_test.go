@@ -373,7 +373,7 @@ func TestOtherTextIsNotClaimed(t *testing.T) {
 		slices.Repeat([]string{"start", ">stop", "in", ">up", "\ttext"}, 10),
 	} {
 		for start := range 3 {
-			if found := run(t, conversation(lines...).Keep(func(i int) bool { return i >= start })); len(found.Messages) > 0 {
+			if found := run(t, conversation(lines...).Keep(func(i int) bool { return i >= start })); found.Summaries[0].Messages["frozenbubble"] > 0 {
 				t.Errorf("%q is claimed", lines)
 			}
 		}

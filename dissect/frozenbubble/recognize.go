@@ -26,6 +26,9 @@ func (*dissector) Recognize(p dissect.Probe) dissect.Recognition {
 		}
 		return dissect.Yes
 	}
+	if first := p.Packets[0].Data; !p.Flow.IsStream() && !isLobbyLine(first) && bytes.IndexByte(first, '\n') < 0 {
+		return dissect.No // a WebSocket message holds whole lines
+	}
 	s := surveyOf(p)
 	switch {
 	case s.tagged:
@@ -44,11 +47,7 @@ func (d *dissector) Open(p dissect.Probe) dissect.Decoder {
 		return discovery{d}
 	}
 	s := surveyOf(p)
-	c := &connection{dissector: d, flow: p.Flow, server: s.server, ids: s.ids}
-	if s.webSocket {
-		c.sides[c.server].frames, c.sides[c.server.Other()].frames = &unframer{}, &unframer{masked: true}
-	}
-	return c
+	return &connection{dissector: d, flow: p.Flow, server: s.server, ids: s.ids}
 }
 
 // survey is what the first payloads of a TCP flow show.
@@ -56,7 +55,6 @@ type survey struct {
 	tagged      bool // a lobby line
 	foreign     bool // something that is no part of the protocol
 	evidence    int
-	webSocket   bool
 	server      dissect.Side
 	serverKnown bool
 	ids         idSet
@@ -69,19 +67,10 @@ func surveyOf(p dissect.Probe) (s survey) {
 	}
 	s.serverKnown = p.Flow.Ends[s.server].Port() == usualPort
 	var sides [2]direction
-	if first := &p.Packets[0]; !first.Gap && opensWebSocket(first.Data) {
-		s.webSocket = true
-		s.setServer(first.From.Other())
-		sides[s.server].frames, sides[first.From].frames = &unframer{}, &unframer{masked: true}
-	}
 	for i := 0; i < len(p.Packets) && !s.tagged && !s.foreign; i++ {
 		s.read(&p.Packets[i], &sides[p.Packets[i].From])
 	}
 	return s
-}
-
-func opensWebSocket(data []byte) bool {
-	return bytes.HasPrefix(data, []byte("GET ")) && strings.Contains(strings.ToLower(string(data)), "websocket")
 }
 
 func (s *survey) setServer(side dissect.Side) { s.server, s.serverKnown = side, true }
@@ -91,11 +80,6 @@ func (s *survey) read(p *dissect.Packet, d *direction) {
 	if p.Gap {
 		d.lines.reset()
 		d.resuming = true
-	}
-	if d.frames != nil {
-		var err error
-		data, err = d.frames.unwrap(data, p.Gap)
-		s.foreign = err != nil
 	}
 	for len(data) > 0 && !s.tagged && !s.foreign {
 		line, tooLong := d.lines.next(&data)

@@ -1,0 +1,61 @@
+package websocket
+
+import (
+	"bufio"
+	"bytes"
+	"net/textproto"
+	"strings"
+)
+
+// maxHandshake bounds an HTTP request or response, without its body.
+const maxHandshake = 64 << 10
+
+var handshakeEnd = []byte("\r\n\r\n")
+
+// mayBeHTTP reports whether data starts like an upgrade's request or response.
+func mayBeHTTP(data []byte) bool {
+	for _, start := range []string{"GET ", "HTTP/1."} {
+		if size := min(len(data), len(start)); size > 0 && string(data[:size]) == start[:size] {
+			return true
+		}
+	}
+	return false
+}
+
+// handshake is one side's half of the upgrade. Its other headers and its query
+// may hold credentials, and are not kept.
+type handshake struct {
+	isRequest, isUpgrade bool
+	path, status         string
+	extensions           string
+}
+
+func parseHandshake(data []byte) (h handshake) {
+	r := textproto.NewReader(bufio.NewReader(bytes.NewReader(data)))
+	first, _ := r.ReadLine()
+	headers, _ := r.ReadMIMEHeader() // those before a bad line will do
+	method, rest, _ := strings.Cut(first, " ")
+	if h.isRequest = method == "GET"; h.isRequest {
+		h.path, _, _ = strings.Cut(rest, " ")
+		h.path, _, _ = strings.Cut(h.path, "?")
+		h.isUpgrade = strings.EqualFold(headers.Get("Upgrade"), "websocket")
+		return h
+	}
+	h.status = rest
+	h.isUpgrade = strings.HasPrefix(rest, "101") && !strings.EqualFold(headers.Get("Upgrade"), "h2c")
+	h.extensions = strings.ToLower(strings.Join(headers.Values("Sec-WebSocket-Extensions"), ","))
+	return h
+}
+
+// mayDeflate is also true where the response is not in the capture.
+func (h *handshake) mayDeflate() bool {
+	return h.status == "" || strings.Contains(h.extensions, "permessage-deflate")
+}
+
+// keepsHistory reports whether a side's messages may refer to its earlier ones.
+func (h *handshake) keepsHistory(isClient bool) bool {
+	if isClient {
+		return !strings.Contains(h.extensions, "client_no_context_takeover")
+	}
+	return !strings.Contains(h.extensions, "server_no_context_takeover")
+}
