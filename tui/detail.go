@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/tickshark/tickshark/capture"
 	"github.com/tickshark/tickshark/dissect"
@@ -26,8 +27,8 @@ type detail struct {
 	alerts []span
 	roots  []root
 	lines  []treeLine
-	// isMarked, if set, picks the fields to point at. Only their branches start open.
-	isMarked func(*dissect.Field) bool
+	// marked, if set, has the paths of the fields to point at. Only their branches start open.
+	marked map[string]bool
 }
 
 type detailKey struct {
@@ -53,14 +54,14 @@ type treeLine struct {
 	isOpen        bool
 }
 
-func (d *detail) load(s *scene, r *history.Row, isMarked func(*dissect.Field) bool) {
+func (d *detail) load(s *scene, r *history.Row, marked map[string]bool) {
 	d.alerts = d.alerts[:0]
-	if f := s.provedBy(r); f != nil && isMarked == nil {
+	if f := s.provedBy(r); f != nil && marked == nil {
 		d.alerts = append(d.alerts, span{"≠ " + f.text, bad})
 	}
 	for i := range r.Alerts {
 		a := &r.Alerts[i]
-		if gravity := history.GravityOf(a); isMarked == nil && (gravity != history.Desync || s.provedBy(r) == nil) {
+		if gravity := history.GravityOf(a); marked == nil && (gravity != history.Desync || s.provedBy(r) == nil) {
 			d.alerts = append(d.alerts, span{marks[gravity].symbol + " " + a.Code + ": " + a.Text, marks[min(gravity, history.Error)].style})
 		}
 	}
@@ -69,7 +70,7 @@ func (d *detail) load(s *scene, r *history.Row, isMarked func(*dissect.Field) bo
 	if key == d.loaded {
 		return
 	}
-	d.loaded, d.isMarked, d.roots = key, isMarked, nil
+	d.loaded, d.marked, d.roots = key, marked, nil
 	if r.IsMessage() {
 		for _, f := range r.Message.Fields() {
 			d.roots = append(d.roots, root{Field: f, data: r.Message.Data})
@@ -117,31 +118,30 @@ func (d *detail) add(line treeLine) {
 	isOpen, isChosen := d.isOpen[line.path]
 	switch {
 	case isChosen:
-	case d.isMarked != nil:
-		isOpen = hasField(children, d.isMarked)
+	case d.marked != nil:
+		for path := range d.marked {
+			isOpen = isOpen || strings.HasPrefix(path, line.path+".")
+		}
 	default:
 		isOpen = !line.root.isHeader && line.depth < openDepth && len(children) <= openChildren
 	}
 	line.isOpen = isOpen && len(children) > 0
 	d.lines = append(d.lines, line)
 	for i := 0; line.isOpen && i < len(children); i++ {
-		name := children[i].Name
-		if name == "" {
-			name = "[" + strconv.Itoa(i) + "]"
-		}
+		name := nameInTree(&children[i], i)
 		d.add(treeLine{field: &children[i], parent: line.field, root: line.root, name: name, path: line.path + "." + name, depth: line.depth + 1})
 	}
 }
 
-// hasField looks at every depth.
-func hasField(fields []dissect.Field, isWanted func(*dissect.Field) bool) bool {
-	for i := range fields {
-		if isWanted(&fields[i]) || hasField(fields[i].Children, isWanted) {
-			return true
-		}
+// nameInTree numbers the items of a list.
+func nameInTree(f *dissect.Field, index int) string {
+	if f.Name == "" {
+		return "[" + strconv.Itoa(index) + "]"
 	}
-	return false
+	return f.Name
 }
+
+func (d *detail) isMarked(line *treeLine) bool { return !line.root.isHeader && d.marked[line.path] }
 
 // isAtRoot reports whether there is nothing left to close.
 func (d *detail) isAtRoot() bool {
@@ -188,7 +188,7 @@ func (d *detail) drawTree(a screen.Area, hasFocus bool) {
 	from, to := d.window(len(d.lines), a.H)
 	for y := range to - from {
 		line := &d.lines[from+y]
-		drawField(a.Line(y), line, d.isMarked != nil && !line.root.isHeader && d.isMarked(line.field))
+		drawField(a.Line(y), line, d.isMarked(line))
 	}
 	if hasFocus {
 		d.highlight(a, selected)

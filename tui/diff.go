@@ -22,6 +22,7 @@ type diffPane struct {
 	isChosen bool
 
 	notesPage  page
+	peersPage  peersPage
 	lines      []fold.Line
 	linesOf    *desync.Lane
 	isUnfolded bool
@@ -31,7 +32,13 @@ type diffPane struct {
 	synced  cursor // where the shared cursor was when the selection last agreed with it
 }
 
-// matchLane is a lane, or with none the page of notes on a match.
+// The indexes of a match's pages that are no lanes.
+const (
+	notesIndex = -1 // as for a difference that no lane shows
+	peersIndex = -2
+)
+
+// matchLane is a lane, or with none another page of a match.
 type matchLane struct {
 	match *desync.Match
 	lane  *desync.Lane
@@ -39,10 +46,21 @@ type matchLane struct {
 }
 
 func (l matchLane) title() string {
-	if l.lane == nil {
+	switch l.index {
+	case notesIndex:
 		return "notes and network"
+	case peersIndex:
+		return "ticks by peers"
 	}
 	return l.lane.Title
+}
+
+// pageOf returns the index of the page that shows a difference best.
+func pageOf(d *desync.Difference) int {
+	if d.Peers != nil {
+		return peersIndex
+	}
+	return d.Lane
 }
 
 func (p *diffPane) hints() []hint {
@@ -69,16 +87,20 @@ func (p *diffPane) takeResult() {
 	p.result, p.lanes, p.chosen = p.Result, nil, 0
 	for i := range p.result.Matches {
 		m := &p.result.Matches[i]
+		if len(m.Differences) > 0 && m.Differences[0].Peers != nil {
+			p.lanes = append(p.lanes, matchLane{m, nil, peersIndex})
+		}
 		for k := range m.Lanes {
 			p.lanes = append(p.lanes, matchLane{m, &m.Lanes[k], k})
 		}
-		p.lanes = append(p.lanes, matchLane{m, nil, -1})
+		p.lanes = append(p.lanes, matchLane{m, nil, notesIndex})
 	}
 	switch {
 	case old.match != nil && (p.isChosen || wasDesync):
 		p.chosen = max(slices.IndexFunc(p.lanes, func(l matchLane) bool { return l.title() == old.title() }), 0)
 	case len(p.lanes) > 0 && len(p.lanes[0].match.Differences) > 0 && p.cursor.jumps == 0:
-		p.goToDifference(p.lanes[0].match, &p.lanes[0].match.Differences[0])
+		first := &p.lanes[0].match.Differences[0]
+		p.goToDifference(p.lanes[0].match, first, pageOf(first))
 	default:
 		p.chooseLaneAtCursor()
 	}
@@ -87,7 +109,7 @@ func (p *diffPane) takeResult() {
 // chooseLaneAtCursor prefers the difference that the cursor is on, and then the first.
 func (p *diffPane) chooseLaneAtCursor() {
 	for i, l := range slices.Backward(p.lanes) {
-		if ds := l.match.Differences; len(ds) > 0 && ds[0].Lane == l.index {
+		if ds := l.match.Differences; len(ds) > 0 && pageOf(&ds[0]) == l.index {
 			p.chosen = i
 		}
 	}
@@ -97,15 +119,15 @@ func (p *diffPane) chooseLaneAtCursor() {
 	}
 	for i, l := range p.lanes {
 		for k := range l.match.Differences {
-			if d := &l.match.Differences[k]; d.Lane == l.index && p.provedBy(&row).tick == &d.Tick {
+			if d := &l.match.Differences[k]; pageOf(d) == l.index && p.provedBy(&row).tick == &d.Tick {
 				p.chosen, p.pending = i, func(r desync.Row) bool { return r.Tick >= d.Tick }
 			}
 		}
 	}
 }
 
-func (p *diffPane) goToDifference(m *desync.Match, d *desync.Difference) {
-	if at := slices.IndexFunc(p.lanes, func(l matchLane) bool { return l.match == m && l.index == d.Lane }); at >= 0 {
+func (p *diffPane) goToDifference(m *desync.Match, d *desync.Difference, page int) {
+	if at := slices.IndexFunc(p.lanes, func(l matchLane) bool { return l.match == m && l.index == page }); at >= 0 {
 		p.chosen, p.pending = at, func(r desync.Row) bool { return r.Tick >= d.Tick }
 	}
 }
@@ -124,8 +146,14 @@ func (p *diffPane) act(a action) bool {
 	case previousMark:
 		p.stepDifference(history.Backward)
 	default:
-		if l := p.lanes[p.chosen]; l.lane == nil {
+		switch l := p.lanes[p.chosen]; {
+		case l.index == notesIndex:
 			return p.notesPage.scroll(a)
+		case l.index == peersIndex && a == open:
+			p.reveal(p.findingOfDifference(l.match, &l.match.Differences[0]))
+			return true
+		case l.index == peersIndex:
+			return p.peersPage.move(a)
 		}
 		return len(p.lines) > 0 && p.actOnLines(a)
 	}
@@ -186,7 +214,7 @@ func (p *diffPane) stepDifference(d history.Direction) {
 			slices.Reverse(differences)
 		}
 		if k := slices.IndexFunc(differences, func(d desync.Difference) bool { return d.Lane == l.index && d.Lane >= 0 }); k >= 0 {
-			p.goToDifference(l.match, &differences[k])
+			p.goToDifference(l.match, &differences[k], l.index)
 			p.isChosen = true
 			return
 		}
@@ -197,7 +225,11 @@ func (p *diffPane) stepDifference(d history.Direction) {
 // leadCursor takes the shared cursor to the selected row.
 func (p *diffPane) leadCursor() {
 	row := p.lines[p.selected].First
-	if held, ok := p.place(&finding{views: []desync.View{row.Right(), row.Left()}}); ok {
+	f := &finding{views: []desync.View{row.Right(), row.Left()}}
+	if row.Status == desync.Differs { // where its mark is
+		f = p.findingOf(row)
+	}
+	if held, ok := p.place(f); ok {
 		p.jump(held.Pos)
 	}
 	p.synced = p.cursor

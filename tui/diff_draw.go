@@ -25,7 +25,8 @@ func (p *diffPane) draw(a screen.Area) {
 		return
 	}
 	if p.takeResult(); len(p.lanes) == 0 {
-		explain(a, verdictLooks[p.Result.Verdict].text, p.brief(p.Result.Summary)+" A verdict needs a match in a protocol with inputs or checksums, best captured at each peer.")
+		explain(a, verdictLooks[p.Result.Verdict].text, p.brief(strings.Join(slices.Concat([]string{p.Result.Summary}, doubtSentences(p.Result.Doubts)), " "))+
+			" A verdict needs a match in a protocol with inputs or checksums, best captured at each peer.")
 		return
 	}
 	if p.cursor.jumps != p.synced.jumps && p.synced != (cursor{}) {
@@ -35,14 +36,32 @@ func (p *diffPane) draw(a screen.Area) {
 	}
 	l := p.lanes[p.chosen]
 	a = p.drawVerdict(a, l.match)
-	notes := p.notes(l.match)
 	if l.lane == nil {
 		p.lines, p.linesOf, p.pending, p.wantedTick = nil, nil, nil, nil
-		p.notesPage.draw(rule(a, p.laneTitle(l.title())).Inset(1), notes)
-		return
 	}
-	p.keepLoaded(l.lane)
-	a = rule(a, p.laneTitle(p.brief(l.lane.Title)))
+	switch l.index {
+	case notesIndex:
+		p.notesPage.draw(rule(a, p.laneTitle(l.title())).Inset(1), slices.Concat([]span{p.advice(l.match)}, p.notes(l.match)))
+	case peersIndex:
+		first := &l.match.Differences[0]
+		title, a := a.SplitTop(1)
+		table, rest := a.SplitTop(p.roomForTable(a, l.match, p.peersPage.height(first)))
+		rule(title, p.laneTitle(l.title()+p.peersPage.draw(table, first, p.brief)))
+		p.drawFooter(rest, l.match, nil)
+	default:
+		p.keepLoaded(l.lane)
+		p.drawLane(rule(a, p.laneTitle(p.brief(l.lane.Title))), l)
+	}
+}
+
+func doubtSentences(phrases []string) (sentences []string) {
+	for _, phrase := range phrases {
+		sentences = append(sentences, "Doubt: "+strings.TrimSuffix(phrase, ".")+".")
+	}
+	return sentences
+}
+
+func (p *diffPane) drawLane(a screen.Area, l matchLane) {
 	if p.linesOf == nil || p.linesOf.Title != l.lane.Title {
 		p.lines = nil
 		explain(a, "Aligning…", "")
@@ -51,17 +70,40 @@ func (p *diffPane) draw(a screen.Area) {
 	if p.cursor != p.synced && len(p.lines) > 0 && !p.isLoading {
 		p.followCursor()
 	}
-	ticks, rest := a.SplitTop(min(len(p.lines)+headingRows, a.H-min(len(wrap(notes, a.W-2))+1, a.H/3)))
+	ticks, rest := a.SplitTop(p.roomForTable(a, l.match, len(p.lines)+headingRows))
+	var inFull []span
 	if isCut := p.drawLines(ticks, l.lane); isCut && p.lines[p.selected].Count == 1 {
 		row := p.lines[p.selected].First
-		notes = slices.Insert(notes, 0, span{string(row.Left().Role) + ": " + row.Left().Value, strong},
-			span{string(row.Right().Role) + ": " + row.Right().Value, strong}, span{describeChanges(row.Changes()), rowLooks[row.Status].style})
+		inFull = []span{
+			{string(row.Left().Role) + ": " + row.Left().Value, strong},
+			{string(row.Right().Role) + ": " + row.Right().Value, strong},
+			{describeChanges(row.Changes()), rowLooks[row.Status].style},
+		}
 	}
-	title := ""
-	if len(wrap(notes, a.W-2)) >= rest.H {
-		title = "more on the match's last page"
+	p.drawFooter(rest, l.match, inFull)
+}
+
+// roomForTable leaves the advice all the lines that it needs, and the notes some.
+func (p *diffPane) roomForTable(a screen.Area, m *desync.Match, wanted int) int {
+	const leastTable, linesOfNotes = headingRows + 1, 3
+	advice, notes := len(wrap([]span{p.advice(m)}, a.W-2)), len(wrap(p.notes(m), a.W-2))
+	footer := 1 + max(advice, min(advice+notes, advice+linesOfNotes, a.H/2), min(advice+notes, a.H/3))
+	return min(wanted, max(a.H-footer, leastTable))
+}
+
+// drawFooter draws the advice, and then as many whole paragraphs as fit.
+func (p *diffPane) drawFooter(a screen.Area, m *desync.Match, inFull []span) {
+	title, paragraphs := "", slices.Concat([]span{p.advice(m)}, inFull, p.notes(m))
+	lines := wrap(paragraphs[:1], a.W-2)
+	for _, paragraph := range paragraphs[1:] {
+		more := wrap([]span{paragraph}, a.W-2)
+		if len(lines)+len(more) >= a.H {
+			title = "more on the match's last page"
+			break
+		}
+		lines = append(lines, more...)
 	}
-	drawNotes(rule(rest, title).Inset(1), notes)
+	drawNotes(rule(a, title).Inset(1), lines)
 }
 
 func (p *diffPane) laneTitle(title string) string {
@@ -72,7 +114,7 @@ func (p *diffPane) laneTitle(title string) string {
 }
 
 func (p *diffPane) drawVerdict(a screen.Area, m *desync.Match) (rest screen.Area) {
-	top, look := a.Sub(1, 0, a.W-2, a.H/3), verdictLooks[m.Verdict]
+	top, look := a.Sub(1, 0, a.W-2, a.H/2), verdictLooks[m.Verdict]
 	x := drawSpans(top, 0, 0, look, span{"  " + m.Protocol, strong}, span{fmt.Sprintf(": %s and %s compared", counted(m.Inputs, "input"), counted(m.States, "checksum")), faint})
 	if p.config.IsStream && !p.IsDone {
 		x = top.Text(x, 0, faint, " so far")
@@ -80,13 +122,26 @@ func (p *diffPane) drawVerdict(a screen.Area, m *desync.Match) (rest screen.Area
 	if m.Verdict != p.Result.Verdict {
 		drawSpans(top, x, 0, span{"; all matches: ", faint}, verdictLooks[p.Result.Verdict])
 	}
-	_, rest = a.SplitTop(min(top.Paragraph(1, plain, p.brief(m.Summary)), top.H))
+	y := top.Paragraph(1, plain, p.brief(m.Summary))
+	var facts []string
+	for _, fact := range m.Standing() {
+		facts = append(facts, fact.Label+": "+p.brief(fact.Text)+".")
+	}
+	if len(facts) > 0 {
+		y = top.Paragraph(y, strong, strings.Join(facts, " "))
+	}
+	_, rest = a.SplitTop(min(y, top.H))
 	return rest
 }
 
+func (p *diffPane) advice(m *desync.Match) span { return span{p.brief(m.Advice), plain} }
+
 // notes are the rest of what the comparison says about a match.
 func (p *diffPane) notes(m *desync.Match) []span {
-	notes := []span{{m.Advice, plain}}
+	var notes []span
+	for _, text := range doubtSentences(slices.Concat(p.Result.Doubts, m.Doubts)) {
+		notes = append(notes, span{text, warning})
+	}
 	for _, text := range m.Warnings {
 		notes = append(notes, span{"! " + text, warning})
 	}
@@ -117,13 +172,12 @@ const headingRows = 2
 
 // headings gives a side's title two rows, as in "sent" over "a.pcap", so that
 // short values leave room for what differs.
-func (p *diffPane) headings(title string, v desync.View, width int) (upper, lower []span) {
-	role, source, _ := strings.Cut(strings.TrimSuffix(p.brief(title), ")"), " (")
+func (p *diffPane) headings(c desync.Column, width int) (upper, lower []span) {
 	where := "Frame"
-	if v.Source != "" && p.History.Source(v.Source) == nil {
+	if c.Source != "" && p.History.Source(c.Source) == nil {
 		where = "Row" // of a log
 	}
-	return []span{{shorten(role, width), strong}, {}}, []span{{shorten(source, width), faint}, {where, faint}}
+	return []span{{shorten(p.brief(c.Title), width), strong}, {}}, []span{{shorten(p.brief(c.Aside()), width), faint}, {where, faint}}
 }
 
 // drawLines reports whether any value or change was too wide for its column.
@@ -133,8 +187,13 @@ func (p *diffPane) drawLines(a screen.Area, lane *desync.Lane) (isCut bool) {
 		return false
 	}
 	valueWidth := max(min((a.W-36)/2-a.W/20, (a.W-2)/3), 8)
-	leftUpper, leftLower := p.headings(lane.Left, p.lines[from].First.Left(), valueWidth)
-	rightUpper, rightLower := p.headings(lane.Right, p.lines[from].First.Right(), valueWidth)
+	var rows []desync.Row
+	for _, line := range p.lines[from:to] {
+		rows = append(rows, line.First)
+	}
+	left, right := lane.Columns(rows)
+	leftUpper, leftLower := p.headings(left, valueWidth)
+	rightUpper, rightLower := p.headings(right, valueWidth)
 	blank := []span{{}}
 	table := [][]span{
 		slices.Concat(blank, leftUpper, blank, rightUpper, blank),
@@ -149,15 +208,19 @@ func (p *diffPane) drawLines(a screen.Area, lane *desync.Lane) (isCut bool) {
 		if line.First.Status == desync.Differs || line.First.Status == desync.Harmless {
 			style = look.style
 		}
-		side := func(v desync.View) []span {
+		side := func(v desync.View, column desync.Column) []span {
 			if v.Frame == 0 {
 				return []span{{cmp.Or(v.Value, "-"), style}, {}}
 			}
 			isCut = isCut || screen.Width(v.Value) > valueWidth
-			return []span{{screen.Cut(v.Value, valueWidth), style}, {strconv.Itoa(v.Frame), faint}}
+			frame := strconv.Itoa(v.Frame)
+			if v.Source != column.Source {
+				frame += " in " + p.sourceName(v.Source)
+			}
+			return []span{{screen.Cut(v.Value, valueWidth), style}, {frame, faint}}
 		}
-		table = append(table, slices.Concat([]span{{strconv.FormatInt(line.First.Tick, 10), style}}, side(line.First.Left()),
-			[]span{{look.symbol, look.style}}, side(line.First.Right()), []span{{describeChanges(line.First.Changes()), style}}))
+		table = append(table, slices.Concat([]span{{strconv.FormatInt(line.First.Tick, 10), style}}, side(line.First.Left(), left),
+			[]span{{look.symbol, look.style}}, side(line.First.Right(), right), []span{{describeChanges(line.First.Changes()), style}}))
 	}
 	isCut = drawTable(a.Inset(1), table, 1+a.W/120, 0, 2, 5) || isCut
 	_, a = a.SplitTop(headingRows)

@@ -7,15 +7,14 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/tickshark/tickshark/dissect"
 	"github.com/tickshark/tickshark/dissect/desync"
 	"github.com/tickshark/tickshark/tui/internal/history"
 	"github.com/tickshark/tickshark/tui/internal/screen"
 )
 
 const (
-	leastEvidenceWidth = 39
-	longestCompared    = 1500 // bytes of a message whose fields are compared each with each
+	leastEvidenceWidth  = 39
+	leastEvidenceHeight = 11 // of the packets, beside the advice
 )
 
 // evidencePane puts the packets of a finding side by side.
@@ -92,7 +91,7 @@ func (p *evidencePane) draw(a screen.Area) {
 		y = top.Paragraph(y, plain, "Differs: "+describeChanges(f.changes))
 	}
 	_, a = a.SplitTop(min(y, top.H))
-	if lines := len(screen.Wrap(f.advice, a.W-2)); lines > 0 && a.H-lines > 16 {
+	if lines := len(screen.Wrap(f.advice, a.W-2)); lines > 0 && a.H-lines > leastEvidenceHeight {
 		var advice screen.Area
 		a, advice = a.SplitTop(a.H - lines - 1)
 		rule(advice, "what to do next").Inset(1).Paragraph(0, plain, f.advice)
@@ -139,7 +138,7 @@ func (p *evidencePane) drawView(a screen.Area, i int, isNumbered bool) {
 
 	if d.loaded.Pos != row.Pos || d.loaded.history != p.History {
 		d.load(p.scene, &row, p.marker(i, &row))
-		d.selected = max(slices.IndexFunc(d.lines, func(l treeLine) bool { return !l.root.isHeader && d.isMarked(l.field) }), 0)
+		d.selected = max(slices.IndexFunc(d.lines, func(l treeLine) bool { return d.isMarked(&l) }), 0)
 	}
 	perLine := bytesPerLine(head.W)
 	tree, bytes := a.SplitTop(min(len(d.lines), a.H-1-clamp((len(d.roots[0].data)+perLine-1)/perLine, 1, a.H/4)))
@@ -160,52 +159,6 @@ func (p *evidencePane) whyNoPacket(v desync.View) string {
 		return fmt.Sprintf("Row %d of the log %s.", v.Frame, p.sourceName(v.Source))
 	}
 	return fmt.Sprintf("Frame %d of %s has been let go to stay within memory.", v.Frame, p.sourceName(v.Source))
-}
-
-// marker picks the fields to point at in view i: those that hold its value. If
-// the value is encoded, it picks those that differ from the other copy of the message.
-func (p *evidencePane) marker(i int, row *history.Row) func(*dissect.Field) bool {
-	holdsValue, views := p.valueMarker(i), p.evidence.views
-	if !row.IsMessage() {
-		return holdsValue
-	}
-	own := row.Message.Fields()
-	holders := slices.DeleteFunc(slices.Clone(own), func(f dissect.Field) bool { return !holdsValue(&f) })
-	if len(holders) > 1 && valueOf(&holders[0]) == valueOf(&holders[1]) {
-		return func(*dissect.Field) bool { return false } // one of them holds it by chance
-	}
-	k := slices.IndexFunc(views, func(v desync.View) bool { return v.Value != views[i].Value })
-	if k < 0 || hasField(own, holdsValue) {
-		return holdsValue
-	}
-	other, ok := p.rowOf(views[k])
-	if m, o := &row.Message, &other.Message; !ok || !other.IsMessage() || m.Kind != o.Kind || m.Tick != o.Tick || m.Src() != o.Src() || len(m.Data) > longestCompared {
-		return holdsValue
-	}
-	theirs := other.Message.Fields()
-	return func(f *dissect.Field) bool {
-		return f.Value != nil && f.Bits > 0 && !hasField(theirs, func(g *dissect.Field) bool { return g.Name == f.Name && valueOf(g) == valueOf(f) })
-	}
-}
-
-// valueMarker picks the fields that hold the value of view i, or a part that differs.
-func (p *evidencePane) valueMarker(i int) func(*dissect.Field) bool {
-	f := p.evidence
-	value, isAsSent := f.views[i].Value, f.views[i].Value == f.views[0].Value
-	return func(field *dissect.Field) bool {
-		if n, ok := field.Value.(uint64); ok && value == fmt.Sprintf("0x%0*x", field.Bits/4, n) {
-			return true
-		}
-		return field.Value != nil && slices.ContainsFunc(f.changes, func(c desync.Change) bool {
-			text := c.To
-			if isAsSent {
-				text = c.From
-			}
-			_, isFlag := field.Value.(bool) // which is too likely to agree by chance
-			figure, _, _ := strings.Cut(text, " ")
-			return !isFlag && strings.EqualFold(c.Name, field.Name) && (figure == fmt.Sprint(field.Value) || text == field.Note)
-		})
-	}
 }
 
 func describeChanges(changes []desync.Change) string {

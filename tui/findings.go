@@ -97,7 +97,9 @@ func (s *scene) differenceGroups() []findingGroup {
 				f := s.findingOfDifference(m, &m.Differences[k])
 				g.differences = append(g.differences, f)
 				for _, v := range f.views {
-					s.proofs[frameName{v.Source, v.Frame}] = f
+					if name := (frameName{v.Source, v.Frame}); s.proofs[name] == nil { // one packet can carry several
+						s.proofs[name] = f
+					}
 				}
 			} else {
 				g.unlisted++
@@ -123,25 +125,55 @@ func (s *scene) provedBy(r *history.Row) *finding {
 func (s *scene) alertGroups() []findingGroup {
 	groups := slices.Clone(s.differenceGroups())
 	for _, raised := range s.History.Alerts {
-		at := slices.IndexFunc(groups, func(g findingGroup) bool { return g.code == raised.Code })
-		if at < 0 {
-			groups = append(groups, findingGroup{code: raised.Code, gravity: raised.Gravity, alerts: raised.Alerts, unlisted: raised.Count - len(raised.Alerts)})
-			continue
+		g := findingGroup{code: raised.Code, gravity: raised.Gravity, alerts: raised.Alerts, unlisted: raised.Count - len(raised.Alerts)}
+		if g.gravity == history.Desync && len(s.grouped) > 0 {
+			g.alerts = slices.DeleteFunc(slices.Clone(g.alerts), func(a dissect.Alert) bool { return s.givesWay(&a) })
 		}
-		if g := &groups[at]; s.config.IsStream { // whose comparison may have moved on
-			g.alerts = slices.DeleteFunc(slices.Clone(raised.Alerts), func(a dissect.Alert) bool { return isAmong(&a, g.differences) })
+		if at := slices.IndexFunc(groups, func(g findingGroup) bool { return g.code == raised.Code }); at >= 0 {
+			groups[at].alerts = g.alerts
+		} else if len(g.alerts) > 0 {
+			groups = append(groups, g)
 		}
 	}
 	return groups
 }
 
-func isAmong(a *dissect.Alert, differences []*finding) bool {
-	const mostLookedAt = 256
-	return slices.ContainsFunc(differences[:min(len(differences), mostLookedAt)], func(f *finding) bool {
-		return slices.ContainsFunc(f.views, func(v desync.View) bool {
-			return v.Source == a.Flow.Source && slices.Contains(a.Evidence, v.Frame)
-		})
-	})
+// givesWay reports whether an alert is of a desync that the comparison lists too.
+// That of a stream may have moved on from the alert's ticks.
+func (s *scene) givesWay(a *dissect.Alert) bool {
+	hasCode := slices.ContainsFunc(s.differenceGroups(), func(g findingGroup) bool { return g.code == a.Code })
+	if hasCode && !s.config.IsStream {
+		return true
+	}
+	isProof := func(frame int) bool { return s.proofs[frameName{a.Flow.Source, frame}] != nil }
+	return history.GravityOf(a) == history.Desync && slices.ContainsFunc(a.Evidence, isProof)
+}
+
+// desyncs returns the first desyncs, each of them once, for marking.
+func (s *scene) desyncs() []*finding {
+	const mostOfACode = 512
+	key := desyncsKey{history: s.History, result: s.Result}
+	for _, g := range s.History.Alerts {
+		if g.Gravity == history.Desync {
+			key.alerts += min(g.Count, mostOfACode)
+		}
+	}
+	if key != s.markedFor {
+		s.markedFor, s.marked = key, nil
+		for _, g := range s.alertGroups() {
+			for i := 0; g.gravity == history.Desync && i < min(g.listed(), mostOfACode); i++ {
+				s.marked = append(s.marked, g.at(i))
+			}
+		}
+	}
+	return s.marked
+}
+
+// desyncsKey changes whenever the desyncs may have.
+type desyncsKey struct {
+	history *history.History
+	result  *desync.Result
+	alerts  int
 }
 
 // firstDesync returns nil if there is none.
@@ -191,10 +223,10 @@ func (s *scene) jumpToMark(d history.Direction) {
 			best, text = row, about
 		}
 	}
-	for _, g := range s.differenceGroups() {
-		for _, f := range g.differences {
-			if row, ok := s.place(f); ok {
-				consider(row, f.text)
+	for _, g := range s.alertGroups() {
+		for i := 0; g.gravity == history.Desync && i < g.listed(); i++ {
+			if row, ok := s.place(g.at(i)); ok {
+				consider(row, g.at(i).text)
 			}
 		}
 	}

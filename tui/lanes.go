@@ -91,13 +91,10 @@ func (p *timelinePane) drawAlerts(chart screen.Area, alerts *history.Series, fra
 // drawDifferences marks the packets of a lane that prove a desync, or with no
 // lane all of them.
 func (p *timelinePane) drawDifferences(chart screen.Area, l *peerLane) {
-	const mostDrawn = 512
-	for _, g := range p.differenceGroups() {
-		for _, f := range g.differences[:min(len(g.differences), mostDrawn)] {
-			row, ok := p.place(f)
-			if ok && (l == nil || row.IsMessage() && l.has(laneName{row.Message.Src(), row.Message.Flow.Protocol})) {
-				chart.Text(p.axis.column(row.Time), 0, alarm, marks[history.Desync].symbol)
-			}
+	for _, f := range p.desyncs() {
+		row, ok := p.place(f)
+		if ok && (l == nil || row.IsMessage() && l.has(laneName{row.Message.Src(), row.Message.Flow.Protocol})) {
+			chart.Text(p.axis.column(row.Time), 0, alarm, marks[history.Desync].symbol)
 		}
 	}
 }

@@ -189,7 +189,9 @@ func summariseHeaders(p *capture.Packet) (protocol, summary span) {
 func (s *scene) markOf(r *history.Row) span {
 	gravest := history.Gravity(-1)
 	for i := range r.Alerts {
-		gravest = max(gravest, history.GravityOf(&r.Alerts[i]))
+		if !s.givesWay(&r.Alerts[i]) {
+			gravest = max(gravest, history.GravityOf(&r.Alerts[i]))
+		}
 	}
 	if s.provedBy(r) != nil {
 		gravest = history.Desync

@@ -33,6 +33,8 @@ type scene struct {
 	groupedResult *desync.Result // which grouped was made from
 	grouped       []findingGroup
 	proofs        map[frameName]*finding
+	markedFor     desyncsKey // which marked was made from
+	marked        []*finding
 
 	gridCache   gridCache
 	isFiltering bool // a Filterer is at work

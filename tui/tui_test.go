@@ -29,7 +29,7 @@ func TestTwoKeysFromAlertToThePacketsThatDisagree(t *testing.T) {
 		explore(t, samples(t, altered...)).keys(keys).sees("sent 0x0008", "received 0x040c", "word 8", "≠ echo 1036")
 	}
 	explore(t, samples(t, relayed...)).keys("e").sees("server.pcap frame", "bob.pcap frame", "≠ forwardmove 41")
-	explore(t, samples(t, "ggpo/altered/A", "ggpo/altered/B")).keys("e").sees("A.pcap frame", "B.pcap frame", "≠ bits")
+	explore(t, samples(t, "ggpo/altered/A", "ggpo/altered/B")).keys("e").sees("A.pcap frame", "B.pcap frame", "≠ index 4")
 }
 
 func TestDesyncShowsInEveryView(t *testing.T) {

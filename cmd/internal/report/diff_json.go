@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"io"
 
 	"github.com/tickshark/tickshark/dissect"
@@ -11,6 +12,7 @@ import (
 type diffJSON struct {
 	Verdict desync.Verdict `json:"verdict"`
 	Summary string         `json:"summary"`
+	Doubts  []string       `json:"doubts"`
 	Sources []sourceJSON   `json:"sources"`
 	Matches []matchJSON    `json:"matches"`
 }
@@ -20,6 +22,7 @@ type sourceJSON struct {
 	ClockOffset float64        `json:"clock_offset_s"`
 	ClockKnown  bool           `json:"clock_known"`
 	TakenAt     string         `json:"taken_at,omitempty"`
+	Basis       string         `json:"basis,omitempty"`
 	Alerts      map[string]int `json:"alerts"`
 }
 
@@ -30,6 +33,10 @@ type matchJSON struct {
 	Advice      string           `json:"advice"`
 	Players     []playerJSON     `json:"players"`
 	Compared    comparedJSON     `json:"compared"`
+	Complete    bool             `json:"complete"`
+	Coverage    float64          `json:"coverage"`
+	Ticks       ticksJSON        `json:"ticks"`
+	Doubts      []string         `json:"doubts"`
 	Unchecked   []string         `json:"unchecked"`
 	Warnings    []string         `json:"warnings"`
 	First       *differenceJSON  `json:"first"`
@@ -47,6 +54,22 @@ type comparedJSON struct {
 	States int `json:"states"`
 }
 
+type ticksJSON struct {
+	Compared int `json:"compared"`
+	Held     int `json:"held"`
+}
+
+type peersJSON struct {
+	Names []string      `json:"names"`
+	Rows  []peerRowJSON `json:"rows"`
+}
+
+type peerRowJSON struct {
+	Tick   int64     `json:"tick"`
+	Values []*string `json:"values"`
+	Odd    []bool    `json:"odd"`
+}
+
 type differenceJSON struct {
 	Tick       *int64       `json:"tick"`
 	LastTick   *int64       `json:"last_tick"`
@@ -54,6 +77,9 @@ type differenceJSON struct {
 	Player     string       `json:"player"`
 	Cause      desync.Cause `json:"cause"`
 	Summary    string       `json:"summary"`
+	Blame      desync.Blame `json:"blame"`
+	OddOneOut  *rawText     `json:"odd_one_out"`
+	Peers      *peersJSON   `json:"peers,omitempty"`
 	Views      []viewJSON   `json:"views"`
 	Changes    []changeJSON `json:"changes"`
 	Hop        string       `json:"hop,omitempty"`
@@ -94,12 +120,12 @@ type directionJSON struct {
 // sources that are captures.
 func DiffJSON(w io.Writer, result *desync.Result, summaries []analyze.Summary) error {
 	return writeJSON(w, diffJSON{
-		Verdict: result.Verdict, Summary: result.Summary,
+		Verdict: result.Verdict, Summary: result.Summary, Doubts: orEmpty(result.Doubts),
 		Sources: mapped(result.Sources, func(s desync.Source) sourceJSON {
 			summary, _ := summaryOf(summaries, s.Name)
 			return sourceJSON{
 				Name: rawText(s.Name), ClockOffset: s.ClockOffset.Seconds(), ClockKnown: s.ClockKnown,
-				TakenAt: s.TakenAt, Alerts: alertCounts(summary.Alerts),
+				TakenAt: s.TakenAt, Basis: s.Basis, Alerts: alertCounts(summary.Alerts),
 			}
 		}),
 		Matches: mapped(result.Matches, newMatchJSON),
@@ -119,9 +145,10 @@ func summaryOf(summaries []analyze.Summary, source string) (analyze.Summary, boo
 func newMatchJSON(m desync.Match) matchJSON {
 	match := matchJSON{
 		Protocol: m.Protocol, Verdict: m.Verdict, Summary: m.Summary, Advice: m.Advice,
-		Players:   mapped(m.Players, func(p desync.Player) playerJSON { return playerJSON{ID: p.ID, Name: p.Name} }),
-		Compared:  comparedJSON{Inputs: m.Inputs, States: m.States},
-		Unchecked: orEmpty(m.Unchecked), Warnings: orEmpty(m.Warnings),
+		Players:  mapped(m.Players, func(p desync.Player) playerJSON { return playerJSON{ID: p.ID, Name: p.Name} }),
+		Compared: comparedJSON{Inputs: m.Inputs, States: m.States},
+		Complete: m.Complete, Coverage: m.Coverage(), Ticks: ticksJSON{Compared: m.ComparedTicks, Held: m.HeldTicks},
+		Doubts: orEmpty(m.Doubts), Unchecked: orEmpty(m.Unchecked), Warnings: orEmpty(m.Warnings),
 		Differences: mapped(m.Differences, newDifferenceJSON),
 		Directions:  mapped(m.Directions, newDirectionJSON),
 	}
@@ -134,6 +161,7 @@ func newMatchJSON(m desync.Match) matchJSON {
 func newDifferenceJSON(d desync.Difference) differenceJSON {
 	difference := differenceJSON{
 		Count: d.Count, Player: d.Player, Cause: d.Cause, Summary: d.Summary, Hop: d.Hop, LastAgreed: d.LastAgreed,
+		Blame: cmp.Or(d.Blame, desync.BlameUnknown),
 		Views: mapped(d.Views, newViewJSON),
 		Changes: mapped(d.Changes, func(c desync.Change) changeJSON {
 			return changeJSON{Name: c.Name, From: c.From, To: c.To, Cosmetic: c.Cosmetic}
@@ -142,7 +170,23 @@ func newDifferenceJSON(d desync.Difference) differenceJSON {
 	if d.Cause != desync.Setup {
 		difference.Tick, difference.LastTick = &d.Tick, &d.LastTick
 	}
+	if d.OddOneOut != "" {
+		difference.OddOneOut = new(rawText(d.OddOneOut))
+	}
+	if d.Peers != nil {
+		difference.Peers = &peersJSON{Names: d.Peers.Peers, Rows: mapped(d.Peers.Rows, newPeerRowJSON)}
+	}
 	return difference
+}
+
+func newPeerRowJSON(r desync.PeerRow) peerRowJSON {
+	row := peerRowJSON{Tick: r.Tick, Values: make([]*string, len(r.Cells)), Odd: make([]bool, len(r.Cells))}
+	for i, cell := range r.Cells {
+		if row.Odd[i] = cell.Odd; cell.Value != "" {
+			row.Values[i] = &cell.Value
+		}
+	}
+	return row
 }
 
 func newViewJSON(v desync.View) viewJSON {

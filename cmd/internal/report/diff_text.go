@@ -3,6 +3,7 @@ package report
 import (
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/charmbracelet/x/ansi"
@@ -12,8 +13,14 @@ import (
 	"github.com/tickshark/tickshark/dissect/desync"
 )
 
-// maxRangesInText bounds the differing ranges that the text lists for a match.
-const maxRangesInText = 100
+// What the text shows at most. JSON has the rest.
+const (
+	maxMatchesInFull  = 10
+	maxAgreeingInFull = 3  // unless there are graver matches, of which each takes one's place
+	maxMatchesInText  = 30 // those that are not shown in full get a sentence
+	maxRangesInText   = 100
+	maxItemsInText    = 20 // of any other list of a match
+)
 
 // diffPage lays out a comparison: the answer first, and then ever less urgent
 // detail.
@@ -31,25 +38,57 @@ func DiffText(w io.Writer, palette Palette, result *desync.Result, summaries []a
 	names := mapped(result.Sources, func(s desync.Source) string { return s.Name })
 	p := &diffPage{page: page{Palette: palette}, summaries: summaries, short: shortener(names).Replace}
 	p.verdict(result.Verdict, result.Summary)
-	for i := range result.Matches {
-		m := &result.Matches[i]
-		if len(result.Matches) > 1 {
-			p.gap()
-			p.line(p.paint(faint, ruler(fmt.Sprintf("match %d of %d", i+1, len(result.Matches)))))
-		}
-		if len(result.Matches) > 1 || m.Summary != result.Summary {
+	if len(result.Matches) == 1 {
+		m := &result.Matches[0]
+		if m.Summary != result.Summary {
 			p.verdict(m.Verdict, m.Summary)
 		}
-		p.match(m)
-	}
-	if len(result.Matches) > 1 {
-		p.gap()
-		p.line(p.paint(faint, ruler("all matches")))
+		p.match(m, result.Doubts)
+	} else {
+		p.notes("Doubts", result.Doubts)
+		p.matches(result.Matches)
 	}
 	p.sources(result.Sources)
 	p.captureAlerts()
 	return p.writeTo(w)
 }
+
+func (p *diffPage) matches(matches []desync.Match) {
+	if len(matches) == 0 {
+		return
+	}
+	chosen, rest := gravestMatches(matches, maxMatchesInText)
+	var others []string
+	for n, i := range chosen {
+		m := &matches[i]
+		if n >= maxMatchesInFull || n >= maxAgreeingInFull && m.Verdict == desync.Agree {
+			others = append(others, fmt.Sprintf("match %d: %s", i+1, p.short(m.Summary)))
+			continue
+		}
+		p.gap()
+		p.line(p.paint(faint, ruler(fmt.Sprintf("match %d of %s", i+1, grouped(len(matches))))))
+		p.verdict(m.Verdict, m.Summary)
+		p.match(m, nil)
+	}
+	p.gap()
+	p.line(p.paint(faint, ruler("all matches")))
+	if rest != "" {
+		others = append(others, "and more, which --format json lists: "+rest)
+	}
+	p.list("Other matches", others)
+}
+
+// notes lists sentences of the comparison.
+func (p *diffPage) notes(heading string, notes []string) {
+	shown, more := firstOf(notes, maxItemsInText)
+	items := mapped(shown, p.short)
+	if more > 0 {
+		items = append(items, andMore(more))
+	}
+	p.list(heading, items)
+}
+
+func andMore(n int) string { return fmt.Sprintf("and %s more, which --format json lists", grouped(n)) }
 
 func ruler(title string) string {
 	return "-- " + title + " " + strings.Repeat("-", pageWidth-len(title)-4)
@@ -63,10 +102,21 @@ func (p *diffPage) verdict(verdict desync.Verdict, summary string) {
 	}
 }
 
-func (p *diffPage) match(m *desync.Match) {
+// match takes the doubts that belong to no match too, if it is the only one.
+func (p *diffPage) match(m *desync.Match, doubts []string) {
+	var standing table
+	for _, fact := range m.Standing() {
+		standing.add(unbroken(fact.Label+":"), p.short(fact.Text))
+	}
+	p.table(standing)
+	p.notes("Doubts", slices.Concat(doubts, m.Doubts))
 	if len(m.Differences) > 0 {
 		first := &m.Differences[0]
-		if first.Lane >= 0 && first.Lane < len(m.Lanes) {
+		if first.Peers != nil {
+			p.peerTable(first)
+		}
+		// A lane of checksums would only repeat two of the peers.
+		if first.Lane >= 0 && first.Lane < len(m.Lanes) && (first.Peers == nil || m.Lanes[first.Lane].Kind != dissect.State) {
 			p.ticksAround(&m.Lanes[first.Lane], first.Tick)
 		}
 		p.evidence(first)
@@ -79,8 +129,8 @@ func (p *diffPage) match(m *desync.Match) {
 	p.ranges(m)
 	p.heading("Compared")
 	p.paragraph(p.short(comparedText(m)))
-	p.list("Not checked", mapped(m.Unchecked, p.short))
-	p.list("Warnings", mapped(m.Warnings, p.short))
+	p.notes("Not checked", m.Unchecked)
+	p.notes("Warnings", m.Warnings)
 	p.network(m.Directions)
 }
 
@@ -123,7 +173,7 @@ func (p *diffPage) location(v desync.View) string {
 
 // unitOf returns what a source's frame numbers count.
 func (p *diffPage) unitOf(source string) string {
-	if _, isCapture := summaryOf(p.summaries, source); isCapture {
+	if _, isCapture := summaryOf(p.summaries, source); isCapture || source == "" && len(p.summaries) > 0 {
 		return "frame"
 	}
 	return "row"
@@ -148,7 +198,7 @@ func (p *diffPage) ranges(m *desync.Match) {
 	}
 	p.section("Every difference", t)
 	if more := len(m.Differences) - maxRangesInText; more > 0 {
-		p.paragraph(fmt.Sprintf("and %s more, which --format json lists", grouped(more)))
+		p.paragraph(andMore(more))
 	}
 }
 
@@ -182,6 +232,7 @@ func (p *diffPage) network(directions []desync.Direction) {
 		p.paragraph("Loss and delay are not known: no flow was captured at both of its ends.")
 	}
 	var notes []string
+	directions, more := firstOf(directions, maxItemsInText)
 	for _, d := range directions {
 		name := d.From + " to " + d.To
 		lost, twice, reordered := share(d.Lost, d.Sent), grouped(d.Duplicated), grouped(d.Reordered)
@@ -195,6 +246,9 @@ func (p *diffPage) network(directions []desync.Direction) {
 		}
 	}
 	p.section("Network", t)
+	if more > 0 {
+		p.paragraph(andMore(more))
+	}
 	for _, note := range notes {
 		p.paragraph(p.short(note))
 	}
@@ -210,7 +264,7 @@ func (p *diffPage) sources(sources []desync.Source) {
 			facts[0] = counted(summary.Packets, "packet")
 		}
 		if s.TakenAt != "" {
-			facts = append(facts, "taken at "+s.TakenAt)
+			facts = append(facts, "taken at "+takenAt(s))
 		}
 		if i > 0 && s.ClockKnown {
 			way := "ahead of"
@@ -227,6 +281,13 @@ func (p *diffPage) sources(sources []desync.Source) {
 		p.line("  " + name + ":")
 		p.hang("    ", details)
 	}
+}
+
+func takenAt(s desync.Source) string {
+	if s.Basis == "" {
+		return s.TakenAt
+	}
+	return s.TakenAt + " (" + s.Basis + ")"
 }
 
 // captureAlerts shows what the captures raised by themselves, apart from the

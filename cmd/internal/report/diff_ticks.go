@@ -25,16 +25,18 @@ const (
 
 // ticksAround shows both sides of a lane around a tick.
 func (p *diffPage) ticksAround(lane *desync.Lane, tick int64) {
-	t := table{headings: []string{"tick", p.short(lane.Left), "frame", p.short(lane.Right), "frame"}, right: []int{0, 2, 4}}
+	rows := window(lane, tick)
+	left, right := lane.Columns(rows)
+	t := table{
+		headings: []string{"tick", p.short(columnTitle(left)), p.unitOf(left.Source), p.short(columnTitle(right)), p.unitOf(right.Source)},
+		right:    []int{0, 2, 4},
+	}
 	lastChanges := ""
-	for _, r := range window(lane, tick) {
-		left, right := r.Left(), r.Right()
-		row := tableRow{cells: []string{strconv.FormatInt(r.Tick, 10), valueCell(left, halfWord), frameCell(left), valueCell(right, halfWord), frameCell(right)}}
-		for column, v := range map[int]desync.View{2: left, 4: right} {
-			if v.Frame != 0 {
-				t.headings[column] = p.unitOf(v.Source)
-			}
-		}
+	for _, r := range rows {
+		row := tableRow{cells: []string{
+			strconv.FormatInt(r.Tick, 10),
+			valueCell(r.Left(), halfWord), p.frameCell(r.Left(), left), valueCell(r.Right(), halfWord), p.frameCell(r.Right(), right),
+		}}
 		changes := ""
 		switch r.Status {
 		case desync.Differs:
@@ -79,9 +81,19 @@ func valueCell(v desync.View, longestWord int) string {
 	}), " ")
 }
 
-func frameCell(v desync.View) string {
-	if v.Frame == 0 {
+func columnTitle(c desync.Column) string {
+	if c.Aside() == "" {
+		return c.Title
+	}
+	return c.Title + " (" + c.Aside() + ")"
+}
+
+func (p *diffPage) frameCell(v desync.View, column desync.Column) string {
+	switch {
+	case v.Frame == 0:
 		return "-"
+	case v.Source != column.Source:
+		return unbroken(fmt.Sprintf("%d in %s", v.Frame, p.short(dissect.Printable(v.Source))))
 	}
 	return strconv.Itoa(v.Frame)
 }

@@ -33,7 +33,7 @@ type htmlPage struct {
 	*desync.Result
 	Style       template.CSS
 	Shown       []htmlMatch
-	MoreMatches int
+	MoreMatches string // counts, by verdict
 	Boards      *htmlBoards
 	Summaries   []analyze.Summary
 }
@@ -65,10 +65,10 @@ func Shortener(result *desync.Result) func(text string) string {
 // script. The summaries are those of the sources that are captures.
 func DiffHTML(w io.Writer, result *desync.Result, summaries []analyze.Summary, album *picture.Album) error {
 	page := htmlPage{Result: result, Style: template.CSS(pageStyle), Summaries: summaries}
-	shown, more := firstOf(result.Matches, maxMatchesInPage)
-	page.MoreMatches = more
-	for i := range shown {
-		page.Shown = append(page.Shown, newHTMLMatch(&shown[i]))
+	chosen, rest := gravestMatches(result.Matches, maxMatchesInPage)
+	page.MoreMatches = rest
+	for _, i := range chosen {
+		page.Shown = append(page.Shown, newHTMLMatch(&result.Matches[i]))
 	}
 	if boards := album.Boards(result, Shortener(result)); !boards.IsEmpty() {
 		var file bytes.Buffer
@@ -97,8 +97,8 @@ func pageFunctions(result *desync.Result, summaries []analyze.Summary) template.
 	return template.FuncMap{
 		"short":       Shortener(result),
 		"capitalised": capitalised, "grouped": grouped, "counted": counted, "share": share, "millis": millis, "span": span,
-		"compared": comparedText,
-		"changes":  changesText, "difference": differenceText, "player": playerName,
+		"compared": comparedText, "column": columnTitle, "takenAt": takenAt,
+		"changes": changesText, "difference": differenceText, "player": playerName,
 		"unit": func(source string) string {
 			if _, isCapture := summaryOf(summaries, source); isCapture {
 				return "frame"

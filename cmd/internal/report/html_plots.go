@@ -34,12 +34,13 @@ func rankOf(status desync.Status) uint8 {
 // laneStrip is a whole lane at a glance, and its rows around the most telling tick.
 type laneStrip struct {
 	*desync.Lane
-	Open                bool
-	FirstTick, LastTick int64
-	Counts              string
-	Bands               []band
-	Width               int // in bands
-	Window              []stripRow
+	Open                    bool
+	FirstTick, LastTick     int64
+	Counts                  string
+	Bands                   []band
+	Width                   int // in bands
+	Window                  []stripRow
+	LeftColumn, RightColumn desync.Column
 }
 
 // band is a run of a strip in one style.
@@ -51,6 +52,12 @@ type band struct {
 type stripRow struct {
 	desync.Row
 	Class, Note string
+	Cells       [2]stripCell
+}
+
+type stripCell struct {
+	desync.View
+	IsElsewhere bool // than in the column's source
 }
 
 // newLaneStrip shows the rows around a tick, or else around the first of the most telling status.
@@ -79,6 +86,11 @@ func newLaneStrip(lane *desync.Lane, around *int64) laneStrip {
 	strip.Counts = strings.Join(texts, ", ")
 	strip.Bands, strip.Width = bandsOf(ranks)
 	strip.Window = rowsAround(lane, focus)
+	strip.LeftColumn, strip.RightColumn = lane.Columns(mapped(strip.Window, func(r stripRow) desync.Row { return r.Row }))
+	for i, r := range strip.Window {
+		left, right := r.Left(), r.Right()
+		strip.Window[i].Cells = [2]stripCell{{left, left.Source != strip.LeftColumn.Source}, {right, right.Source != strip.RightColumn.Source}}
+	}
 	return strip
 }
 

@@ -68,6 +68,9 @@ func (h *History) addAlert(a dissect.Alert) {
 	c.alerts[a.Frame-c.first] = append(c.alerts[a.Frame-c.first], a)
 	c.touch(a.Frame - c.first)
 	c.indexed += alertCost
+	if gravity == Desync {
+		return // the comparison may give another place for it
+	}
 	s.Alerts.add(a.Frame, float32(gravity))
 	if lane := s.laneOf(a.Place); lane != nil {
 		lane.Alerts.add(a.Frame, float32(gravity))
