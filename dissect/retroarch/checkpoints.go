@@ -1,0 +1,106 @@
+package retroarch
+
+import (
+	"encoding/binary"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+
+	"github.com/tickshark/tickshark/dissect"
+)
+
+const (
+	endOfCapture = math.MaxInt // as a frame
+	// maxCheckpoints bounds the checksums that a request is looked up in, and the
+	// requests that wait.
+	maxCheckpoints = 64
+)
+
+var checksumNotation = dissect.Notation{
+	Text:  wordsText,
+	Parts: func(value []byte) []dissect.Part { return []dissect.Part{{Name: "crc", Text: wordsText(value)}} },
+}
+
+// checkpoints pairs a client's requests for a savestate with the checksums that
+// they answer. It goes by frames, since a direction that waits behind a hole
+// reaches the decoder later than the other.
+type checkpoints struct {
+	recent    []checkpoint
+	hostFrame int // of the host's last segment
+	requests  []dissect.Place
+
+	states, mismatches dissect.Stream
+}
+
+type checkpoint struct {
+	tick  int64
+	frame int
+	// gapAfter is the frame after which the capture lacks some of the host's
+	// bytes, and so perhaps a later checksum.
+	gapAfter int
+}
+
+func (k *checkpoints) noteGap() {
+	if n := len(k.recent); n > 0 {
+		k.recent[n-1].gapAfter = min(k.recent[n-1].gapAfter, k.hostFrame)
+	}
+}
+
+func (c *connection) takeChecksum(p *dissect.Packet, cmd *command) {
+	k := &c.checkpoints
+	if len(k.recent) == maxCheckpoints {
+		k.recent = slices.Delete(k.recent, 0, maxCheckpoints/2)
+	}
+	k.recent = append(k.recent, checkpoint{cmd.tick, p.Frame, endOfCapture})
+	if k.states == nil {
+		c.join(p, cmd.tick)
+		k.states = c.session.match.Stream(c.link, dissect.StreamInfo{
+			Kind: dissect.State, From: c.host, Player: strconv.Itoa(hostClient), Notation: checksumNotation,
+		})
+	}
+	c.scratch = binary.BigEndian.AppendUint32(c.scratch[:0], cmd.number)
+	k.states.Add(dissect.Sample{Tick: cmd.tick, Frame: p.Frame, Time: p.Time, Value: c.scratch})
+}
+
+func (c *connection) takeRequest(p *dissect.Packet) {
+	k := &c.checkpoints
+	if len(k.requests) == maxCheckpoints {
+		c.answerRequests(endOfCapture)
+	}
+	k.requests = append(k.requests, p.Place)
+	c.answerRequests(k.hostFrame)
+}
+
+// answerRequests reports the requests before the frame, up to which the host's
+// direction has been read.
+func (c *connection) answerRequests(frame int) {
+	k := &c.checkpoints
+	if frame != endOfCapture {
+		k.hostFrame = frame
+	}
+	for len(k.requests) > 0 && k.requests[0].Frame < frame {
+		c.reportRequest(k.requests[0])
+		k.requests = k.requests[1:]
+	}
+}
+
+func (c *connection) reportRequest(at dissect.Place) {
+	k := &c.checkpoints
+	after, _ := slices.BinarySearchFunc(k.recent, at.Frame, func(p checkpoint, frame int) int { return p.frame - frame })
+	if after == 0 {
+		c.out.Alert(at, requestAlert, c.clientName()+" asks for a savestate: its state does not fit a checksum that the capture lacks")
+		c.out.Unread(at, "a request for a savestate, which answers a checksum that the capture lacks")
+		return
+	}
+	answered := k.recent[after-1]
+	afterGap, later := answered.gapAfter < at.Frame, ""
+	if afterGap {
+		later = ", or a later one that the capture lacks"
+	}
+	c.out.Alert(at, requestAlert, fmt.Sprintf("%s asks for a savestate: its state does not fit the checksum of tick %d%s", c.clientName(), answered.tick, later))
+	if k.mismatches == nil {
+		k.mismatches = c.session.match.Stream(c.link, dissect.StreamInfo{Kind: dissect.Mismatch, From: c.host.Other(), Player: c.player()})
+	}
+	k.mismatches.Add(dissect.Sample{Tick: answered.tick, Frame: at.Frame, Time: at.Time, AfterGap: afterGap})
+}
