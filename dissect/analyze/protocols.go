@@ -8,8 +8,10 @@ import (
 	"github.com/tickshark/tickshark/dissect/doom"
 	"github.com/tickshark/tickshark/dissect/frozenbubble"
 	"github.com/tickshark/tickshark/dissect/ggpo"
+	"github.com/tickshark/tickshark/dissect/ggrs"
 	"github.com/tickshark/tickshark/dissect/lobby"
 	"github.com/tickshark/tickshark/dissect/lockstep"
+	"github.com/tickshark/tickshark/dissect/retroarch"
 	"github.com/tickshark/tickshark/dissect/transport/enet"
 	"github.com/tickshark/tickshark/dissect/transport/kcp"
 	"github.com/tickshark/tickshark/dissect/transport/tls"
@@ -26,9 +28,11 @@ func Builtin() []dissect.Protocol {
 		kcp.Protocol{},
 		atlas.Protocol{},
 		metaserver.Protocol{},
+		retroarch.Protocol{},
 		lobby.Protocol{},
 		frozenbubble.Protocol{},
 		doom.Protocol{},
+		ggrs.Protocol{},
 		ggpo.Protocol{},
 		lockstep.Protocol{},
 		board.Protocol{},

@@ -72,14 +72,21 @@ func (f *flow) beginMatch() {
 }
 
 func (f *flow) endMatch() {
+	f.settle()
+	for side := range f.streams {
+		f.streams[side].receiver.flush()
+	}
+	f.leave()
+}
+
+// settle makes the best of what the streams have shown so far.
+func (f *flow) settle() {
 	for side := range f.streams {
 		f.streams[side].survey()
 	}
 	for side := range f.streams {
 		f.streams[side].settle(true)
-		f.streams[side].receiver.flush()
 	}
-	f.leave()
 }
 
 // Close implements dissect.Decoder.

@@ -115,7 +115,7 @@ func (s *stream) survey() {
 	}
 	l.candidates = nil
 	for player, count := range atLast {
-		if l.isRelayed || isNearlyAll(count, l.votes.messages) {
+		if l.isRelayed || count == slices.Max(atLast) && isNearlyAll(count, l.votes.messages) {
 			l.candidates = append(l.candidates, player)
 		}
 	}
@@ -143,22 +143,27 @@ func (s *stream) settle(final bool) {
 
 // seatedPlayers returns whose inputs a record holds, or nil if that is not clear.
 func (s *stream) seatedPlayers(final bool) []int {
-	l := &s.layout
-	players := slices.Clone(l.candidates)
-	if !l.isRelayed {
-		players = slices.DeleteFunc(players, s.isAnothers)
-	}
-	switch other := &s.opposite().layout; {
+	l, players := &s.layout, s.unclaimedCandidates()
+	switch {
 	case len(players) == 0 || l.size%len(players) != 0:
 		return nil
 	case len(players) == 1 || l.isRelayed:
 		return players
 	case l.bases < sharedBases && !final:
 		return nil
-	case len(other.seated) > 0 && other.size*len(players) != l.size*len(other.seated):
-		return nil // all players' inputs have one size
+	}
+	other := s.opposite()
+	if other.layout.size*len(players) != l.size*len(other.unclaimedCandidates()) { // all players' inputs have one size
+		return nil
 	}
 	return players
+}
+
+func (s *stream) unclaimedCandidates() []int {
+	if s.layout.isRelayed {
+		return s.layout.candidates
+	}
+	return slices.DeleteFunc(slices.Clone(s.layout.candidates), s.isAnothers)
 }
 
 // isAnothers reports whether a candidate sits at a host that runs ahead of the

@@ -9,9 +9,8 @@ import (
 )
 
 const (
-	// keptTicks is how far before its newest record a receiver has a base, with
-	// GGRS's default prediction window. Acks show where a game keeps more.
-	keptTicks = 16
+	// defaultKept is twice GGRS's default prediction window.
+	defaultKept = 16
 	// quietTicks without a conflict end one fault's run of them.
 	quietTicks = 64
 )
@@ -26,6 +25,9 @@ type receiver struct {
 	stream  *stream
 	records []record // a ring, by tick
 	acked   int64
+	// kept is how far before its newest record the receiver has a base. Acks show
+	// where a game keeps more than the default.
+	kept int64
 
 	// A run is ticks that hang together by their bases.
 	isRunning    bool
@@ -116,7 +118,7 @@ func (r *receiver) admit(at dissect.Place, from *origin) bool {
 		r.beginRun(at, from)
 	case base < max(r.base, r.newest-maxRecords):
 		return false
-	case base < r.taken-keptTicks, base == r.base && base != noTick && !r.isMasked: // an input delay leaves it no such record
+	case base < r.taken-r.kept, base == r.base && base != noTick && !r.isMasked: // an input delay leaves it no such record
 		from.standing = ignored
 	}
 	return true
@@ -186,8 +188,11 @@ func (r *receiver) acknowledge(ack int64) {
 	if !r.isRunning || ack < first {
 		return
 	}
-	r.taken = max(r.taken, min(ack, r.newest))
 	cutThrough := r.at(ack).origin
+	if ack <= r.newest && cutThrough.standing == ignored && cutThrough.last == ack {
+		r.kept = max(r.kept, r.taken-(cutThrough.start-1))
+	}
+	r.taken = max(r.taken, min(ack, r.newest))
 	for tick := first; tick <= r.newest; tick++ {
 		switch held := r.at(tick); {
 		case held.standing == ignored && held.last == ack:

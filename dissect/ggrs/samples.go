@@ -29,7 +29,7 @@ var (
 func (s *stream) openInputs() {
 	f, l := s.flow, &s.layout
 	s.join()
-	s.receiver = receiver{stream: s, acked: noTick, records: make([]record, maxRecords+1)}
+	s.receiver = receiver{stream: s, acked: noTick, kept: defaultKept, records: make([]record, maxRecords+1)}
 	info := dissect.StreamInfo{Kind: dissect.Input, From: s.from, Relayed: l.isRelayed, Deltas: true}
 	for _, player := range l.seated {
 		info.Player = strconv.Itoa(player)

@@ -86,7 +86,7 @@ func (n *session) admits(s *stream) bool {
 		return false
 	case n.magics[s.magic] && s.newest >= n.tick: // the same stream, from another port
 		return true
-	case max(n.tick-s.newest, s.newest-n.tick) > maxLead || s.newestAt.Sub(n.time).Abs() > maxSilence:
+	case !n.isNear(s):
 		return false
 	}
 	for _, player := range l.seated {
@@ -97,9 +97,18 @@ func (n *session) admits(s *stream) bool {
 	return true
 }
 
+func (n *session) isNear(s *stream) bool {
+	return max(n.tick-s.newest, s.newest-n.tick) <= maxLead && s.newestAt.Sub(n.time).Abs() <= maxSilence
+}
+
 func (f *flow) leave() {
 	if f.session == nil {
 		return
+	}
+	for other := range f.neighbours { // which could not join once the session has ended
+		if f.session.flows == 1 && other.session == nil && (f.session.isNear(&other.streams[0]) || f.session.isNear(&other.streams[1])) {
+			other.settle()
+		}
 	}
 	f.session.flows--
 	if f.session.flows == 0 {
