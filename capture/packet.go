@@ -121,4 +121,6 @@ type Payload struct {
 	Gap bool
 	// End marks the FIN or reset that ends a TCP direction. Data may be empty.
 	End bool
+
+	Health Health // of a TCP direction, since its last payload
 }

@@ -75,6 +75,7 @@ type stream struct {
 	held        []segment // by sequence number, all beyond next
 	length      int64     // from first to next
 	hasSYN      bool
+	gauge       gauge
 	// offer is a SYN that came while the connection was open. The receiver
 	// ignores it, unless it has lost the connection and answers in kind.
 	offer *segment
@@ -108,7 +109,7 @@ func (r *reassembler) add(ip *ipPacket, from origin) {
 		return
 	}
 	if flags&flagACK != 0 {
-		r.acknowledge(reverse, sequence(be.Uint32(b[8:])), flags&flagSYN != 0)
+		r.acknowledge(reverse, sequence(be.Uint32(b[8:])), flags&flagSYN != 0, from.time)
 	}
 	if flags&flagSYN != 0 {
 		seg.start++
@@ -145,7 +146,7 @@ func (s *stream) heedsReset(at sequence) bool {
 }
 
 // acknowledge takes the number that a stream's receiver awaits.
-func (r *reassembler) acknowledge(key streamKey, ack sequence, isOpening bool) {
+func (r *reassembler) acknowledge(key streamKey, ack sequence, isOpening bool, at Time) {
 	s := r.byKey[key]
 	if s == nil {
 		return
@@ -155,6 +156,7 @@ func (r *reassembler) acknowledge(key streamKey, ack sequence, isOpening bool) {
 	}
 	if ack.minus(s.acked) > 0 {
 		s.acked = ack
+		s.gauge.acknowledged(ack, at)
 	}
 }
 
@@ -208,6 +210,7 @@ func (s *stream) owns(seg *segment) bool {
 }
 
 func (r *reassembler) accept(s *stream, seg segment) {
+	s.gauge.sent(s, &seg)
 	if seg.start.minus(s.next) > 0 {
 		r.hold(s, seg)
 		return
@@ -231,7 +234,7 @@ func (r *reassembler) deliver(s *stream, seg *segment) {
 	s.length += int64(fresh)
 	r.payload = Payload{
 		Frame: seg.frame, Time: seg.time, Direction: seg.direction, Transport: TCP, Src: s.key.src, Dst: s.key.dst,
-		Data: data, Truncated: isCut, Start: s.isStart, Gap: s.isGap, End: seg.isFinal,
+		Data: data, Truncated: isCut, Start: s.isStart, Gap: s.isGap, End: seg.isFinal, Health: s.gauge.read(),
 	}
 	s.next, s.isStart, s.isGap, s.hasEnded = seg.end, false, isCut, seg.isFinal
 	r.emit(&r.payload)

@@ -160,6 +160,7 @@ func (c *Capture) setPacket(f *flow, from dissect.Side, p *capture.Payload) {
 	to := &c.packet
 	to.Flow, to.From, to.Frame, to.Time = &f.info, from, p.Frame, p.Time
 	to.Data, to.Direction, to.Gap, to.End = p.Data, p.Direction, p.Gap, p.End
+	to.Health = p.Health
 }
 
 // incomplete passes on a datagram that lacks fragments. Without the first one

@@ -55,6 +55,8 @@ type FlowSummary struct {
 	Messages   int
 	Facts      []string // safe for a terminal
 	Series     []Series
+	// IsLayer means that Protocol is a layer, whose messages no protocol has claimed.
+	IsLayer bool
 }
 
 // AlertGroup is all the alerts of one code.
@@ -159,7 +161,7 @@ func (l *layer) isCounted() bool { return l.decoder != nil && (l.above == nil ||
 
 // flow counts a flow that has ended.
 func (t *tally) flow(f *flow, facts []string) {
-	s := FlowSummary{Flow: f.top().info, FirstFrame: f.firstFrame, Payloads: f.payloads, Bytes: f.bytes}
+	s := FlowSummary{Flow: f.top().info, FirstFrame: f.firstFrame, Payloads: f.payloads, Bytes: f.bytes, IsLayer: f.top().above != nil}
 	for _, fact := range facts {
 		s.Facts = append(s.Facts, dissect.Printable(fact))
 	}

@@ -54,7 +54,7 @@ func (c *Conn) Sent(at dissect.Place, number, stamp uint32) {
 	m.resent++
 	s.stamp, s.latest, s.isAcked = stamp, at.Time, false
 	if waited := at.Time.Sub(s.first); waited >= c.stallAfter {
-		c.stall(at, "%s has been resending to %s for %v", waited)
+		c.stall(at, resending, waited)
 	}
 }
 
@@ -69,11 +69,11 @@ func (c *Conn) Acked(at dissect.Place, number, stamp uint32) {
 	if at.Time.Sub(s.first) < c.stallAfter {
 		m.isStalled = false
 	}
-	c.RoundTrip(at, at.Time.Sub(s.latest))
+	c.roundTrip(at, at.Time.Sub(s.latest))
 }
 
-// RoundTrip records how long at's sender took to answer.
-func (c *Conn) RoundTrip(at dissect.Place, took time.Duration) {
+// roundTrip records how long at's sender took to answer.
+func (c *Conn) roundTrip(at dissect.Place, took time.Duration) {
 	if took >= 0 {
 		c.Out.Measure(dissect.Measurement{Place: at, Metric: roundTrip, Value: dissect.Milliseconds(took)})
 	}
@@ -88,6 +88,30 @@ func (c *Conn) HeldUp(at dissect.Place, waited time.Duration) {
 		c.meters[at.From].isStalled = false
 	}
 }
+
+// MeasureTCP records how the connection under a layer fares.
+func (c *Conn) MeasureTCP(p *dissect.Packet) {
+	if c.Flow.Over != "" || len(p.Data) == 0 {
+		return
+	}
+	m := &c.meters[p.From]
+	m.sent++
+	m.resent += p.Health.Resends
+	if p.Health.RoundTrip > 0 {
+		answer := p.Place
+		answer.From = p.From.Other()
+		c.roundTrip(answer, p.Health.RoundTrip)
+		m.isStalled = false
+	}
+	if p.Health.Resending >= c.stallAfter {
+		c.stall(p.Place, resending, p.Health.Resending)
+	}
+	if p.Health.HeldUp > 0 {
+		c.HeldUp(p.Place, p.Health.HeldUp)
+	}
+}
+
+const resending = "%s has been resending to %s for %v"
 
 func (c *Conn) stall(at dissect.Place, format string, waited time.Duration) {
 	if m := &c.meters[at.From]; !m.isStalled {

@@ -47,16 +47,17 @@ func unreadAlert(name dissect.Layer) dissect.AlertType {
 
 // Layer is one layer's state in one capture.
 type Layer struct {
-	Out        dissect.Output
-	name       dissect.Layer
-	stallAfter time.Duration
-	held       int
+	Out         dissect.Output
+	name        dissect.Layer
+	stallAfter  time.Duration
+	held        int
+	showSecrets bool
 }
 
 // NewLayer fails on a bad setting.
 func NewLayer(name dissect.Layer, out dissect.Output, config dissect.Config) (*Layer, error) {
 	stallAfter, err := config.Duration(stallSetting(name))
-	return &Layer{Out: out, name: name, stallAfter: stallAfter}, err
+	return &Layer{Out: out, name: name, stallAfter: stallAfter, showSecrets: config.ShowSecrets}, err
 }
 
 // Reserve accounts for bytes that are to be held, unless they would pass MaxHeld.

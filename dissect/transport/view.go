@@ -18,7 +18,27 @@ const (
 // Show implements dissect.Carrier.
 func (c *Conn) Show(p *dissect.Packet) {
 	memo := uint64(p.Channel) | uint64(p.Delivery)<<8
-	c.Out.Message(dissect.Message{Place: p.Place, Kind: messageKind, Data: p.Data, Memo: memo, View: view{}})
+	data := p.Data
+	if !c.showSecrets {
+		data = masked(data)
+	}
+	c.Out.Message(dissect.Message{Place: p.Place, Kind: messageKind, Data: data, Memo: memo, View: view{}})
+}
+
+// masked cuts a message after the first name of a secret. Its format is not
+// known, so neither is where the secret ends.
+func masked(data []byte) []byte {
+	const longestName = len("password")
+	for i := range len(data) - longestName {
+		if data[i]|0x20 == 'p' && data[i+1]|0x20 == 'a' && dissect.IsSecretName(string(data[i:i+longestName])) {
+			end := i + longestName
+			if data[end-3]|0x20 == 'd' {
+				end = i + len("passwd")
+			}
+			return append(data[:end:end], dissect.SecretMask...)
+		}
+	}
+	return data
 }
 
 // TextOpcode is the channel of WebSocket's text messages.

@@ -47,16 +47,17 @@ type alertJSON struct {
 }
 
 type flowJSON struct {
-	Protocol   string       `json:"protocol,omitempty"`
-	Transport  string       `json:"transport"`
-	Src        string       `json:"src"`
-	Dst        string       `json:"dst"`
-	FirstFrame int          `json:"first_frame"`
-	Packets    int          `json:"packets"`
-	Bytes      int          `json:"bytes"`
-	Messages   int          `json:"messages"`
-	Facts      []string     `json:"facts"`
-	Series     []seriesJSON `json:"series"`
+	Protocol   string        `json:"protocol,omitempty"`
+	Transport  string        `json:"transport"`
+	Over       dissect.Layer `json:"over,omitempty"`
+	Src        string        `json:"src"`
+	Dst        string        `json:"dst"`
+	FirstFrame int           `json:"first_frame"`
+	Packets    int           `json:"packets"`
+	Bytes      int           `json:"bytes"`
+	Messages   int           `json:"messages"`
+	Facts      []string      `json:"facts"`
+	Series     []seriesJSON  `json:"series"`
 }
 
 type seriesJSON struct {
@@ -134,7 +135,7 @@ func newHostJSON(h dissect.Host) hostJSON {
 
 func newFlowJSON(f analyze.FlowSummary) flowJSON {
 	return flowJSON{
-		Protocol: f.Protocol, Transport: f.Transport.String(), Src: f.Ends[0].String(), Dst: f.Ends[1].String(),
+		Protocol: f.Protocol, Transport: f.Transport.String(), Over: f.Over, Src: f.Ends[0].String(), Dst: f.Ends[1].String(),
 		FirstFrame: f.FirstFrame, Packets: f.Payloads, Bytes: f.Bytes, Messages: f.Messages, Facts: orEmpty(f.Facts),
 		Series: mapped(f.Series, func(s analyze.Series) seriesJSON {
 			return seriesJSON{

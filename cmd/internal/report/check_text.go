@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tickshark/tickshark/capture"
 	"github.com/tickshark/tickshark/dissect"
 	"github.com/tickshark/tickshark/dissect/analyze"
 )
@@ -25,6 +24,7 @@ func CheckText(w io.Writer, palette Palette, summaries []analyze.Summary) error 
 		if s.RecognisedFlows == 0 {
 			p.nothingRecognised(s)
 		} else {
+			p.onlyLayers(s)
 			p.section("Busiest other flows", busiestTable(s))
 		}
 		p.alerts(s.Alerts)
@@ -59,6 +59,8 @@ func Unrecognised(w io.Writer, palette Palette, summaries []analyze.Summary) err
 	for _, s := range summaries {
 		if s.RecognisedFlows == 0 {
 			p.nothingRecognised(s)
+		} else {
+			p.onlyLayers(s)
 		}
 	}
 	return p.writeTo(w)
@@ -168,20 +170,49 @@ func (p *page) alertGroup(where string, g analyze.AlertGroup, examples int) {
 func busiestTable(s analyze.Summary) table {
 	t := table{headings: []string{"flow", "packets", "payload"}, right: []int{1, 2}}
 	for _, f := range s.Busiest {
-		t.add(flowEnds(f.Flow), grouped(f.Payloads), byteSize(int64(f.Bytes)))
+		row := tableRow{cells: []string{flowEnds(f.Flow), grouped(f.Payloads), byteSize(int64(f.Bytes))}}
+		if len(f.Facts) > 0 {
+			row.note = f.Facts[0]
+		}
+		t.rows = append(t.rows, row)
 	}
 	return t
 }
 
 // misfit says how to find out why no description took a flow.
-func (p *page) misfit(described []dissect.Info, transport capture.Transport, port uint16) {
-	i := slices.IndexFunc(described, func(info dissect.Info) bool { return slices.Contains(info.Transports, transport) })
+func (p *page) misfit(described []dissect.Info, f analyze.FlowSummary) {
+	transport := transportToDescribe(f)
+	i := slices.IndexFunc(described, func(info dissect.Info) bool { return slices.Contains(transportsOf(info), transport) })
 	if i < 0 {
 		p.paragraph(fmt.Sprintf("If the first is your game's, its description needs transport: %s.", transport))
 		return
 	}
 	p.paragraph("None fits the description. To see which field fails, run check with the game's port:")
-	p.line(fmt.Sprintf("    --decode-as %s:%d=%s", transport, port, described[i].Name))
+	p.line(fmt.Sprintf("    --decode-as %s:%d=%s", f.Transport, serverPort(f), described[i].Name))
+}
+
+func serverPort(f analyze.FlowSummary) uint16 { return min(f.Ends[0].Port(), f.Ends[1].Port()) }
+
+// transportToDescribe returns what a description of the flow gives as its transport.
+func transportToDescribe(f analyze.FlowSummary) string {
+	if f.IsLayer && dissect.Layer(f.Protocol) != dissect.TLS {
+		return f.Protocol
+	}
+	return f.Transport.String()
+}
+
+// onlyLayers says how to go on from a capture in which only transports were read.
+func (p *page) onlyLayers(s analyze.Summary) {
+	if len(s.Flows) == 0 || slices.ContainsFunc(s.Flows, func(f analyze.FlowSummary) bool { return !f.IsLayer }) {
+		return
+	}
+	p.heading("No game was recognised inside " + s.Flows[0].Protocol + " in " + dissect.Printable(s.Source))
+	if len(s.Added) > 0 {
+		p.misfit(s.Added, s.Flows[0])
+		return
+	}
+	p.paragraph(fmt.Sprintf("`tickshark replay` shows the messages. To name their fields and compare them, describe them with transport: %s, and give:", transportToDescribe(s.Flows[0])))
+	p.line("    --describe FILE.yaml")
 }
 
 func (p *page) nothingRecognised(s analyze.Summary) {
@@ -195,14 +226,18 @@ func (p *page) nothingRecognised(s analyze.Summary) {
 		p.paragraph("Its busiest flows are:")
 		p.table(busiestTable(s))
 		busiest := s.Busiest[0]
-		port := min(busiest.Ends[0].Port(), busiest.Ends[1].Port())
 		p.line("")
+		if dissect.Layer(busiest.Protocol) == dissect.TLS {
+			p.paragraph("The first is TLS, and could not be decrypted. Run the game or its server with SSLKEYLOGFILE=keys.log, capture from before it connects, and give:")
+			p.line("    --keylog keys.log")
+			return
+		}
 		if len(s.Added) > 0 {
-			p.misfit(s.Added, busiest.Transport, port)
+			p.misfit(s.Added, busiest)
 			return
 		}
 		p.paragraph("For a protocol that `tickshark protocols` lists, name its port:")
-		p.line(fmt.Sprintf("    --decode-as %s:%d=PROTOCOL", busiest.Transport, port))
+		p.line(fmt.Sprintf("    --decode-as %s:%d=PROTOCOL", busiest.Transport, serverPort(busiest)))
 		p.paragraph("For a protocol of your own, give its layout in a short file:")
 		p.line("    --describe FILE.yaml")
 	}

@@ -13,8 +13,8 @@ func ProtocolsText(w io.Writer, palette Palette, infos []dissect.Info) error {
 	p := &page{Palette: palette}
 	for _, info := range infos {
 		title := info.Name + ": " + info.Title
-		if len(info.Transports) > 0 {
-			title += " (" + strings.Join(mapped(info.Transports, capture.Transport.String), ", ") + ")"
+		if transports := transportsOf(info); len(transports) > 0 {
+			title += " (" + strings.Join(transports, ", ") + ")"
 		}
 		p.heading(dissect.Printable(title))
 		if len(info.Kinds) > 0 {
@@ -37,6 +37,11 @@ func ProtocolsText(w io.Writer, palette Palette, infos []dissect.Info) error {
 		}))
 	}
 	return p.writeTo(w)
+}
+
+func transportsOf(info dissect.Info) []string {
+	layers := mapped(info.Over, func(l dissect.Layer) string { return string(l) })
+	return append(mapped(info.Transports, capture.Transport.String), layers...)
 }
 
 func (p *page) reference(headings []string, rows [][]string) {
@@ -86,7 +91,7 @@ func ProtocolsJSON(w io.Writer, infos []dissect.Info) error {
 	for _, info := range infos {
 		err := writeJSON(w, protocolJSON{
 			Name: info.Name, Title: info.Title, Kinds: orEmpty(info.Kinds), Comparable: info.Samples,
-			Transports: mapped(info.Transports, capture.Transport.String),
+			Transports: transportsOf(info),
 			Fields: mapped(info.Fields, func(f dissect.FieldInfo) fieldJSON {
 				return fieldJSON{Name: f.Name, Type: f.Type, Help: f.Help}
 			}),

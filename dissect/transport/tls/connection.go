@@ -81,6 +81,9 @@ func (d *direction) isHopeless() bool { return d.failures > nearby && d.searches
 // Decode implements dissect.Decoder.
 func (c *connection) Decode(p *dissect.Packet) {
 	d := &c.sides[p.From]
+	if d.key != nil {
+		c.MeasureTCP(p)
+	}
 	if p.Gap {
 		c.lose(d)
 	}

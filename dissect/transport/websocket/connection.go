@@ -65,6 +65,7 @@ type direction struct {
 
 // Decode implements dissect.Decoder.
 func (c *connection) Decode(p *dissect.Packet) {
+	c.MeasureTCP(p)
 	d := &c.sides[p.From]
 	switch {
 	case d.stage == atStart && mayBeHTTP(p.Data):

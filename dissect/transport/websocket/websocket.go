@@ -16,6 +16,7 @@ func (Protocol) Info() dissect.Info {
 	info.Fields = append(info.Fields,
 		dissect.FieldInfo{Name: "websocket.channel", Type: dissect.NumberField, Help: "The opcode: 1 for text, 2 for binary"},
 		dissect.FieldInfo{Name: "websocket.text", Type: dissect.TextField, Help: "A text message"})
+	info.Secrets = true // the upgrade may hold cookies
 	return info
 }
 
