@@ -7,7 +7,7 @@ import "github.com/tickshark/tickshark/dissect"
 // first one, and an ack moves a message's start.
 type opening struct {
 	hasHandshake bool
-	// isBroken means that a message spoke of ticks before the first one seen.
+	// isBroken means that a message spoke of early ticks that the capture lacks.
 	isBroken bool
 	firsts   [2]firstInput
 }
@@ -16,8 +16,9 @@ type opening struct {
 type firstInput struct {
 	isSeen   bool
 	start    int64
-	isSingle bool // it has one record
-	isGrown  bool // a later message has the same start, and more records
+	isSingle bool  // it has one record
+	isGrown  bool  // a later message has the same start, and more records
+	newest   int64 // the last tick of any message
 }
 
 func (o *opening) watch(from dissect.Side, m *message, records int) {
@@ -25,13 +26,17 @@ func (o *opening) watch(from dissect.Side, m *message, records int) {
 	if m.isHandshake() && !own.isSeen && !other.isSeen {
 		o.hasHandshake = true
 	}
-	if (m.kind == input || m.kind == inputAck) && m.ack != noTick && (!other.isSeen || m.ack < other.start) {
-		o.isBroken = true
+	if (m.kind == input || m.kind == inputAck) && m.ack != noTick {
+		isUnseen := !other.isSeen || m.ack < other.start || m.ack > other.newest && !own.isSeen
+		o.isBroken = o.isBroken || isUnseen
+	}
+	if m.kind == input {
+		own.newest = max(own.newest, m.start+int64(records)-1)
 	}
 	switch {
 	case m.kind != input:
 	case !own.isSeen:
-		*own = firstInput{isSeen: true, start: m.start, isSingle: records == 1}
+		own.isSeen, own.start, own.isSingle = true, m.start, records == 1
 	case m.start < own.start:
 		o.isBroken = true
 	case m.start == own.start && records > 1:
@@ -39,13 +44,15 @@ func (o *opening) watch(from dissect.Side, m *message, records int) {
 	}
 }
 
-// beginsAt reports whether the side's stream has no tick before this one.
-func (o *opening) beginsAt(from dissect.Side, tick int64) bool {
-	own, other := o.firsts[from], o.firsts[from.Other()]
+// beginsAt reports whether the stream has no tick before this one. A spectator's
+// has them all.
+func (s *stream) beginsAt(tick int64) bool {
+	o := &s.flow.opening
+	own, other := o.firsts[s.from], o.firsts[s.from.Other()]
 	if tick == 0 {
 		return true
 	}
-	if !o.hasHandshake || o.isBroken || tick != own.start {
+	if !o.hasHandshake || o.isBroken || tick != own.start || s.layout.isRelayed {
 		return false
 	}
 	// Where an ack takes longer than a tick, only the first message has one record.

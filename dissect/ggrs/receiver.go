@@ -126,7 +126,7 @@ func (r *receiver) admit(at dissect.Place, from *origin) bool {
 
 func (r *receiver) beginRun(at dissect.Place, from *origin) {
 	s := r.stream
-	r.isMasked = r.next > 0 || !s.flow.opening.beginsAt(s.from, from.start)
+	r.isMasked = r.next > 0 || !s.beginsAt(from.start)
 	r.isRunning, r.afterGap = true, r.isMasked
 	r.base, r.newest, r.taken = from.start-1, from.start-1, from.start-1
 	r.next = max(r.next, from.start)
