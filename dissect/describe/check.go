@@ -48,7 +48,7 @@ func (c *compiler) checks(f *field, o options) {
 		rules = append(rules, "is not "+f.allowedText)
 	}
 	if n := o["check"]; n != nil {
-		f.condition = c.expression(n, f.inner())
+		f.condition = c.expression(n, innerScope(f))
 		rules = append(rules, "fails "+n.Value)
 	}
 	if n := o["checksum"]; n != nil {
@@ -92,8 +92,8 @@ func (c *compiler) allow(f *field, n *yaml.Node) {
 
 func (c *compiler) allowedNumber(f *field, n *yaml.Node) expr.Value {
 	text := c.text(n)
-	if value, ok := f.enumValue(text); ok {
-		return f.fromBits(value)
+	if value, ok := enumValue(f, text); ok {
+		return fromBits(f, value)
 	}
 	tree, err := expr.Parse(text, func(string) bool { return false })
 	switch {
@@ -183,7 +183,7 @@ func (c *compiler) bindChecksums(b, scope *block, body *field) {
 
 func (c *compiler) edge(n *yaml.Node, scope *block, body *field, isEnd bool) edge {
 	name := c.text(n)
-	if f := scope.lookUp(name); f != nil {
+	if f := c.lookUp(scope, name); f != nil && f.form != memberForm {
 		return edge{field: f, isEnd: isEnd}
 	}
 	if offset, err := strconv.ParseInt(name, 0, 24); err == nil {
@@ -193,7 +193,7 @@ func (c *compiler) edge(n *yaml.Node, scope *block, body *field, isEnd bool) edg
 		return edge{field: body, isEnd: isEnd}
 	}
 	if name != "start" && name != "end" {
-		c.failUnknown(n, "field", append(scope.names(), "start", "end"))
+		c.failUnknown(n, "field", append(c.names(scope), "start", "end"))
 	}
 	return edge{isEnd: name == "end"}
 }
@@ -312,7 +312,7 @@ func (m *machine) explainFailure(f failure) string {
 	case checksumRule:
 		got += " and should be " + string(f.field.appendValue(nil, expr.Uint(f.want)))
 	case conditionRule:
-		got += ", which fails " + f.field.condition.tree.Source
+		got += ", which fails " + f.field.condition.source
 	}
 	return dissect.Printable(fmt.Sprintf("at offset %d: %s is %s; the message is not compared", f.got.start/8, f.field.path, got))
 }

@@ -9,8 +9,19 @@ type datum struct {
 	bits uint64    // a number, a list's length, or the bounds of text
 }
 
-// isConstantText marks text that is an index into protocol.texts.
-const isConstantText = 1 << 63
+// branchKind is the kind of a document, or of a list or a map in one. In a
+// document's slot, bits is an index into machine.documents.
+const branchKind = expr.Address + 1
+
+const (
+	// isConstantText marks text that is an index into protocol.texts.
+	isConstantText = 1 << 63
+	// isCopiedText marks text whose bounds are in machine.copied.
+	isCopiedText = 1 << 62
+)
+
+// inheritedOrdinal marks the slots of an absent field that is as in the tick before.
+const inheritedOrdinal = -1
 
 // slot is the value of a field in the packet being read.
 type slot struct {
@@ -50,8 +61,21 @@ func (m *machine) bytes(d datum) []byte {
 		return nil
 	case d.bits&isConstantText != 0:
 		return m.texts[uint32(d.bits)]
+	case d.bits&isCopiedText != 0:
+		return m.copied[d.bits&^isCopiedText>>32 : uint32(d.bits)]
 	}
 	return m.data[d.bits>>32 : uint32(d.bits)]
+}
+
+// textOf holds text that is not in the packet as it stands.
+func (m *machine) textOf(text string) datum {
+	start := len(m.copied)
+	if m.fuel -= len(text); m.fuel >= 0 {
+		m.copied = append(m.copied, text...)
+	}
+	d := textAt(start, len(m.copied))
+	d.bits |= isCopiedText
+	return d
 }
 
 func (m *machine) value(d datum) expr.Value {

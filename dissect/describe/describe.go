@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 
 	"github.com/tickshark/tickshark/dissect"
 	"github.com/tickshark/tickshark/dissect/internal/expr"
@@ -50,9 +51,10 @@ func Load(path string) (dissect.Protocol, error) {
 	return Parse(path, data)
 }
 
-// Parse compiles a description. Any error is an [*Error] in the named file.
+// Parse compiles a description. Any error is an [*Error] in the named file, from
+// whose folder it reads the .proto files that the description names.
 func Parse(name string, data []byte) (dissect.Protocol, error) {
-	c := compiler{source: source{name: dissect.Printable(name)}}
+	c := compiler{source: source{name: dissect.Printable(name)}, folder: filepath.Dir(name), members: map[*field]*memberInfo{}}
 	if root := c.parse(data); root != nil {
 		c.protocol(root)
 	}

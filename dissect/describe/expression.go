@@ -3,66 +3,47 @@ package describe
 import (
 	"errors"
 	"maps"
-	"math/bits"
 	"slices"
 	"strconv"
+	"strings"
 
 	"go.yaml.in/yaml/v3"
 
 	"github.com/tickshark/tickshark/dissect/internal/expr"
 )
 
-// evaluator computes a value from what a machine has read.
-type evaluator func(*machine) datum
+// sort is what an expression gives.
+type sort uint8
 
-// expression is a compiled expression.
-type expression struct {
-	tree     *expr.Node
-	run      evaluator
-	isText   bool
-	isSecret bool     // it reads a secret
-	fields   []*field // those that it reads
-	lists    []*field // those whose current item it depends on
-	size     int      // in nodes
-}
+const (
+	numberSort sort = iota
+	textSort
+	anySort // only the message tells
+)
 
-func (e *expression) cost() int {
-	if e == nil {
-		return 0
-	}
-	return e.size
-}
-
-// holds is true for no expression.
-func (e *expression) holds(m *machine) bool { return e == nil || m.isTrue(e.run(m)) }
-
-// fixed returns the value of an expression that is a plain number.
-func (e *expression) fixed() (int, bool) {
-	if e == nil || e.tree.Op != expr.Literal || e.tree.Value.Kind != expr.Unsigned || e.tree.Value.Bits > 1<<31 {
-		return 0, false
-	}
-	return int(e.tree.Value.Bits), true
-}
-
-// field returns the field, if the expression is nothing but its name.
-func (e *expression) field() *field {
-	if e == nil || e.tree.Op != expr.Name || len(e.fields) == 0 {
-		return nil
-	}
-	return e.fields[0]
+// formula is an expression, with what compiling it has shown.
+type formula struct {
+	*expression
+	tree   *expr.Node
+	sort   sort
+	fields []*field // those that it reads
+	lists  []*field // those whose current item it depends on
+	// countsItems means that it uses index in a document.
+	countsItems bool
+	recalls     bool // it reads an earlier message
 }
 
 // tickWidth returns the number of bits at which the value wraps: that of its
 // widest field, if it only adds and subtracts. Otherwise it is 0.
-func (e *expression) tickWidth() int {
+func (e *formula) tickWidth() int {
 	width := 0
 	for _, f := range e.fields {
-		if f.form == varintForm || f.form == computedForm && f.width == 0 {
+		if f.form == varintForm || f.nested != nil || f.form == computedForm && f.width == 0 {
 			return 0
 		}
 		width = max(width, f.width)
 	}
-	if !isOffset(e.tree) {
+	if e.recalls || !isOffset(e.tree) {
 		return 0
 	}
 	return width
@@ -73,42 +54,66 @@ func isOffset(n *expr.Node) bool {
 	return n.Op == expr.Name || n.Op == expr.Subtract && isOffset(n.Args[0]) || n.Op == expr.Add && slices.ContainsFunc(n.Args, isOffset)
 }
 
-func (c *compiler) numeric(n *yaml.Node, scope *block) *expression {
-	e := c.expression(n, scope)
-	if e.isText {
+func (c *compiler) numeric(n *yaml.Node, scope *block) *formula {
+	e := c.formula(n, scope)
+	if e.sort == textSort {
 		c.failf(n, "%s is text, and this needs a number", n.Value)
 	}
 	return e
 }
 
+// expression returns nil if there is no node.
 func (c *compiler) expression(n *yaml.Node, scope *block) *expression {
-	b := builder{compiler: c, expression: &expression{}, at: n, scope: scope}
-	tree, err := expr.Parse(c.text(n), func(name string) bool { return scope.lookUp(name) != nil || b.isEnumName(name) })
+	if n == nil {
+		return nil
+	}
+	return c.formula(n, scope).expression
+}
+
+func (c *compiler) formula(n *yaml.Node, scope *block) *formula {
+	e := &formula{expression: &expression{source: n.Value}, tree: &expr.Node{}}
+	b := builder{compiler: c, e: e, at: n, scope: scope}
+	tree, err := expr.Parse(c.text(n), b.isName)
 	if err == nil && c.err == nil {
-		b.tree = tree
-		b.run, b.isText, err = b.build(tree)
+		e.tree = tree
+		e.run, e.sort, err = b.build(tree)
 	}
 	if mistake, ok := errors.AsType[*expr.Error](err); ok {
 		c.suggestf(c.inside(n, mistake.Offset), mistake.Suggestion, "%s", mistake.Reason)
 	}
-	if !c.spend(n, b.size) {
-		return &expression{tree: &expr.Node{}}
+	if !c.spend(n, e.size) {
+		return e
 	}
-	return b.expression
+	if tree.Op == expr.Name && len(e.fields) > 0 {
+		e.sole = e.fields[0]
+	}
+	if v := tree.Value; tree.Op == expr.Literal && v.Kind == expr.Unsigned && v.Bits <= 1<<31 {
+		e.isFixed, e.number = true, int(v.Bits)
+	}
+	return e
 }
 
 // builder compiles one expression.
 type builder struct {
 	*compiler
-	*expression
+	e     *formula
 	at    *yaml.Node
 	scope *block
 }
 
-func (b builder) isEnumName(name string) bool {
+// isName tells a word with hyphens from a subtraction. Where any word may be
+// a name, one that ends in a number is a subtraction.
+func (b builder) isName(word string) bool {
+	endsInNumber := strings.Trim(word[strings.LastIndexByte(word, '-')+1:], "0123456789") == ""
+	if f := b.lookUpMember(b.scope, word); f != nil && (f.nested == nil || f.nested.isTyped || !endsInNumber) {
+		return true
+	}
+	if isRecall(word) {
+		return !endsInNumber
+	}
 	for scope := b.scope; scope != nil; scope = scope.outer {
 		for _, f := range scope.fields {
-			if _, ok := f.element().enumValue(name); ok {
+			if _, ok := enumValue(f.element(), word); ok {
 				return true
 			}
 		}
@@ -116,7 +121,7 @@ func (b builder) isEnumName(name string) bool {
 	return false
 }
 
-func (f *field) enumValue(name string) (least uint64, ok bool) {
+func enumValue(f *field, name string) (least uint64, ok bool) {
 	for value, text := range f.enum {
 		if text == name && (!ok || value < least) {
 			least, ok = value, true
@@ -126,251 +131,224 @@ func (f *field) enumValue(name string) (least uint64, ok bool) {
 }
 
 // fromBits gives a number that was written for the field the sign that it would be read with.
-func (f *field) fromBits(n uint64) expr.Value {
+func fromBits(f *field, n uint64) expr.Value {
 	if f.signed {
 		return expr.Int(int64(n))
 	}
 	return expr.Uint(n)
 }
 
-func (b builder) constant(v expr.Value) evaluator {
-	d := numberOf(v)
-	if v.Kind == expr.Text {
-		d.bits, b.p.texts = isConstantText|uint64(len(b.p.texts)), append(b.p.texts, v.Data)
-	}
-	return func(*machine) datum { return d }
-}
-
-func (b builder) build(n *expr.Node) (_ evaluator, isText bool, err error) {
-	b.size++
-	var run evaluator
+func (b builder) build(n *expr.Node) (e evaluator, _ sort, err error) {
+	b.e.size++
 	switch {
 	case n.Op == expr.Literal && n.Value.Kind == expr.Address:
 		err = n.Errorf("addresses are for filters only; write a number in hex")
+	case n.Op == expr.Literal && n.Value.Kind == expr.Text:
+		return constant(b.p, n.Value), textSort, nil
 	case n.Op == expr.Literal:
-		return b.constant(n.Value), n.Value.Kind == expr.Text, nil
+		e = constant(b.p, n.Value)
 	case n.Op == expr.Name:
 		return b.name(n)
 	case n.Op == expr.Call:
-		run, err = b.call(n)
+		return b.call(n)
 	case n.Op == expr.In:
-		run, err = b.membership(n)
+		e, err = b.membership(n)
 	case n.Op == expr.Matches:
 		err = n.Errorf("matches is for filters only; use == or contains")
 	case n.Op.IsComparison():
-		run, err = b.comparison(n)
+		e, err = b.comparison(n)
 	default:
-		run, err = b.operator(n)
+		var args []evaluator
+		if args, err = b.numbers(n.Args); err == nil {
+			e = operate(n.Op, args[0], args[len(args)-1])
+		}
 	}
-	return run, false, err
+	return e, numberSort, err
 }
 
-func (b builder) name(n *expr.Node) (_ evaluator, isText bool, _ error) {
-	f := b.scope.lookUp(n.Name)
-	if f == nil {
-		run, err := b.builtin(n)
-		return run, false, err
+func (b builder) name(n *expr.Node) (evaluator, sort, error) {
+	f := b.lookUp(b.scope, n.Name)
+	if f == nil && isRecall(n.Name) {
+		e, err := b.recall(n)
+		return e, anySort, err
+	}
+	if f == nil && b.isBuiltin(n.Name) {
+		e, err := b.builtin(n)
+		return e, numberSort, err
+	}
+	if f = b.lookUpMember(b.scope, n.Name); f == nil {
+		err := &expr.Error{Offset: n.Offset, Reason: "no field " + strconv.Quote(n.Name) + " has been read by this point"}
+		err.Suggestion = expr.Nearest(n.Name, append(b.names(b.scope), "rest", "offset", "index"))
+		return nil, 0, err
 	}
 	if f = f.element(); f.form == groupForm {
-		return nil, false, n.Errorf("%s is a group; name one of its fields, as in %[1]s.x", n.Name)
+		return nil, 0, n.Errorf("%s is a group; name one of its fields, as in %[1]s.x", n.Name)
 	}
 	b.reads(f)
-	index := f.slot
-	return func(m *machine) datum {
-		if d := m.slots[index].datum; d.kind != expr.None {
-			return d
-		}
-		return natural(0)
-	}, f.form == textForm || f.form == bytesForm, nil
+	switch {
+	case f.nested != nil:
+		return valueOf(f), b.members[f].sort(), nil
+	case f.form == textForm || f.form == bytesForm:
+		return valueOf(f), textSort, nil
+	}
+	return valueOf(f), numberSort, nil
 }
 
 func (b builder) reads(f *field) {
-	b.expression.isSecret = b.expression.isSecret || f.isSecret
-	if b.fields = append(b.fields, f); f.list != nil {
-		b.lists = append(b.lists, f.list)
+	b.e.fields, b.e.isSecret = append(b.e.fields, f), b.e.isSecret || f.isSecret
+	if f.list != nil {
+		b.e.lists = append(b.e.lists, f.list)
 	}
+}
+
+var builtins = strings.Fields("rest remaining offset index udp.srcport udp.dstport tcp.srcport tcp.dstport")
+
+func (b builder) isBuiltin(name string) bool {
+	return slices.Contains(builtins, name) || name == "channel" && len(b.p.info.Over) > 0
 }
 
 func (b builder) builtin(n *expr.Node) (evaluator, error) {
-	switch n.Name {
-	case "rest", "remaining":
+	switch {
+	case n.Name == "rest" || n.Name == "remaining":
 		b.needRest(b.at)
-		return func(m *machine) datum { return natural((m.limit - m.position) / 8) }, nil
-	case "offset":
-		return func(m *machine) datum { return natural((m.position - m.origin) / 8) }, nil
-	case "udp.srcport", "tcp.srcport":
-		return func(m *machine) datum { return natural(int(m.place.Src().Port())) }, nil
-	case "udp.dstport", "tcp.dstport":
-		return func(m *machine) datum { return natural(int(m.place.Dst().Port())) }, nil
-	case "index":
-		if b.scope.list == nil {
-			return nil, n.Errorf("index counts the items of a list, and this is in none")
-		}
-		return b.index(b.scope.list), nil
+		return circumstances["rest"], nil
+	case n.Name != "index":
+		return circumstances[n.Name[strings.IndexByte(n.Name, '.')+1:]], nil
+	case b.scope.list != nil:
+		b.e.lists = append(b.e.lists, b.scope.list)
+	case b.walksDocument:
+		b.e.countsItems = true
+	default:
+		return nil, n.Errorf("index counts the items of a list, and this is in none")
 	}
-	err := &expr.Error{Offset: n.Offset, Reason: "no field " + strconv.Quote(n.Name) + " has been read by this point"}
-	err.Suggestion = expr.Nearest(n.Name, append(b.scope.names(), "rest", "offset", "index"))
-	return nil, err
+	return indexIn(b.scope.list), nil
 }
 
-func (b builder) index(list *field) evaluator {
-	b.lists = append(b.lists, list)
-	return func(m *machine) datum { return natural(int(m.slots[list.item.slot].ordinal)) }
-}
+// functions gives the number of values that each takes; 0 is any.
+var functions = map[string]int{"len": 1, "count": 1, "index": 1, "popcount": 1, "min": 2, "max": 2, "if": 3, "has": 1, "first": 0}
 
-var functions = map[string]int{"len": 1, "count": 1, "index": 1, "popcount": 1, "min": 2, "max": 2, "if": 3}
-
-func (b builder) call(n *expr.Node) (evaluator, error) {
+func (b builder) call(n *expr.Node) (evaluator, sort, error) {
 	if wanted, ok := functions[n.Name]; !ok {
-		return nil, n.Unknown("function", n.Name, slices.Sorted(maps.Keys(functions)))
-	} else if len(n.Args) != wanted {
-		return nil, n.Errorf("%s takes %d values", n.Name, wanted)
+		return nil, 0, n.Unknown("function", n.Name, slices.Sorted(maps.Keys(functions)))
+	} else if wanted > 0 && len(n.Args) != wanted {
+		return nil, 0, n.Errorf("%s takes %d values", n.Name, wanted)
 	}
-	if n.Name == "len" || n.Name == "count" || n.Name == "index" {
-		return b.measure(n)
+	switch n.Name {
+	case "len", "count", "index":
+		e, err := b.measure(n)
+		return e, numberSort, err
+	case "has":
+		if f := b.lookUp(b.scope, n.Args[0].Source); f != nil && (f.form == groupForm || f.form == listForm) {
+			b.reads(f)
+			return call(n.Name, []evaluator{valueOf(f)}), numberSort, nil
+		}
+		arg, _, err := b.build(n.Args[0])
+		return call(n.Name, []evaluator{arg}), numberSort, err
+	case "first":
+		args := make([]evaluator, len(n.Args))
+		for i := range args {
+			var err error
+			if args[i], _, err = b.build(n.Args[i]); err != nil {
+				return nil, 0, err
+			}
+		}
+		return call(n.Name, args), anySort, nil
 	}
 	args, err := b.numbers(n.Args)
-	switch n.Name {
-	case "popcount":
-		return func(m *machine) datum { return natural(bits.OnesCount64(args[0](m).bits)) }, err
-	case "if":
-		return func(m *machine) datum {
-			if m.isTrue(args[0](m)) {
-				return args[1](m)
-			}
-			return args[2](m)
-		}, err
-	}
-	wantsLess := n.Name == "min"
-	return func(m *machine) datum {
-		x, y := args[0](m), args[1](m)
-		if m.compare(expr.Less, x, y) == wantsLess {
-			return x
-		}
-		return y
-	}, err
+	return call(n.Name, args), numberSort, err
 }
 
 func (b builder) measure(n *expr.Node) (evaluator, error) {
-	f := b.scope.lookUp(n.Args[0].Source)
+	f := b.lookUpMember(b.scope, n.Args[0].Source)
 	switch {
 	case f == nil:
-		return nil, n.Args[0].Unknown("field", n.Args[0].Source, b.scope.names())
+		return nil, n.Args[0].Unknown("field", n.Args[0].Source, b.names(b.scope))
 	case f.form == listForm && n.Name == "index":
-		return b.index(f), nil
-	case f.form == listForm:
+		b.e.lists = append(b.e.lists, f)
+		return indexIn(f), nil
+	case f.nested != nil && n.Name == "index":
 		b.reads(f)
-		return func(m *machine) datum { return natural(int(m.slots[f.slot].bits)) }, nil
-	case n.Name != "len" || f.form != textForm && f.form != bytesForm:
+		return indexIn(f), nil
+	case f.nested == nil && f.form != listForm && (n.Name != "len" || f.form != textForm && f.form != bytesForm):
 		return nil, n.Errorf("%s needs a list, and %s is none", n.Name, f.name)
 	}
 	b.reads(f)
-	return func(m *machine) datum { return natural(len(m.bytes(m.slots[f.slot].datum))) }, nil
+	return lengthOf(f), nil
 }
 
 func (b builder) numbers(nodes []*expr.Node) ([]evaluator, error) {
 	args := make([]evaluator, len(nodes))
 	for i, n := range nodes {
-		run, isText, err := b.build(n)
-		if err == nil && isText {
-			err = n.Errorf("%s is text, and this needs a number", n.Source)
-		}
-		if args[i] = run; err != nil {
+		arg, of, err := b.build(n)
+		if err != nil {
 			return nil, err
 		}
+		if of == textSort {
+			return nil, n.Errorf("%s is text, and this needs a number", n.Source)
+		}
+		args[i] = arg
 	}
 	return args, nil
 }
 
-func (b builder) operator(n *expr.Node) (evaluator, error) {
-	args, err := b.numbers(n.Args)
-	if err != nil {
-		return nil, err
-	}
-	op, x, y := n.Op, args[0], args[len(args)-1]
-	switch op {
-	case expr.Not:
-		return func(m *machine) datum { return truth(!m.isTrue(x(m))) }, nil
-	case expr.And:
-		return func(m *machine) datum { return truth(m.isTrue(x(m)) && m.isTrue(y(m))) }, nil
-	case expr.Or:
-		return func(m *machine) datum { return truth(m.isTrue(x(m)) || m.isTrue(y(m))) }, nil
-	case expr.Xor:
-		return func(m *machine) datum { return truth(m.isTrue(x(m)) != m.isTrue(y(m))) }, nil
-	case expr.Negate, expr.Complement:
-		return func(m *machine) datum { return numberOf(expr.Prefix(op, x(m).number())) }, nil
-	}
-	return func(m *machine) datum { return numberOf(expr.Calculate(op, x(m).number(), y(m).number())) }, nil
-}
-
 // against compiles what a value is compared with. Beside a number, a word is
 // a name from its enum, and one character in quotes is its code.
-func (b builder) against(subject *expr.Node, subjectIsText bool, n *expr.Node) (evaluator, error) {
+func (b builder) against(subject *expr.Node, subjectSort sort, n *expr.Node, isEquality bool) (evaluator, error) {
 	word, isQuoted := n.Source, n.Op == expr.Literal && n.Value.Kind == expr.Text
 	if isQuoted {
 		word = string(n.Value.Data)
 	}
-	if f := b.scope.lookUp(subject.Source); f != nil && f.element().enum != nil {
-		if value, ok := f.element().enumValue(word); ok {
-			return b.constant(f.element().fromBits(value)), nil
+	isWord := n.Op == expr.Name && b.lookUp(b.scope, word) == nil && !isRecall(word)
+	f := b.lookUpMember(b.scope, subject.Source)
+	if f != nil && f.element().enum != nil {
+		if value, ok := enumValue(f.element(), word); ok {
+			return constant(b.p, fromBits(f.element(), value)), nil
 		}
-		if isQuoted && len(word) > 1 || n.Op == expr.Name && b.scope.lookUp(word) == nil {
+		if isQuoted && len(word) > 1 || isWord {
 			return nil, n.Unknown("value of "+f.name+" named", word, slices.Sorted(maps.Values(f.element().enum)))
 		}
 	}
-	if isQuoted && !subjectIsText && len(word) == 1 {
-		return b.constant(expr.Uint(uint64(word[0]))), nil
+	if names := b.members[f].enumNames(); names != nil && (isQuoted || isWord) && !slices.Contains(names, word) {
+		return nil, n.Unknown("value of "+f.name+" named", word, names)
 	}
-	run, isText, err := b.build(n)
-	if err == nil && isText != subjectIsText {
+	if f != nil && f.nested != nil && subjectSort != numberSort && isEquality && isWord && !strings.Contains(word, ".") {
+		return constant(b.p, expr.Bytes([]byte(word))), nil
+	}
+	if isQuoted && subjectSort == numberSort && len(word) == 1 {
+		return constant(b.p, expr.Uint(uint64(word[0]))), nil
+	}
+	e, of, err := b.build(n)
+	if err == nil && of != subjectSort && of != anySort && subjectSort != anySort {
 		err = n.Errorf("%s and %s cannot be compared: one is text and the other a number", subject.Source, n.Source)
 	}
-	return run, err
+	return e, err
 }
 
 func (b builder) comparison(n *expr.Node) (evaluator, error) {
-	left, isText, err := b.build(n.Args[0])
+	left, of, err := b.build(n.Args[0])
 	if err != nil {
 		return nil, err
 	}
-	right, err := b.against(n.Args[0], isText, n.Args[1])
-	op, literal := n.Op, n.Args[1].Value
-	// Most conditions test a field for a number.
-	if f := b.scope.lookUp(n.Args[0].Source); f != nil && f.isWhole() && !f.signed && f.form != computedForm && literal.Kind == expr.Unsigned && op <= expr.NotEqual {
-		index, number, isEqual := f.slot, literal.Bits, op == expr.Equal
-		return func(m *machine) datum { return truth(m.slots[index].bits == number == isEqual) }, err
+	isEquality := n.Op == expr.Equal || n.Op == expr.NotEqual
+	right, err := b.against(n.Args[0], of, n.Args[1], isEquality)
+	f, literal := b.lookUp(b.scope, n.Args[0].Source), n.Args[1].Value
+	if f != nil && f.isWhole() && !f.signed && f.form != computedForm && literal.Kind == expr.Unsigned && isEquality {
+		return equality(f, literal.Bits, n.Op == expr.Equal), err
 	}
-	return func(m *machine) datum { return truth(m.compare(op, left(m), right(m))) }, err
+	return comparison(n.Op, left, right), err
 }
 
 func (b builder) membership(n *expr.Node) (evaluator, error) {
-	subject, isText, err := b.build(n.Args[0])
-	var bounds []evaluator // the low and the high end of each item
-	for _, item := range n.Args[1:] {
-		ends := item.Args
+	subject, of, err := b.build(n.Args[0])
+	set := make([]bounds, len(n.Args)-1)
+	for i := 0; i < len(set) && err == nil; i++ {
+		b.e.size++
+		item := n.Args[1+i]
 		if item.Op != expr.Range {
-			ends = []*expr.Node{item}
-		}
-		for _, end := range ends {
-			if err != nil {
-				return nil, err
-			}
-			var bound evaluator
-			bound, err = b.against(n.Args[0], isText, end)
-			bounds = append(bounds, bound)
-		}
-		if b.size++; len(ends) == 1 {
-			bounds = append(bounds, nil)
+			set[i].low, err = b.against(n.Args[0], of, item, true)
+		} else if set[i].low, err = b.against(n.Args[0], of, item.Args[0], false); err == nil {
+			set[i].high, err = b.against(n.Args[0], of, item.Args[1], false)
 		}
 	}
-	return func(m *machine) datum {
-		v := subject(m)
-		for i := 0; i < len(bounds); i += 2 {
-			low, high := bounds[i](m), bounds[i+1]
-			if high == nil && m.compare(expr.Equal, v, low) || high != nil && m.compare(expr.GreaterOrEqual, v, low) && m.compare(expr.LessOrEqual, v, high(m)) {
-				return truth(true)
-			}
-		}
-		return truth(false)
-	}, err
+	return membership(subject, set), err
 }

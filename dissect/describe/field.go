@@ -40,22 +40,34 @@ type field struct {
 	cost       int  // of reading it once
 	isSecret   bool
 
-	when   *expression
-	align  int     // in bytes
-	length *length // in bytes, or of a list in items; nil for the default
-	until  *expression
-	value  *expression // of a computed field
-	owner  *field      // of a part
-	shift  int         // of a part
+	when     *expression
+	fallback fallback
+	align    int     // in bytes
+	length   *length // in bytes, or of a list in items; nil for the default
+	until    *expression
+	value    *expression // of a computed field, or the default of another
+	owner    *field      // of a part
+	shift    int         // of a part
 
-	item    *field // of a list
-	kept    int    // from 1, in a list whose items a role reads afterwards
-	members *block // of a group, or the parts of a number
+	item    *field  // of a list
+	kept    int     // from 1, in a list whose items a role reads afterwards
+	members *block  // of a group, or the parts of a number
+	nested  *nested // of a document or a member
 	enum    map[uint64]string
 	format  format
 
 	checks
 }
+
+// fallback is what a field is when its condition does not hold.
+type fallback uint8
+
+const (
+	noFallback fallback = iota
+	givenValue
+	previousItem
+	previousTick
+)
 
 // format is how a whole number is shown.
 type format uint8
@@ -79,6 +91,14 @@ func (f *field) isWhole() bool {
 
 // isFiller reports whether the field is padding, which no summary or sample holds.
 func (f *field) isFiller() bool { return strings.HasPrefix(f.name, "_") }
+
+// element is the item of a list, or else the field itself.
+func (f *field) element() *field {
+	if f.item != nil {
+		return f.item
+	}
+	return f
+}
 
 func (b *block) find(name string) *field {
 	if i := slices.IndexFunc(b.fields, func(f *field) bool { return f.name == name }); i >= 0 {
@@ -156,7 +176,7 @@ func (c *compiler) allot(f *field, at *yaml.Node) {
 func (c *compiler) field(f *field, key *yaml.Node, o options) {
 	c.allot(f, key)
 	wasSecret := c.isSecret
-	c.isSecret = wasSecret || c.boolean(o["secret"]) || o["secret"] == nil && dissect.IsSecretName(f.name)
+	c.isSecret = wasSecret || !listsSecrets(o) && c.boolean(o["secret"]) || o["secret"] == nil && dissect.IsSecretName(f.name)
 	// Until the field is read, its own name means an outer field of that name.
 	before := *f.scope
 	before.fields = before.fields[:len(before.fields)-1]
@@ -178,10 +198,11 @@ func (c *compiler) field(f *field, key *yaml.Node, o options) {
 		before.list = f
 		c.content(f.item, key, o, &before)
 		if o["until"] != nil {
-			f.until = c.expression(o["until"], f.item.inner())
+			f.until = c.expression(o["until"], innerScope(f.item))
 		}
 		f.item.slotEnd, f.item.cost = c.p.slots, f.item.cost+f.until.cost()
 	}
+	c.fallback(f, o, &before)
 	f.isSecret, c.isSecret = f.element().isSecret, wasSecret
 	if f.isSecret {
 		c.secrets++
@@ -190,13 +211,30 @@ func (c *compiler) field(f *field, key *yaml.Node, o options) {
 	f.slotEnd, f.cost = c.p.slots, f.cost+f.when.cost()+f.length.cost()+c.p.slots-f.slot
 }
 
-// inner is the scope that sees the field itself, and its members unprefixed.
-func (f *field) inner() *block {
-	scope := &block{outer: f.scope, list: f.list}
-	if f.members != nil {
-		scope.fields = f.members.fields
+// fallback compiles a field's default.
+func (c *compiler) fallback(f *field, o options, before *block) {
+	n := o["default"]
+	switch word := keyword(c.text(n)); {
+	case n == nil:
+	case word == "previous_tick":
+		f.fallback, c.inheriting = previousTick, append(c.inheriting, f)
+	case word == "previous_item" && f.list != nil:
+		f.fallback = previousItem
+	case word == "previous_item":
+		c.failf(n, "%s is in no list; for the value of the tick before, write previous-tick", f.name)
+	case word == "previous" && c.lookUp(before, n.Value) == nil || !f.isWhole():
+		c.failf(n, "a default is previous-item, previous-tick, or for a whole number an expression")
+	default:
+		f.fallback, f.value = givenValue, c.numeric(n, before).expression
+		f.cost += f.value.cost()
 	}
-	return scope
+}
+
+// inheritsTick reports whether the field, or one around it, may be as in the tick before.
+func (c *compiler) inheritsTick(f *field) bool { return isWithin(f, c.inheriting) }
+
+func isWithin(f *field, outers []*field) bool {
+	return f != nil && slices.ContainsFunc(outers, func(outer *field) bool { return outer.slot <= f.slot && f.slot < outer.slotEnd })
 }
 
 // content compiles what a field is, apart from whether and how often it comes.
@@ -216,13 +254,17 @@ func (c *compiler) content(f *field, key *yaml.Node, o options, before *block) {
 	}
 	switch {
 	case o["value"] != nil:
-		f.form, f.value = computedForm, c.numeric(o["value"], before)
+		value := c.numeric(o["value"], before)
+		f.form, f.value = computedForm, value.expression
 		f.isSecret = f.isSecret || f.value.isSecret && o["secret"] == nil
 		if o["type"] == nil {
-			f.help, f.width = dissect.Printable(o["value"].Value), f.value.tickWidth()
+			f.help, f.width = dissect.Printable(o["value"].Value), value.tickWidth()
 		} else if _, isConstant := literal(o["value"].Value); isConstant && !f.isBool {
 			c.failf(o["value"], "value reads nothing; for a constant in the packet write is: %s, or else leave out the type", o["value"].Value)
 		}
+	case f.form == documentForm:
+		c.isFramed = wasFramed
+		c.documentField(f, key, o)
 	case f.form == groupForm:
 		outerOrder := c.order
 		c.order = f.order
@@ -251,8 +293,10 @@ func (c *compiler) refuseMisfits(f *field, o options) {
 	}
 	refuse(f.isWhole(), "needs a whole number, such as type: u16", "flags", "bits", "enum", "checksum", "value", "format")
 	refuse(f.form == groupForm, "makes a group, which takes no type", "fields")
-	refuse(f.form != groupForm, "cannot check a group; use check", "is")
-	refuse(f.form == textForm || f.form == bytesForm || f.form == groupForm, "is for text, bytes and groups; repeat makes a list of numbers", "size")
+	refuse(f.form == documentForm || !listsSecrets(o), "is true or false, unless it lists the members of an encoding", "secret")
+	refuse(o["if"] != nil && o["value"] == nil && f.form != documentForm, "is for a field that is read only if a condition holds", "default")
+	refuse(f.form != groupForm && f.form != documentForm, "cannot check a group; use check", "is")
+	refuse(f.form == textForm || f.form == bytesForm || f.form == groupForm || f.form == documentForm, "is for text, bytes and groups; repeat makes a list of numbers", "size")
 	refuse(o["checksum"] != nil, "belongs to a checksum", "over", "from", "to", "salt")
 	refuse(o["repeat"] == nil && o["until"] == nil && o["value"] == nil, "cannot be repeated or computed; put it in a group", "checksum")
 	refuse(o["bits"] == nil, "and bits cannot stand together; a part of width 1 is a flag", "flags")
@@ -267,7 +311,7 @@ func (c *compiler) implyLength(f *field, key, is *yaml.Node) {
 		return
 	}
 	if allowed := c.allowedBytes(f, is); len(allowed) > 0 {
-		f.length = &length{given: c.numeric(scalar(is, strconv.Itoa(len(allowed[0]))), f.scope)}
+		f.length = &length{given: c.numeric(scalar(is, strconv.Itoa(len(allowed[0]))), f.scope).expression}
 	}
 }
 
@@ -276,14 +320,14 @@ func (c *compiler) length(n *yaml.Node, scope *block) *length {
 		c.needRest(n)
 		return &length{}
 	}
-	if t, ok := lookUpType(n.Value); ok && scope.lookUp(n.Value) == nil {
+	if t, ok := lookUpType(n.Value); ok && c.lookUp(scope, n.Value) == nil {
 		prefix := &field{primitive: t, name: "the length", order: c.order}
 		if prefix.order.little = t.endian == "le" || t.endian == "" && c.order.little; !prefix.isWhole() {
 			c.failf(n, "a length is a whole number, such as u8 or varint")
 		}
 		return &length{prefix: prefix}
 	}
-	return &length{given: c.numeric(n, scope)}
+	return &length{given: c.numeric(n, scope).expression}
 }
 
 func (l *length) cost() int {
@@ -294,7 +338,7 @@ func (l *length) cost() int {
 }
 
 func (c *compiler) meansRest(n *yaml.Node, scope *block) bool {
-	return slices.Contains([]string{"rest", "remaining", "true"}, keyword(c.text(n))) && scope.lookUp(n.Value) == nil
+	return slices.Contains([]string{"rest", "remaining", "true"}, keyword(c.text(n))) && c.lookUp(scope, n.Value) == nil
 }
 
 func (c *compiler) needRest(at *yaml.Node) {

@@ -1,6 +1,8 @@
 package describe
 
 import (
+	"bytes"
+
 	"github.com/tickshark/tickshark/capture"
 	"github.com/tickshark/tickshark/dissect"
 	"github.com/tickshark/tickshark/dissect/wire"
@@ -14,6 +16,10 @@ type flow struct {
 	*dissector
 	info    *dissect.Flow
 	streams [2]stream
+	facts   [2][]fact // by memory.index
+	// gaps counts the times at which a side may have sent samples that were not taken.
+	gaps      [2]int
+	sequences *[2]sequence // nil until a message has a counter
 	// newest holds the highest tick of each message of the packet.
 	newest []newestTick
 	seat
@@ -26,16 +32,23 @@ type newestTick struct {
 
 // Decode implements dissect.Decoder.
 func (f *flow) Decode(p *dissect.Packet) {
-	if f.info.Transport == capture.UDP {
-		f.machine.read(p.Place, p.Data, false)
-		f.report(p, p.Data)
+	m, s := f.machine, &f.streams[p.From]
+	m.facts, m.channel = &f.facts, p.Channel
+	if p.Gap {
+		s.skipped = true
+		f.gaps[p.From]++
+	}
+	if !f.isStream(f.info) {
+		if !p.End || len(p.Data) > 0 {
+			m.read(p.Place, p.Data, false)
+			f.report(p, p.Data)
+		}
 		return
 	}
-	s := &f.streams[p.From]
-	if s.feed(f.machine, p, func(data []byte) { f.report(p, data) }) {
+	if s.feed(m, p, func(data []byte) { f.report(p, data) }) {
 		f.unread(p, "bytes of a stream in which no message was seen to begin")
 	}
-	if p.End && len(s.buffer) > 0 && !s.isLost {
+	if p.End && len(bytes.TrimLeft(s.buffer, whiteSpace)) > 0 && !s.isLost {
 		f.out.Malformed(p.Place, wire.Errorf(len(s.buffer), "the connection ends inside a message"))
 	}
 }
@@ -46,6 +59,14 @@ func (f *flow) report(p *dissect.Packet, data []byte) {
 	f.newest = f.newest[:0]
 	for range m.messages {
 		f.newest = append(f.newest, newestTick{})
+	}
+	isHoled := m.doubt != "" || m.isDamaged()
+	if isHoled { // before or after any of the packet's samples
+		f.gaps[p.From]++
+	}
+	f.remember(p.From)
+	if len(m.counts) > 0 {
+		f.recordCounts(p)
 	}
 	if f.link != nil && len(m.messages) > 0 {
 		if f.record(p); len(m.failures) == 0 {
@@ -63,7 +84,7 @@ func (f *flow) report(p *dissect.Packet, data []byte) {
 		} else {
 			message.Data, message.Memo = data, memo(found.kind, found.start, m.trailerAt)
 		}
-		if len(m.failures) == 0 {
+		if message.Memo |= uint64(p.Channel) << memoChannel; len(m.failures) == 0 {
 			message.Memo |= memoSound
 		}
 		if len(m.secrets) > 0 {
@@ -79,6 +100,9 @@ func (f *flow) report(p *dissect.Packet, data []byte) {
 	}
 	if !m.fits() {
 		f.streams[p.From].skipped = true
+	}
+	if isHoled {
+		f.gaps[p.From]++
 	}
 	if m.doubt != "" && !m.isDamaged() {
 		f.unread(p, m.doubt)

@@ -196,7 +196,7 @@ func (f *flow) restart(p *dissect.Packet) {
 		f.previous.side, f.previous.lanes = p.From.Other(), f.sides[p.From.Other()].lanes
 	}
 	for i := range f.sides {
-		f.sides[i] = side{remembered: f.sides[i].remembered}
+		f.sides[i] = side{}
 	}
 }
 
@@ -261,6 +261,6 @@ func (f *flow) isAnotherSetup(p *dissect.Packet, s *sample, l *lane) bool {
 	if lastTick == 0 && f.hasTicks {
 		return false
 	}
-	isChanged := l.value != nil && string(l.value) != string(f.machine.values[s.start:s.end])
+	isChanged := l.value != nil && string(l.value) != string(s.value)
 	return isChanged && p.Time.Sub(l.first) > pause/4 || f.hasTicks && p.Time.Sub(lastTick) > pause
 }

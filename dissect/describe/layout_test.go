@@ -43,7 +43,7 @@ func TestLayouts(t *testing.T) {
 		},
 		{
 			"a list as one value", "fields: {t: u8, axes: 'i8[2]'}\ninput: {tick: t, value: [axes]}", "01 ff01",
-			"message: t=1 axes=[-1 1], = input at tick 1: 0xff01",
+			"message: t=1 axes=[-1 1], = input at tick 1: [-1 1]",
 		},
 		{
 			"the last tick, across a wrap", "fields: {last: u8, pads: 'u8[]'}\ninput: {tick: last - count(pads) + 1, value: pads}", "00 0a0b",

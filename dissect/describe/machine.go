@@ -33,8 +33,16 @@ type machine struct {
 	hidesSecrets bool
 	masked       []byte // the Data of a message with secrets
 
-	place dissect.Place
-	data  []byte
+	cursors       []cursor // by nested.cursor
+	innermostItem int      // the index of the latest
+	canonical     []byte
+	facts         *[2][]fact // of the flow, by side; nil while no flow is being decoded
+	absence       absence
+	whyAbsent     string
+
+	channel uint8
+	place   dissect.Place
+	data    []byte
 	// These count bits. origin is where the current message began.
 	position, limit, origin int
 	// isOpen means that limit is only how far a stream has arrived.
@@ -44,7 +52,7 @@ type machine struct {
 }
 
 func newMachine(p *protocol) *machine {
-	return &machine{protocol: p, slots: make([]slot, p.slots), kept: make([][]slot, p.keptLists+1), names: map[identity]string{}}
+	return &machine{protocol: p, slots: make([]slot, p.slots), kept: make([][]slot, p.keptLists+1), cursors: make([]cursor, p.cursorCount), names: map[identity]string{}}
 }
 
 func (m *machine) block(b *block) bool {
@@ -79,8 +87,7 @@ func (m *machine) field(f *field) bool {
 	}
 	s := &m.slots[f.slot]
 	if f.when != nil && !f.when.holds(m) {
-		clear(m.slots[f.slot:f.slotEnd])
-		s.start, s.end = int32(m.position), int32(m.position)
+		m.absent(f)
 		return true
 	}
 	if f.align > 0 && !m.skip(f, (8*f.align-(m.position-m.origin)%(8*f.align))%(8*f.align)) {
@@ -92,18 +99,67 @@ func (m *machine) field(f *field) bool {
 		return false
 	}
 	s.datum, s.start, s.end = value, int32(start), int32(m.position)
+	m.settle(f)
+	if (f.allowed != nil || f.condition != nil) && !m.isSound {
+		m.check(f, s)
+	}
+	return true
+}
+
+// settle follows on a field's slot being filled.
+func (m *machine) settle(f *field) {
 	if f.fillsParts {
 		for _, part := range f.members.fields {
-			m.slots[part.slot].datum = part.extend(s.bits >> part.shift)
+			m.slots[part.slot].datum = part.extend(m.slots[f.slot].bits >> part.shift)
 		}
 	}
 	if m.tracer != nil && f.form != groupForm && f.form != listForm {
 		m.tracer.leaf(m, f)
 	}
-	if (f.allowed != nil || f.condition != nil) && !m.isSound {
-		m.check(f, s)
+}
+
+// absent fills the slots of a field whose condition does not hold.
+func (m *machine) absent(f *field) {
+	slots := m.slots[f.slot:f.slotEnd]
+	if f.fallback != previousItem {
+		clear(slots)
 	}
-	return true
+	own := &slots[0]
+	if f.form != listForm || own.kind == expr.None { // a list may go by its bytes
+		own.start, own.end = int32(m.position), int32(m.position)
+	}
+	switch {
+	case f.fallback == previousTick:
+		for i := range slots {
+			slots[i].ordinal = inheritedOrdinal
+		}
+	case f.fallback == givenValue:
+		own.datum = m.compute(f, f.value)
+		m.settle(f)
+	case f.fallback == previousItem && own.kind != expr.None:
+		m.settle(f)
+	case f.fallback == previousItem: // the first item starts from zeros
+		own.kind = expr.Unsigned
+		if f.isWhole() {
+			m.settle(f)
+		} else if f.form != groupForm && f.form != listForm {
+			own.datum = zeroOf[f.form]
+		}
+	}
+}
+
+var zeroOf = map[form]datum{floatForm: {kind: expr.Float}, textForm: textAt(0, 0), bytesForm: textAt(0, 0)}
+
+// compute cuts an expression's value to the field's width. Text is no value.
+func (m *machine) compute(f *field, e *expression) datum {
+	d := e.run(m)
+	switch v := d.number(); {
+	case f.width > 0 && v.IsWhole():
+		return f.extend(d.bits)
+	case !v.IsNumber():
+		return datum{}
+	}
+	return d
 }
 
 func (m *machine) content(f *field) (datum, bool) {
@@ -117,11 +173,9 @@ func (m *machine) content(f *field) (datum, bool) {
 		}
 		return s, ok
 	case computedForm:
-		d := f.value.run(m)
-		if f.width > 0 && d.number().IsWhole() {
-			d = f.extend(d.bits)
-		}
-		return d, true
+		return m.compute(f, f.value), true
+	case documentForm:
+		return m.readDocument(f)
 	case groupForm, listForm:
 		return m.composite(f)
 	}

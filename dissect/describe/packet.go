@@ -13,11 +13,15 @@ import (
 
 // outcome is what a machine found in one packet.
 type outcome struct {
-	messages []found
-	failures []failure
-	samples  []sample
-	values   []byte // backs the samples
-	secrets  []span
+	messages  []found
+	failures  []failure
+	samples   []sample
+	values    []byte // backs the samples
+	lessons   []lesson
+	counts    []count
+	documents []document
+	copied    []byte // backs texts that the packet holds in another form, or not at all
+	secrets   []span
 	// doubt is why samples that the packet may have held were not taken.
 	doubt string
 	// fault is why the packet does not parse, or the first of its messages that
@@ -44,6 +48,7 @@ type fault struct {
 	item           int // from 1, in a list
 	position, left int // in bits
 	amount         int
+	detail         error // of a document
 }
 
 type cause uint8
@@ -61,6 +66,7 @@ const (
 	emptyItem
 	leftOver
 	noKind
+	badDocument
 )
 
 // What it shows that a message fits a condition, and that it ends with its datagram.
@@ -87,7 +93,7 @@ func (m *machine) fail(cause cause, f *field, amount int) bool {
 func (f fault) err() error {
 	name := ""
 	if f.field != nil {
-		name = f.field.path
+		name = strings.Replace(f.field.path, wholeDocument, "the body", 1)
 	}
 	if f.item > 0 {
 		name += fmt.Sprintf(" (item %d)", f.item)
@@ -106,6 +112,9 @@ func (f fault) err() error {
 		leftOver:        cmp.Or(strings.TrimPrefix(name, " of "), "the packet") + " has " + amount(f.left) + " after its last field",
 		noKind:          "none of the messages fits",
 	}[f.cause]
+	if f.cause == badDocument {
+		reason = fmt.Sprintf("%s is not %s (%v)", name, f.field.nested.title, f.detail)
+	}
 	if reason == "" {
 		reason = fmt.Sprintf("%s needs %s, and there is room for %s", name, amount(f.amount), amount(f.left))
 	}
@@ -130,6 +139,7 @@ func (m *machine) reset(at dissect.Place, data []byte, isOpen bool) {
 	m.messages, m.failures, m.samples, m.values = m.messages[:0], m.failures[:0], m.samples[:0], m.values[:0]
 	m.fault.cause, m.trailerAt, m.proof, m.hints, m.tookRest = noFault, 0, 0, 0, false
 	m.secrets, m.doubt = m.secrets[:0], ""
+	m.lessons, m.counts, m.documents, m.copied = m.lessons[:0], m.counts[:0], m.documents[:0], m.copied[:0]
 	for i := range m.kept {
 		m.kept[i] = m.kept[i][:0]
 	}
@@ -143,6 +153,10 @@ func (m *machine) fits() bool { return m.fault.cause == noFault && len(m.failure
 func (m *machine) read(at dissect.Place, data []byte, isStream bool) bool {
 	m.reset(at, data, isStream)
 	var w window
+	if len(data) > maxPacketSize {
+		m.doubt = misfitDoubt
+		return m.fail(tooLarge, wholeMessage, 0)
+	}
 	if !m.enter(&m.packet, &w) {
 		m.doubt = misfitDoubt
 		return false
@@ -168,7 +182,7 @@ func (m *machine) read(at dissect.Place, data []byte, isStream bool) bool {
 		m.hide(8*m.endOfMessages(), 8*len(data))
 	}
 	if !isSound || len(m.failures) > failures || m.fault.cause == leftOver {
-		m.samples, m.doubt = m.samples[:0], misfitDoubt
+		m.samples, m.lessons, m.counts, m.doubt = m.samples[:0], m.lessons[:0], m.counts[:0], misfitDoubt
 	} else if !ok && (m.repeats || isStream || m.fault.kind == nil) { // more may have followed
 		m.doubt = misfitDoubt
 	}
@@ -290,7 +304,10 @@ func (m *machine) readMessage() (end int, ok bool) {
 		return 0, false
 	}
 	hasSoundHeader := len(m.failures) == failures
-	index, ok := m.chooseKind(&w)
+	index := -1
+	if m.block(m.shared) {
+		index, ok = m.chooseKind(&w)
+	}
 	if isSound := ok && len(m.failures) == failures; !isSound && (!hasSoundHeader || index < 0 || m.kinds[index].mayMatter()) {
 		m.doubt = misfitDoubt
 	}

@@ -2,12 +2,14 @@ package describe
 
 import (
 	"cmp"
+	"maps"
 	"net/netip"
 	"slices"
 	"strings"
 	"sync"
 
 	"go.yaml.in/yaml/v3"
+	"google.golang.org/protobuf/reflect/protoreflect"
 
 	"github.com/tickshark/tickshark/capture"
 	"github.com/tickshark/tickshark/dissect"
@@ -17,18 +19,38 @@ import (
 type protocol struct {
 	info  dissect.Info
 	ports []uint16
+	// joinsLayer means that the messages of a layer are pieces of one stream.
+	joinsLayer bool
 
 	// A packet is an envelope around one or more messages, each of which is an
 	// envelope around the fields of one kind.
 	packet, message envelope
 	repeats         bool        // a packet may hold several messages
 	count           *expression // how many; nil for as many as fit
+	shared          *block      // the document that every message has after its header, if any
 	kinds           []*kind
 
-	texts            [][]byte // the constants of expressions
-	slots, keptLists int
+	texts                                      [][]byte // the constants of expressions
+	slots, keptLists, cursorCount, memoryCount int
 	timing
 	machines sync.Pool // for views
+}
+
+// timing is what the roles say about a protocol's matches as a whole.
+type timing struct {
+	ownClocks bool
+	matchID   *expression
+	// narrowest and widest are widths of ticks, in bits.
+	narrowest, widest int
+	hasTicks          bool // some role is not setup
+	hasEchoes         bool
+	inherits          bool // some role does
+	namesPlayers      bool
+	statesRelays      bool // so that they need not be guessed
+}
+
+func (p *protocol) isStream(f *dissect.Flow) bool {
+	return f.IsStream() || f.Over != "" && p.joinsLayer
 }
 
 // envelope is what surrounds the content of a packet or a message.
@@ -49,7 +71,10 @@ type kind struct {
 	when       *expression // nil if the kind is known by fitting
 	fields     *block
 	roles      []*role
-	notes      []*note
+	naming     *naming
+	memories   []*memory
+	counters   []counter
+	template   []piece // of its summary
 	hasSecrets bool
 }
 
@@ -84,28 +109,36 @@ func (p *protocol) New(out dissect.Output, config dissect.Config) (dissect.Disse
 // compiler turns the YAML into a protocol.
 type compiler struct {
 	source
-	p        *protocol
-	types    map[string]*yaml.Node
-	whens    map[string]string // the messages, by their conditions
-	order    byteOrder
-	depth    int
-	isFramed bool // the end of the current message is known, so rest has a meaning
-	isSecret bool // the current field is, or one around it
-	secrets  int  // fields so far
+	p       *protocol
+	folder  string
+	types   map[string]*yaml.Node
+	schemas map[string]protoreflect.MessageDescriptor
+	members map[*field]*memberInfo
+	// inRole and walksDocument say what the current expression is for.
+	inRole, walksDocument bool
+	whens                 map[string]string // the messages, by their conditions
+	order                 byteOrder
+	depth                 int
+	isFramed              bool // the end of the current message is known, so rest has a meaning
+	isSecret              bool // the current field is, or one around it
+	secrets               int  // fields so far
 
 	// These wait until all the messages are known.
-	optional      []*field
-	recalls       []recall
-	defaultCopies []*role
+	optional, inheriting []*field
+	recalls              []*recall
+	stated               []*statedRole
 }
 
 var (
-	roleKeys     = []string{"input", "echo", "state", "setup", "player_name"}
+	roleKeys = strings.Fields("input echo state setup player_name command open close mismatch")
+	// sharedKeys may stand in a message, or at the top for all.
+	sharedKeys   = strings.Fields("encoding secret sequence ack summary")
+	messageKeys  = slices.Concat([]string{"when", "fields", "help"}, roleKeys, sharedKeys)
 	protocolKeys = slices.Concat([]string{
-		"protocol", "title", "transport", "port", "endian", "bit_order", "types",
+		"protocol", "title", "transport", "stream", "port", "endian", "bit_order", "types", "proto",
 		"header", "messages", "fields", "trailer", "size", "body_size",
 		"packet_header", "packet_trailer", "packet_size", "repeat", "match", "own_clocks",
-	}, roleKeys)
+	}, roleKeys, sharedKeys)
 	// reservedNames mean something else in a filter or an alert.
 	reservedNames = strings.Fields("capture log frame source protocol kind tick summary data alert ip ipv6 udp tcp and or xor not in true false")
 )
@@ -116,6 +149,8 @@ func (c *compiler) protocol(root *yaml.Node) {
 	p.machines.New = func() any { return newMachine(p) }
 	o := c.options(root, "key", "protocol: mygame", protocolKeys...)
 	c.identity(root, o)
+	c.transports(o)
+	c.loadProtos(o["proto"])
 	c.order = c.byteOrder(o, byteOrder{})
 	c.types, c.whens = map[string]*yaml.Node{}, map[string]string{}
 	types := c.entries(o["types"], "point: {fields: {x: i16, y: i16}}")
@@ -125,24 +160,23 @@ func (c *compiler) protocol(root *yaml.Node) {
 		}
 	}
 
-	c.isFramed = !slices.Contains(p.info.Transports, capture.TCP)
+	c.isFramed = !slices.Contains(p.info.Transports, capture.TCP) && !p.joinsLayer
 	c.open(&p.packet, nil, o["packet_header"], o["packet_size"], nil)
 	if n := o["repeat"]; n != nil && keyword(n.Value) != "false" {
 		if p.repeats = true; !c.meansRest(n, p.packet.header) {
-			p.count = c.numeric(n, p.packet.header)
+			p.count = c.numeric(n, p.packet.header).expression
 		} else if p.packet.isEmpty() && o["packet_header"] == nil && o["packet_trailer"] == nil && !c.isFramed {
-			p.repeats = slices.Contains(p.info.Transports, capture.UDP) // TCP repeats by itself
+			p.repeats = slices.Contains(p.info.Transports, capture.UDP) || len(p.info.Over) > 0 && !p.joinsLayer // a stream repeats by itself
 		} else {
 			c.needRest(n)
 		}
 	}
 	c.open(&p.message, p.packet.header, o["header"], o["size"], o["body_size"])
+	p.shared = c.encoded(o, p.message.header)
 	c.close(&p.message, o["trailer"])
 	c.close(&p.packet, o["packet_trailer"])
 	p.ownClocks = c.boolean(o["own_clocks"])
-	if o["match"] != nil {
-		p.matchID = c.expression(o["match"], p.message.header)
-	}
+	p.matchID = c.expression(o["match"], p.shared)
 	c.kinds(root, o)
 	for _, e := range types { // so that nothing can hide in one that is never used
 		c.primitive(e.key, c.spec(e.value))
@@ -161,11 +195,23 @@ func (c *compiler) identity(root *yaml.Node, o options) {
 		c.failf(o["protocol"], "%s has a meaning of its own in filters; choose another name", info.Name)
 	}
 	info.Title = dissect.Printable(cmp.Or(c.text(o["title"]), "Described in "+c.name))
+}
+
+func (c *compiler) transports(o options) {
+	info := &c.p.info
+	names := []string{"udp", "tcp", string(dissect.ENet), string(dissect.KCP), string(dissect.WebSocket)}
 	for _, n := range c.items(o["transport"]) {
-		info.Transports = append(info.Transports, []capture.Transport{capture.UDP, capture.TCP}[c.choice(n, "transport", "udp", "tcp")])
+		if i := c.choice(n, "transport", names...); i < 2 {
+			info.Transports = append(info.Transports, []capture.Transport{capture.UDP, capture.TCP}[i])
+		} else {
+			info.Over = append(info.Over, dissect.Layer(names[i]))
+		}
 	}
-	if info.Transports == nil {
+	if info.Transports == nil && info.Over == nil {
 		info.Transports = []capture.Transport{capture.UDP}
+	}
+	if c.p.joinsLayer = c.boolean(o["stream"]); c.p.joinsLayer && (info.Over == nil || slices.Contains(info.Over, dissect.ENet)) {
+		c.failf(o["stream"], "stream is for transport: kcp or websocket")
 	}
 	for _, n := range c.items(o["port"]) {
 		c.p.ports = append(c.p.ports, uint16(c.number(n, 1, 65535)))
@@ -181,7 +227,7 @@ func (c *compiler) open(e *envelope, outer *block, header, size, bodySize *yaml.
 		c.failf(bodySize, "give size or body_size, not both")
 	}
 	if n := cmp.Or(size, bodySize); n != nil {
-		e.size, e.sizeIsBody, c.isFramed = c.numeric(n, e.header), size == nil, true
+		e.size, e.sizeIsBody, c.isFramed = c.numeric(n, e.header).expression, size == nil, true
 	}
 }
 
@@ -196,10 +242,13 @@ func (c *compiler) close(e *envelope, trailer *yaml.Node) {
 
 func (c *compiler) kinds(root *yaml.Node, top options) {
 	if isNull(top["messages"]) {
-		if top["fields"] == nil && c.p.message.isEmpty() {
+		if top["fields"] == nil && top["encoding"] == nil && c.p.message.isEmpty() {
 			c.failf(root, "the description needs messages, or fields if there is only one kind")
 		}
-		c.kind("message", top)
+		o := maps.Clone(top)
+		delete(o, "encoding")
+		delete(o, "secret")
+		c.kind("message", o, top)
 	}
 	for _, e := range c.entries(top["messages"], "ping: {when: kind == 1, fields: {time: u32}}") {
 		for _, key := range append([]string{"fields"}, roleKeys...) {
@@ -213,28 +262,35 @@ func (c *compiler) kinds(root *yaml.Node, top options) {
 		if i := slices.IndexFunc(c.p.kinds, (*kind).takesAll); i >= 0 {
 			c.failf(e.key, "any message fits %s, so %s would never be read; put %[1]s last", c.p.kinds[i].name, e.key.Value)
 		}
-		c.kind(c.identifier(e.key), c.options(e.value, "key of a message", "when: kind == 1", append([]string{"when", "fields", "help"}, roleKeys...)...))
+		c.kind(c.identifier(e.key), c.options(e.value, "key of a message", "when: kind == 1", messageKeys...), top)
 	}
 	if c.err == nil {
-		c.recall()
+		c.bindRecalls()
 		c.harmonize()
 	}
 }
 
-func (c *compiler) kind(name string, o options) {
+func (c *compiler) kind(name string, o, top options) {
 	p := c.p
 	k := &kind{name: name}
 	c.text(o["help"])
 	if o["when"] != nil {
-		k.when = c.expression(o["when"], p.message.header)
+		k.when = c.expression(o["when"], p.shared)
 		c.checkWhen(k, o["when"])
 	}
 	secrets := c.secrets
-	k.fields = c.block(o["fields"], &block{outer: p.message.header})
+	k.fields = c.block(o["fields"], c.encoded(o, p.shared))
 	k.hasSecrets = c.secrets > secrets
 	c.bindChecksums(k.fields, k.fields, p.message.body)
 	// Roles are read once the message is whole, so they see its trailer too.
-	c.roles(k, o, &block{outer: k.fields, fields: p.message.trailer.fields})
+	scope := &block{outer: k.fields, fields: p.message.trailer.fields}
+	c.roles(k, o, scope)
+	for _, key := range []string{"sequence", "ack"} {
+		if n := cmp.Or(o[key], top[key]); n != nil {
+			k.counters = append(k.counters, c.counter(n, scope, key == "ack"))
+		}
+	}
+	k.template = c.template(cmp.Or(o["summary"], top["summary"]), scope)
 	p.kinds, p.info.Kinds = append(p.kinds, k), append(p.info.Kinds, name)
 }
 
@@ -254,7 +310,7 @@ func (c *compiler) checkWhen(k *kind, n *yaml.Node) {
 // different messages may be compared with anything.
 func (c *compiler) document() {
 	p := c.p
-	blocks := []*block{p.packet.header, p.message.header}
+	blocks := []*block{p.packet.header, p.message.header, p.shared}
 	for _, k := range p.kinds {
 		blocks = append(blocks, k.fields)
 	}
@@ -268,21 +324,30 @@ func (c *compiler) document() {
 			p.info.Fields[i].Type = dissect.AnyField
 		}
 	}
+	if len(p.info.Over) > 0 {
+		add(channelName, dissect.NumberField, "ENet's channel, or WebSocket's opcode")
+	}
 	for _, b := range append(blocks, p.message.trailer, p.packet.trailer) {
 		for _, f := range b.fields {
-			f.document(add)
+			c.list(f, add)
 		}
 	}
 }
 
-func (f *field) document(add func(path string, of dissect.FieldType, help string)) {
-	if f.form == listForm {
-		f.item.document(add)
-		return
+func (c *compiler) list(f *field, add func(path string, of dissect.FieldType, help string)) {
+	f = f.element()
+	if f.nested != nil {
+		c.p.info.OpenFields = true
+		for _, info := range schemaFields(c.members[f].schema()) {
+			add(joinPath(f.path, info.Name), info.Type, info.Help)
+		}
+		if f.name == wholeDocument {
+			return
+		}
 	}
 	of := dissect.NumberField
 	switch {
-	case f.form == groupForm || f.enum != nil:
+	case f.form == groupForm || f.enum != nil || f.nested != nil:
 		of = dissect.AnyField
 	case f.form == textForm || f.format == dottedFormat:
 		of = dissect.TextField
@@ -297,7 +362,7 @@ func (f *field) document(add func(path string, of dissect.FieldType, help string
 	}
 	if f.members != nil {
 		for _, member := range f.members.fields {
-			member.document(add)
+			c.list(member, add)
 		}
 	}
 }

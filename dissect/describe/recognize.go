@@ -5,7 +5,6 @@ import (
 	"net/netip"
 	"slices"
 
-	"github.com/tickshark/tickshark/capture"
 	"github.com/tickshark/tickshark/dissect"
 )
 
@@ -75,7 +74,8 @@ func (m *machine) textHints() (hints int) {
 func isConstant(f failure) bool { return f.rule == constantRule }
 
 func (d *dissector) survey(p dissect.Probe) (s survey) {
-	if p.Flow.Transport == capture.TCP {
+	d.machine.facts = nil
+	if d.isStream(p.Flow) {
 		var streams [2]stream
 		for i := range p.Packets {
 			stream, fits := &streams[p.Packets[i].From], s.fits
@@ -90,8 +90,12 @@ func (d *dissector) survey(p dissect.Probe) (s survey) {
 		return s
 	}
 	for i := range p.Packets {
+		if p.Packets[i].End && len(p.Packets[i].Data) == 0 {
+			continue
+		}
 		// Copies of one packet are no more evidence than two.
 		if packet := &p.Packets[i]; i < 2 || p.Final || !bytes.Equal(packet.Data, p.Packets[i-1].Data) || !bytes.Equal(packet.Data, p.Packets[i-2].Data) {
+			d.machine.channel = packet.Channel
 			d.machine.read(packet.Place, packet.Data, false)
 			s.add(d.machine)
 		}
@@ -123,6 +127,7 @@ func (d *dissector) Recognize(p dissect.Probe) dissect.Recognition {
 // Open implements dissect.Dissector.
 func (d *dissector) Open(p dissect.Probe) dissect.Decoder {
 	f := &flow{dissector: d, info: p.Flow}
+	f.facts = [2][]fact{make([]fact, d.memoryCount), make([]fact, d.memoryCount)}
 	if len(d.hosts) < maxHosts {
 		d.hosts[p.Flow.Ends[0]], d.hosts[p.Flow.Ends[1]] = true, true
 	}

@@ -1,6 +1,7 @@
 package describe
 
 import (
+	"slices"
 	"time"
 
 	"github.com/tickshark/tickshark/capture"
@@ -25,15 +26,17 @@ type seat struct {
 	link       dissect.Link // nil if the protocol has no roles
 	sides      [2]side
 	previous   previous
+	early      []earlySample
 }
 
 // side is what one end of a flow has sent.
 type side struct {
-	lanes      []*lane
-	isFull     bool
-	remembered []identity // by memory.index
-	player     identity   // whose inputs it sends as its own
-	hasInputs  bool
+	lanes     []*lane
+	isFull    bool
+	waiting   int // bytes of commands
+	checksum  checksumSent
+	player    identity // whose inputs it sends as its own
+	hasInputs bool
 	// lastTick and lastSetup are when it last sent a sample of that sort.
 	lastTick, lastSetup capture.Time
 	offers              [offersTimed]offer
@@ -62,58 +65,83 @@ type lane struct {
 	// tick and value are the latest sample, which many packets repeat.
 	tick  int64
 	value []byte
+
+	orders *orders     // if its inputs are commands
+	past   []pastValue // if its values may be as in the tick before
+}
+
+// earlySample is a name or a setup value that came before its match was known.
+type earlySample struct {
+	sample
+	packet dissect.Packet
 }
 
 // record passes on the samples of the packet just read.
 func (f *flow) record(p *dissect.Packet) {
-	m := f.machine
-	for i := range m.samples {
-		s := &m.samples[i]
-		switch {
-		case s.note != nil && s.note.memory != nil:
-			f.remember(p.From, s)
+	for i := range f.machine.samples {
+		switch s := &f.machine.samples[i]; {
+		case f.isEarly(p, s):
+			f.hold(p, s)
 		case f.isStraggler(p, s):
-		case s.note != nil:
-			if f.game == nil {
-				f.join(s, p.Time)
-			}
-			f.game.match.Name(f.machine.name(s.player), string(m.values[s.start:s.end]))
+		case s.role == nil:
+			f.game.match.Name(f.machine.name(s.player), string(s.value))
 		case f.findPlayer(p.From, s):
 			f.add(p, s)
 		default:
-			m.doubt = "a value whose player is not known yet"
+			f.machine.doubt = "an echo whose player is not known yet"
 		}
 	}
 }
 
-func (f *flow) remember(from dissect.Side, s *sample) {
-	sender := &f.sides[from]
-	if sender.remembered == nil {
-		sender.remembered = make([]identity, f.memories)
+// isEarly reports whether a sample must wait for its match. A name starts none.
+// Nor does a setup whose match is 0, as that of a client which has been given none.
+func (f *flow) isEarly(p *dissect.Packet, s *sample) bool {
+	if s.role != nil && s.role.kind != dissect.Setup {
+		return false
 	}
-	if s.player.kind != expr.None {
-		sender.remembered[s.note.memory.index] = s.player
+	if f.matchID == nil || !f.hasTicks || s.match != identity(natural(0)) && s.match != f.machine.identifyText(nil) {
+		return s.role == nil && (f.game == nil || f.game.id != s.match)
 	}
-}
-
-// findPlayer fills in a player that the message leaves out. It returns false
-// if the capture lacks the message that tells.
-func (f *flow) findPlayer(from dissect.Side, s *sample) bool {
-	r := s.role
-	if r.recalled == nil {
-		if r.kind == dissect.Echo && r.player == nil && f.namesPlayers {
-			s.player = f.sides[from.Other()].player
-			return f.sides[from.Other()].hasInputs
-		}
+	if f.game == nil || f.sides[p.From].lastTick != 0 && f.game.id != s.match {
 		return true
 	}
-	if r.recallsOther {
-		from = from.Other()
+	s.match = f.game.id
+	return false
+}
+
+func (f *flow) hold(p *dissect.Packet, s *sample) {
+	f.early = slices.DeleteFunc(f.early, func(e earlySample) bool {
+		return e.role == s.role && e.player == s.player && e.packet.From == p.From
+	})
+	if len(f.early) < maxLanes {
+		e := earlySample{*s, dissect.Packet{Place: p.Place}}
+		e.value = slices.Clone(s.value)
+		f.early = append(f.early, e)
 	}
-	if remembered := f.sides[from].remembered; remembered != nil {
-		s.player = remembered[r.recalled.index]
+}
+
+// addEarly gives a game that the flow has just joined what came before.
+func (f *flow) addEarly() {
+	early := f.early
+	f.early = nil
+	for i := range early {
+		e := &early[i]
+		if e.match = f.game.id; e.role == nil {
+			f.game.match.Name(f.machine.name(e.player), string(e.value))
+		} else {
+			f.add(&e.packet, &e.sample)
+		}
 	}
-	return s.player.kind != expr.None
+}
+
+// findPlayer takes an echo that names no player for that of the other side's
+// inputs. It returns false if there have been none.
+func (f *flow) findPlayer(from dissect.Side, s *sample) bool {
+	if s.role.kind != dissect.Echo || s.role.player != nil || !f.namesPlayers {
+		return true
+	}
+	s.player = f.sides[from.Other()].player
+	return f.sides[from.Other()].hasInputs
 }
 
 func (f *flow) add(p *dissect.Packet, s *sample) {
@@ -128,23 +156,47 @@ func (f *flow) add(p *dissect.Packet, s *sample) {
 	if l == nil {
 		return
 	}
-	value := f.machine.values[s.start:s.end]
 	var tick int64
-	var afterGap bool
-	switch {
-	case l.kind == dissect.Setup:
-		f.sides[p.From].lastSetup = p.Time
-	case s.role.tick == nil:
-		tick, afterGap, f.streams[p.From].skipped = l.highest+1, f.streams[p.From].skipped, false
-	default:
+	if s.role.tick != nil {
 		tick = f.readTick(l.clock, s)
 	}
-	if l.value == nil || tick != l.tick || string(value) != string(l.value) {
-		l.tick, l.value = tick, append(l.value[:0], value...)
-		l.stream.Add(dissect.Sample{Tick: tick, Frame: p.Frame, Time: p.Time, Value: value, AfterGap: afterGap})
+	switch {
+	case l.kind == dissect.Mismatch:
+		f.mismatch(p, s, l, tick)
+	case p.Delivery != dissect.Reliable && l.kind == dissect.Input && (s.role.tick == nil || s.role.duty != holdsValue):
+		f.machine.doubt = "an input that is counted, in a message that may be lost"
+		f.gaps[p.From]++
+	case s.role.duty != holdsValue:
+		if f.order(p, s, l, tick); s.role.tick != nil {
+			f.follow(p, s, l, tick)
+		}
+	default:
+		f.addValue(p, s, l, tick)
+	}
+}
+
+func (f *flow) addValue(p *dissect.Packet, s *sample, l *lane, tick int64) {
+	sender, stream := &f.sides[p.From], &f.streams[p.From]
+	whole := dissect.Sample{Tick: tick, Frame: p.Frame, Time: p.Time, Value: s.value}
+	switch {
+	case l.kind == dissect.Setup:
+		sender.lastSetup = p.Time
+	case l.kind == dissect.State:
+		sender.checksum = checksumSent{tick, true, f.gaps[p.From]}
+	case s.role.tick == nil:
+		whole.Tick, whole.AfterGap, stream.skipped = l.highest+1, stream.skipped, false
+	}
+	if whole.AfterGap {
+		l.past = nil
+	}
+	if f.inherits && l.kind != dissect.Setup && !l.inherit(s, &whole) {
+		f.machine.doubt = "a value that is as in a tick which the capture lacks"
+	} else if l.value == nil || whole.Tick != l.tick || string(whole.Value) != string(l.value) || f.inherits {
+		l.tick, l.value = whole.Tick, append(l.value[:0], whole.Value...)
+		l.stream.Add(whole)
 	}
 	if l.kind != dissect.Setup {
-		f.follow(p, s, l, tick)
+		f.follow(p, s, l, whole.Tick)
 	}
 }
 
@@ -189,6 +241,7 @@ func (f *flow) timeEcho(p *dissect.Packet, tick int64) {
 func (f *flow) laneOf(p *dissect.Packet, s *sample) *lane {
 	if f.game == nil {
 		f.join(s, p.Time)
+		f.addEarly()
 	}
 	r, sender := s.role, &f.sides[p.From]
 	for _, l := range sender.lanes {
@@ -205,12 +258,12 @@ func (f *flow) laneOf(p *dissect.Packet, s *sample) *lane {
 	}
 	info := dissect.StreamInfo{
 		Kind: r.kind, From: p.From, Player: f.machine.name(s.player), Relayed: s.relayed, Notation: r.notation(f.machine.hidesSecrets), Copies: r.copies,
-		Unnumbered: r.kind == dissect.Input && r.tick == nil, Name: r.name, Weight: r.weight,
+		Unnumbered: r.kind == dissect.Input && r.tick == nil && r.duty == holdsValue, Name: r.name, Weight: r.weight,
 	}
 	if r.kind == dissect.Setup {
 		info.Copies = dissect.LastCopy
 	}
-	if info.Player != "" && r.kind != dissect.Echo && !f.statesRelays {
+	if info.Player != "" && r.kind != dissect.Echo && r.kind != dissect.Mismatch && !f.statesRelays {
 		info.Relayed = f.game.isRelayed(info.Player, route{p.Src(), p.Dst()}, sender.hasInputs && sender.player != s.player)
 	}
 	if r.kind == dissect.Input && !info.Relayed {

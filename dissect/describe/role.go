@@ -11,60 +11,42 @@ import (
 	"github.com/tickshark/tickshark/dissect"
 )
 
-// role says which fields of a message are samples.
-type role struct {
-	kind   dissect.SampleKind
-	at     *yaml.Node
-	values []*field
-	leaves []leaf
-	// lists are those around the value, outermost first.
-	lists []*field
+// defaultAhead is more ticks than games delay a command by.
+const defaultAhead = 64
 
-	when, tick, player, relayed *expression
-	recalled                    *memory // in place of player
-	recallsOther                bool    // from the other side's message
-	tickBits                    int     // 64 if ticks do not wrap
-	// step is how far each item of the innermost list is from the one before,
-	// in ticks. It is 0 if the items say so themselves.
-	step    int64
-	copies  dissect.CopyRule
-	mayLack bool // one of its fields is optional
-	cost    int
-
-	name   string // of a setup value
-	weight dissect.Weight
+// roleForm is one of the roles that have ticks.
+type roleForm struct {
+	key       string
+	kind      dissect.SampleKind
+	duty      duty
+	keys      string // beside tick, player, if and tick_bits
+	needsTick bool
 }
 
-// memory is a field whose last value later messages can use as their player.
-type memory struct {
-	index int
-	field *field
+// roleForms are in the order in which one message's roles take effect.
+var roleForms = []roleForm{
+	{"input", dissect.Input, holdsValue, "value order step relayed copies", false},
+	{"echo", dissect.Echo, holdsValue, "value order step relayed copies", true},
+	{"state", dissect.State, holdsValue, "value order step relayed copies", true},
+	{"open", dissect.Input, opensTicks, "relayed", true},
+	{"command", dissect.Input, holdsCommand, "value relayed", false},
+	{"close", dissect.Input, closesTicks, "relayed ahead", true},
+	{"mismatch", dissect.Mismatch, holdsValue, "", false},
 }
 
-// note is something that a message tells about its sender: a memory, or else
-// a player's name.
-type note struct {
-	memory       *memory
-	player, name *expression
-}
-
-// timing is what the roles say about a protocol's matches as a whole.
-type timing struct {
-	ownClocks bool
-	matchID   *expression
-	// narrowest and widest are widths of ticks, in bits.
-	narrowest, widest int
-	memories          int
-	hasTicks          bool // some role is not setup
-	hasEchoes         bool
-	namesPlayers      bool
-	statesRelays      bool // so that they need not be guessed
+// statedRole is a role, with what the compiler needs until all are known.
+type statedRole struct {
+	*role
+	at            *yaml.Node
+	statesCopies  bool
+	owner, number *formula // its player and its tick
 }
 
 func (c *compiler) roles(k *kind, o options, scope *block) {
-	for kind, key := range []string{dissect.Input: "input", dissect.Echo: "echo", dissect.State: "state"} {
-		for _, n := range c.items(o[key]) {
-			k.roles = append(k.roles, c.role(dissect.SampleKind(kind), n, scope))
+	c.inRole = true
+	for _, form := range roleForms {
+		for _, n := range c.items(o[form.key]) {
+			k.roles = append(k.roles, c.role(form, n, scope))
 		}
 	}
 	for _, n := range c.items(o["setup"]) {
@@ -73,58 +55,96 @@ func (c *compiler) roles(k *kind, o options, scope *block) {
 			entries = c.entries(n, "{version: warning}")
 		}
 		for _, e := range entries {
-			r := &role{kind: dissect.Setup, at: e.key, name: e.key.Value, weight: dissect.Weight(c.choice(e.value, "weight", "desync", "likely", "warning"))}
-			if f := c.findField(e.key, scope); f != nil {
-				r.values, r.leaves, r.mayLack = []*field{f}, leavesOf(f, f.path+"."), c.isOptional(f)
-			}
-			k.roles = append(k.roles, r)
+			k.roles = append(k.roles, c.setup(e, scope))
 		}
 	}
 	if n := o["player_name"]; n != nil {
-		named := c.options(n, "key of player_name", "{player: id, value: name}", "player", "value")
-		if named["player"] == nil || named["value"] == nil {
-			c.failf(n, "player_name needs player and value, as in {player: id, value: name}")
-			return
-		}
-		name := c.expression(named["value"], scope)
-		if !name.isText {
-			c.failf(named["value"], "a name is a field of type text")
-		}
-		k.notes = append(k.notes, &note{player: c.expression(named["player"], scope), name: name})
+		k.naming = c.naming(n, scope)
 	}
-	c.p.info.Samples = c.p.info.Samples || len(k.roles) > 0
+	c.inRole, c.p.info.Samples = false, c.p.info.Samples || len(k.roles) > 0
+}
+
+func (c *compiler) setup(e entry, scope *block) *role {
+	r := &role{kind: dissect.Setup, name: e.key.Value, weight: dissect.Weight(c.choice(e.value, "weight", "desync", "likely", "warning"))}
+	if f := c.findField(e.key, scope); f != nil {
+		r.values, r.leaves, r.mayLack, r.hasMembers = []*field{f}, c.leavesOf(f, f.path+"."), c.isOptional(f), f.nested != nil
+	}
+	c.stated = append(c.stated, &statedRole{role: r, at: e.key})
+	return r
+}
+
+func (c *compiler) naming(n *yaml.Node, scope *block) *naming {
+	o := c.options(n, "key of player_name", "{player: id, value: name}", "player", "value")
+	if o["player"] == nil || o["value"] == nil {
+		c.failf(n, "player_name needs player and value, as in {player: id, value: name}")
+		return nil
+	}
+	name := c.formula(o["value"], scope)
+	if name.sort == numberSort {
+		c.failf(o["value"], "a name is a field of type text")
+	}
+	return &naming{player: c.expression(o["player"], scope), name: name.expression}
 }
 
 func (c *compiler) findField(n *yaml.Node, scope *block) *field {
-	f := scope.lookUp(c.text(n))
+	f := c.lookUpMember(scope, c.text(n))
 	if f == nil {
 		if strings.ContainsAny(n.Value, " &|+*<>(") {
 			c.failf(n, "this takes the name of a field; give the expression one under fields, as in keys: {value: %q}", n.Value)
 		}
-		c.failUnknown(n, "field", scope.names())
+		c.failUnknown(n, "field", c.names(scope))
 	}
 	return f
 }
 
-func (c *compiler) role(kind dissect.SampleKind, n *yaml.Node, scope *block) *role {
-	o := c.options(n, "key of a role", "{tick: frame, value: buttons}", "value", "tick", "player", "order", "step", "tick_bits", "if", "relayed", "copies")
-	r := &role{kind: kind, at: n}
-	c.roleValues(r, o["value"], scope)
-	if c.err != nil {
-		return r
+func (c *compiler) role(form roleForm, n *yaml.Node, scope *block) *role {
+	keys := strings.Fields(form.keys + " tick player if tick_bits")
+	o := c.options(n, "key of a role", "{tick: frame, value: buttons}", keys...)
+	r := &statedRole{role: &role{kind: form.kind, duty: form.duty}, at: n, statesCopies: o["copies"] != nil}
+	if slices.Contains(keys, "value") {
+		c.roleValues(r, o["value"], scope)
 	}
+	if c.err != nil {
+		return r.role
+	}
+	c.roleExpressions(r, o, scope)
+	r.copies = dissect.CopyRule(c.choice(o["copies"], "rule for copies", "first", "last", "any"))
+	if r.ahead = defaultAhead; o["ahead"] != nil {
+		r.ahead = int64(c.number(o["ahead"], 0, 1<<16))
+	}
+	isReliable := !slices.Contains(c.p.info.Transports, capture.UDP)
+	switch {
+	case r.duty != holdsValue && !isReliable:
+		c.failf(n, "%s needs a transport that loses nothing; over UDP, make a tick's list one input, as in value: [commands]", form.key)
+	case r.tick != nil:
+		c.roleTicks(r, o)
+	case form.needsTick || r.kind == dissect.Input && !isReliable:
+		c.failf(n, "a role needs tick; only inputs over TCP or a reliable layer can do without")
+	}
+	if r.tick != nil {
+		r.mayLack = c.isOptional(r.tick.sole)
+	}
+	r.mayLack = r.mayLack || r.player != nil && c.isOptional(r.player.sole) || slices.ContainsFunc(r.values, c.isOptional)
+	c.p.hasTicks, c.p.hasEchoes = true, c.p.hasEchoes || r.kind == dissect.Echo
+	c.p.namesPlayers = c.p.namesPlayers || r.player != nil
+	c.p.statesRelays = c.p.statesRelays || r.relayed != nil
+	c.stated = append(c.stated, r)
+	return r.role
+}
+
+func (c *compiler) roleExpressions(r *statedRole, o options, scope *block) {
 	// The members of the value's lists need no prefix, unless another field has that name.
 	inner := &block{}
 	for _, list := range r.lists {
-		inner = &block{outer: inner, fields: list.item.inner().fields}
+		inner = &block{outer: inner, fields: innerScope(list.item).fields}
 	}
 	scope = chain(scope, inner)
 	if len(r.lists) > 0 {
 		scope.list = r.lists[len(r.lists)-1]
 	}
-	part := func(key string, compile func(*yaml.Node, *block) *expression) *expression {
+	part := func(key string, compile func(*yaml.Node, *block) *formula) *formula {
 		if o[key] == nil {
-			return nil
+			return &formula{}
 		}
 		e := compile(o[key], scope)
 		if slices.ContainsFunc(e.lists, func(list *field) bool { return !slices.Contains(r.lists, list) }) {
@@ -133,47 +153,26 @@ func (c *compiler) role(kind dissect.SampleKind, n *yaml.Node, scope *block) *ro
 		r.cost += e.cost()
 		return e
 	}
-	r.when, r.tick, r.relayed = part("if", c.expression), part("tick", c.numeric), part("relayed", c.expression)
-	if n := o["player"]; n != nil && scope.lookUp(n.Value) == nil && (strings.HasPrefix(n.Value, "sent.") || strings.HasPrefix(n.Value, "received.")) {
-		c.recalls = append(c.recalls, recall{r, n})
-	} else {
-		r.player = part("player", c.expression)
-	}
-	r.copies = dissect.CopyRule(c.choice(o["copies"], "rule for copies", "first", "last", "any"))
-	if o["copies"] == nil && kind == dissect.Input {
-		c.defaultCopies = append(c.defaultCopies, r)
-	}
-	c.roleTicks(r, o)
-	r.mayLack = slices.ContainsFunc(append([]*field{r.tick.field(), r.player.field()}, r.values...), c.isOptional)
-	c.p.hasTicks, c.p.hasEchoes = true, c.p.hasEchoes || kind == dissect.Echo
-	c.p.namesPlayers = c.p.namesPlayers || o["player"] != nil
-	c.p.statesRelays = c.p.statesRelays || r.relayed != nil
-	return r
+	c.walksDocument = len(r.steps) > 0
+	r.when, r.number, r.relayed, r.owner = part("if", c.formula).expression, part("tick", c.numeric), part("relayed", c.formula).expression, part("player", c.formula)
+	r.tick, r.player, c.walksDocument = r.number.expression, r.owner.expression, false
 }
 
 // isOptional reports whether a condition decides on the field or one around it.
-func (c *compiler) isOptional(f *field) bool {
-	return f != nil && slices.ContainsFunc(c.optional, func(outer *field) bool { return outer.slot <= f.slot && f.slot < outer.slotEnd })
-}
+func (c *compiler) isOptional(f *field) bool { return isWithin(f, c.optional) }
 
-// chain returns a scope that looks in first, and then in second.
-func chain(first, second *block) *block {
-	if first == nil {
-		return second
-	}
-	return &block{fields: first.fields, outer: chain(first.outer, second)}
-}
-
-func (c *compiler) roleValues(r *role, n *yaml.Node, scope *block) {
+func (c *compiler) roleValues(r *statedRole, n *yaml.Node, scope *block) {
 	if isNull(n) {
 		c.failf(r.at, "a role needs value: the field to compare")
+		return
 	}
+	inBrackets := n.Kind == yaml.SequenceNode // where a list is one value
 	for _, item := range c.items(n) {
 		f := c.findField(item, scope)
 		if f == nil {
 			return
 		}
-		if n.Kind != yaml.SequenceNode { // in brackets, a list is one value
+		if !inBrackets {
 			f = f.element()
 		}
 		var lists []*field
@@ -189,115 +188,99 @@ func (c *compiler) roleValues(r *role, n *yaml.Node, scope *block) {
 		if f.form == groupForm && len(n.Content) <= 1 {
 			prefix = f.members.path
 		}
-		r.values, r.leaves = append(r.values, f), append(r.leaves, leavesOf(f, prefix)...)
+		r.values, r.leaves = append(r.values, f), append(r.leaves, c.leavesOf(f, prefix)...)
 		if r.kind == dissect.State && f.isWhole() && f.format == autoFormat {
 			f.format = hexFormat
 		}
+		r.hasMembers = r.hasMembers || f.nested != nil
 		c.spend(item, len(r.leaves))
 	}
 	if len(r.leaves) == 0 {
 		c.failf(r.at, "the value has no field to compare")
 	}
 	for _, list := range r.lists {
-		if list.kept == 0 {
-			c.p.keptLists++
-			list.kept = c.p.keptLists
-		}
+		c.keep(list)
 	}
-	r.cost = len(r.leaves) + len(r.values)
+	r.steps, r.cost = stepsTo(r.values, inBrackets), len(r.leaves)+len(r.values)
+	r.inherits = slices.ContainsFunc(r.leaves, func(l leaf) bool { return c.inheritsTick(l.field) })
+	if c.p.inherits = c.p.inherits || r.inherits; r.inherits && (r.duty != holdsValue || len(r.leaves) > 64) {
+		c.failf(r.at, "a default of previous-tick is for a value of up to 64 fields that comes once a tick")
+	}
 }
 
-func (c *compiler) roleTicks(r *role, o options) {
-	if r.tick == nil {
-		if r.kind != dissect.Input || slices.Contains(c.p.info.Transports, capture.UDP) {
-			c.failf(r.at, "a role needs tick; only inputs over TCP can do without")
+// stepsTo returns the members that may turn out to be lists of these values:
+// those that lie above all of them, and a single value itself unless it is in brackets.
+func stepsTo(values []*field, inBrackets bool) (steps []step) {
+	var shared []*field
+	for _, f := range values {
+		path := lineage(f)
+		if len(path) == 0 {
+			continue
 		}
-		return
+		if shared == nil {
+			shared = path
+		}
+		n := 0
+		for n < min(len(path), len(shared)) && path[n] == shared[n] {
+			n++
+		}
+		shared = shared[:n]
 	}
-	r.tickBits = cmp.Or(r.tick.tickWidth(), 64)
+	for _, f := range shared {
+		isIndexed := slices.ContainsFunc(values, func(v *field) bool {
+			return slices.ContainsFunc(lineage(v), func(below *field) bool { return below.nested.parent == f && below.nested.position >= 0 })
+		})
+		if !isIndexed && (!inBrackets || !slices.Contains(values, f)) {
+			steps = append(steps, step{member: f})
+		}
+	}
+	return steps
+}
+
+func (c *compiler) roleTicks(r *statedRole, o options) {
+	r.tickBits = cmp.Or(r.number.tickWidth(), 64)
 	if o["tick_bits"] != nil {
 		r.tickBits = int(c.number(o["tick_bits"], 2, 64))
 	}
 	c.p.narrowest, c.p.widest = min(cmp.Or(c.p.narrowest, 64), r.tickBits), max(c.p.widest, r.tickBits)
+	if r.duty != holdsValue {
+		return
+	}
 
-	isConsecutive := len(r.lists) > 0 && !slices.ContainsFunc([]*expression{r.tick, r.player}, func(e *expression) bool {
-		return e != nil && slices.Contains(e.lists, r.lists[len(r.lists)-1])
-	})
+	// The items of a list are consecutive ticks, unless they have a tick or a player of their own.
+	stride := int64(c.number(o["step"], 1, 1<<16))
+	if c.choice(o["order"], "order", "oldest-first", "newest-first", "oldest", "newest")%2 == 1 {
+		stride = -stride
+	}
+	if len(r.lists) > 0 && !slices.Contains(slices.Concat(r.number.lists, r.owner.lists), r.lists[len(r.lists)-1]) {
+		r.stride = stride
+	}
+	for i, s := range r.steps {
+		isInside := func(f *field) bool { return slices.Contains(lineage(f), s.member) }
+		if !r.number.countsItems && !r.owner.countsItems && !slices.ContainsFunc(slices.Concat(r.number.fields, r.owner.fields), isInside) {
+			r.steps[i].stride = stride
+		}
+	}
+	isConsecutive := r.stride != 0 || slices.ContainsFunc(r.steps, func(s step) bool { return s.stride != 0 })
 	if n := cmp.Or(o["order"], o["step"]); n != nil && !isConsecutive {
 		c.failf(n, "this is for a list of values whose items have no tick or player of their own")
 	}
-	if isConsecutive {
-		r.step = int64(c.number(o["step"], 1, 1<<16))
-		if c.choice(o["order"], "order", "oldest-first", "newest-first", "oldest", "newest")%2 == 1 {
-			r.step = -r.step
-		}
-	}
 }
 
-// recall is a player that is to be found in another message.
-type recall struct {
-	role *role
-	at   *yaml.Node
-}
-
-// recall resolves such players, once all the messages are known.
-func (c *compiler) recall() {
-	for _, use := range c.recalls {
-		direction, rest, _ := strings.Cut(use.at.Value, ".")
-		kindName, path, _ := strings.Cut(rest, ".")
-		i := slices.Index(c.p.info.Kinds, kindName)
-		if i < 0 {
-			c.failUnknown(scalar(use.at, kindName), "message", c.p.info.Kinds)
-			return
-		}
-		k := c.p.kinds[i]
-		f := c.findField(scalar(use.at, path), k.fields)
-		if f != nil && (f.form == groupForm || f.form == listForm || f.list != nil) {
-			c.failf(use.at, "a player is one number or text, and %s is not", path)
-		}
-		known := slices.IndexFunc(k.notes, func(n *note) bool { return n.memory != nil && n.memory.field == f })
-		if known < 0 {
-			known, k.notes = len(k.notes), append(k.notes, &note{memory: &memory{c.p.memories, f}})
-			c.p.memories++
-		}
-		use.role.recalled, use.role.recallsOther = k.notes[known].memory, direction == "received"
+// counter compiles sequence or ack.
+func (c *compiler) counter(n *yaml.Node, scope *block, isAck bool) counter {
+	o := options{"value": n}
+	if n.Kind != yaml.ScalarNode {
+		o = c.options(n, "key of sequence or ack", "{value: ack, if: has_ack}", "value", "if", "bits")
 	}
-}
-
-// harmonize makes values that will be compared alike in shape, although two
-// messages may hold them in different widths.
-func (c *compiler) harmonize() {
-	families := map[string][]*role{}
-	var names []string
-	for _, k := range c.p.kinds {
-		for _, r := range k.roles {
-			name := []string{dissect.Input: "input", dissect.Echo: "input", dissect.State: "state", dissect.Setup: "setup " + r.name}[r.kind]
-			if families[name] == nil {
-				names = append(names, name)
-			}
-			families[name] = append(families[name], r)
-		}
+	if o["value"] == nil {
+		c.failf(n, "this needs value: the number in the packet")
+		return counter{}
 	}
-	for _, name := range names {
-		first := families[name][0]
-		for _, r := range families[name] {
-			if !slices.EqualFunc(r.leaves, first.leaves, func(a, b leaf) bool { return (a.size == 0) == (b.size == 0) }) {
-				c.failf(r.at, "this value will be compared with the one on line %d, so it needs the same number and sort of fields", first.at.Line)
-				return
-			}
-			for i := range r.leaves {
-				first.leaves[i].adopt(r.leaves[i])
-			}
-		}
-		for _, r := range families[name] {
-			for i := range r.leaves {
-				r.leaves[i].adopt(first.leaves[i])
-			}
-		}
+	value := c.numeric(o["value"], scope)
+	bits := cmp.Or(value.tickWidth(), 64)
+	if o["bits"] != nil {
+		bits = int(c.number(o["bits"], 2, 64))
 	}
-	for _, r := range c.defaultCopies {
-		if c.p.hasEchoes { // the echo shows which copy was taken
-			r.copies = dissect.AnyCopy
-		}
-	}
+	return counter{value: value.expression, when: c.expression(o["if"], scope), bits: bits, isAck: isAck}
 }

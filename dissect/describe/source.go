@@ -170,7 +170,7 @@ var synonyms = map[string][]string{
 	"const": {"is"}, "constant": {"is"}, "equals": {"is"}, "magic": {"is"}, "contents": {"is"}, "condition": {"if"},
 	"crc": {"checksum"}, "parity": {"checksum"}, "values": {"enum", "value"}, "doc": {"help"}, "description": {"help", "title"},
 	"name": {"protocol"}, "byte_order": {"endian"}, "endianness": {"endian"}, "footer": {"trailer"}, "frame": {"tick"},
-	"checksum": {"state"}, "ack": {"echo"},
+	"checksum": {"state"}, "ack": {"echo"}, "seq": {"sequence"}, "format": {"encoding"}, "tls": {"tcp"}, "ws": {"websocket"}, "wss": {"websocket"},
 	"int": {"i32"}, "uint": {"u32"}, "short": {"i16"}, "ushort": {"u16"}, "long": {"i64"}, "ulong": {"u64"}, "char": {"u8"},
 }
 

@@ -29,6 +29,7 @@ func (s *stream) feed(m *machine, p *dissect.Packet, found func(data []byte)) (p
 		*s = stream{buffer: s.buffer[:0], isLost: true, skipped: true}
 	}
 	data := p.Data
+	m.channel = p.Channel
 	if len(s.buffer) > 0 {
 		s.buffer = append(s.buffer, data...)
 		data = s.buffer

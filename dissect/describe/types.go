@@ -22,7 +22,9 @@ const (
 	groupForm
 	listForm
 	computedForm
-	partForm // some bits of the number that holds it
+	documentForm // nested data in an encoding
+	memberForm   // a part of a document
+	partForm     // some bits of the number that holds it
 )
 
 // byteOrder says in which order bytes, and bits within bytes, come.
@@ -81,7 +83,7 @@ func isTypeName(name string) bool {
 	return ok
 }
 
-var fieldKeys = strings.Fields("type fields size repeat until if is check checksum over from to salt flags enum bits value format endian bit_order align secret help")
+var fieldKeys = strings.Fields("type fields size repeat until if default is check checksum over from to salt flags enum bits value format endian bit_order align secret help")
 
 // spec returns a field's options, with its shorthand and any named type
 // written out, so that its type is a built-in one or absent.
@@ -147,9 +149,12 @@ func (c *compiler) primitive(at *yaml.Node, o options) primitive {
 		return primitive{}
 	}
 	t, ok := lookUpType(n.Value)
+	if e, _ := c.lookUpEncoding(n.Value); !ok && e != nil {
+		return primitive{form: documentForm}
+	}
 	if !ok {
 		choices := strings.Fields("u8 u16 u32 u64 i8 i16 i32 i64 f32 f64 varint svarint bool bit text cstring bytes")
-		c.failUnknown(n, "type", append(choices, slices.Sorted(maps.Keys(c.types))...))
+		c.failUnknown(n, "type", slices.Concat(choices, slices.Sorted(maps.Keys(c.types)), c.encodingNames()))
 	}
 	return t
 }

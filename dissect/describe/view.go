@@ -5,6 +5,7 @@ import (
 	"encoding/hex"
 	"math"
 	"math/bits"
+	"slices"
 	"strconv"
 
 	"github.com/tickshark/tickshark/dissect"
@@ -22,16 +23,19 @@ type tracer interface {
 	verified(f *field, isRight bool)
 }
 
-// A message's Memo holds its kind, and where it and the packet's trailer begin
-// in Data. Data is the whole packet if that has a header or a trailer.
+// A message's Memo holds its kind and its channel, and where it and the packet's
+// trailer begin in Data. Data is the whole packet if that has a header or a trailer.
 const (
-	memoBits  = 24
-	memoMask  = 1<<memoBits - 1
-	memoSound = 1 << 63 // the packet passed its checks
+	memoStart   = 23 // the shifts of the parts, of which the trailer's place comes first
+	memoKind    = 2 * memoStart
+	memoChannel = memoKind + 8
+	memoSound   = 1 << 63 // the packet passed its checks
+
+	maxPacketSize = 1<<memoStart - 1
 )
 
 func memo(kind, start, trailerAt int) uint64 {
-	return uint64(kind)<<(2*memoBits) | uint64(start)<<memoBits | uint64(trailerAt)
+	return uint64(kind)<<memoKind | uint64(start)<<memoStart | uint64(trailerAt)
 }
 
 // view shows a protocol's messages.
@@ -47,19 +51,26 @@ func (v *view) trace(m *machine, message *dissect.Message, t tracer) {
 	if v.original != nil {
 		data = v.original
 	}
-	k, start, trailerAt := p.kinds[uint8(message.Memo>>(2*memoBits))], int(message.Memo>>memoBits&memoMask), int(message.Memo&memoMask)
+	k, start, trailerAt := p.kinds[uint8(message.Memo>>memoKind)], int(message.Memo>>memoStart&maxPacketSize), int(message.Memo&maxPacketSize)
 	m.reset(message.Place, data, false)
 	m.tracer, m.isSound, m.hidesSecrets = t, message.Memo&memoSound != 0, v.hidesSecrets
+	m.channel = uint8(message.Memo >> memoChannel)
 	var outer, inner window
 	if p.packet.isEmpty() || m.enter(&p.packet, &outer) {
 		m.position = 8 * start
-		if m.enter(&p.message, &inner) && m.block(k.fields) && m.leave(&p.message, &inner, k.fields) && trailerAt > 0 {
+		if m.enter(&p.message, &inner) && m.block(p.shared) && m.block(k.fields) && m.leave(&p.message, &inner, k.fields) && trailerAt > 0 {
 			m.position, m.limit = 8*trailerAt, 8*trailerAt
 			m.leave(&p.packet, &outer, nil)
 		}
 	}
-	m.data, m.tracer = nil, nil
 }
+
+func (v *view) release(m *machine) {
+	m.data, m.tracer = nil, nil
+	v.machines.Put(m)
+}
+
+const channelName = "channel"
 
 // Fields implements dissect.View.
 func (v *view) Fields(message *dissect.Message) []dissect.Field {
@@ -67,8 +78,13 @@ func (v *view) Fields(message *dissect.Message) []dissect.Field {
 	t.stack[0].Children = make([]dissect.Field, 0, 8)
 	m := v.machines.Get().(*machine)
 	v.trace(m, message, &t)
-	v.machines.Put(m)
-	return t.stack[0].Children
+	v.release(m)
+	fields := t.stack[0].Children
+	isTaken := slices.ContainsFunc(fields, func(f dissect.Field) bool { return f.Name == channelName })
+	if message.Flow != nil && message.Flow.Over != "" && message.Flow.Over != dissect.TLS && !isTaken {
+		fields = slices.Insert(fields, 0, dissect.Field{Name: channelName, Value: message.Memo >> memoChannel & 0xff})
+	}
+	return fields
 }
 
 // treeBuilder holds the root and the unfinished groups and lists.
@@ -83,6 +99,10 @@ func (t *treeBuilder) add(f dissect.Field) {
 }
 
 func (t *treeBuilder) leaf(m *machine, f *field) {
+	if f.nested != nil {
+		t.document(m, f)
+		return
+	}
 	s := &m.slots[f.slot]
 	node := f.node(m.value(s.datum))
 	node.Offset, node.Bits = int(s.start), int(s.end-s.start)
@@ -105,6 +125,19 @@ func (t *treeBuilder) leaf(m *machine, f *field) {
 		}
 	}
 	t.add(node)
+}
+
+// document adds a field of nested data. The members of a whole message stand beside its header.
+func (t *treeBuilder) document(m *machine, f *field) {
+	d := &m.documents[m.slots[f.slot].bits]
+	node := documentWriter{encoding: f.nested.encoding, hidesSecrets: m.hidesSecrets}.node(&d.Value, d.origin)
+	if node.Name = f.name; f.name != wholeDocument || node.Form != dissect.Group {
+		t.add(node)
+		return
+	}
+	for _, member := range node.Children {
+		t.add(member)
+	}
 }
 
 // lowFirstRange turns bits that count from the least significant of each byte
@@ -181,110 +214,11 @@ func (t *treeBuilder) verified(f *field, isRight bool) {
 	t.add(dissect.Field{Name: f.name + okSuffix, Value: isRight})
 }
 
-// longestSummary is about where a summary stops, in bytes.
-const longestSummary = 160
-
-// AppendSummary implements dissect.View.
-func (v *view) AppendSummary(line []byte, message *dissect.Message) []byte {
-	m := v.machines.Get().(*machine)
-	s := &m.summary
-	s.line, s.end, s.isFirst, s.isFull, s.bad = line, len(line)+longestSummary, true, false, nil
-	if v.trace(m, message, s); len(s.line) == len(line) {
-		s.line = append(s.line, "nothing more"...)
-	}
-	if line = s.line; s.isFull {
-		line = append(line, " ..."...)
-	}
-	if s.bad != nil {
-		line = append(append(line, ", bad "...), s.bad.name...)
-	}
-	s.line = nil
-	v.machines.Put(m)
-	return line
-}
-
-// summary writes the fields in one line, without those that are only checked.
-type summary struct {
-	line    []byte
-	end     int
-	isFull  bool
-	isFirst bool // in its list or group
-	bad     *field
-}
-
-func (s *summary) begin(f *field) bool {
-	if s.isFull = s.isFull || len(s.line) > s.end; s.isFull {
-		return false
-	}
-	if !s.isFirst {
-		s.line = append(s.line, ' ')
-	}
-	if s.isFirst = false; f.list == nil || f.list.item != f {
-		s.line = append(append(s.line, f.name...), '=')
-	}
-	return true
-}
-
-func (s *summary) leaf(m *machine, f *field) {
-	if len(f.allowed) == 1 || f.checksum != nil || f.isFiller() || !s.begin(f) {
-		return
-	}
-	value := &m.slots[f.slot]
-	if value.kind == expr.Unsigned && f.enum == nil && !f.isBool && f.format != dottedFormat {
-		s.line = f.appendNumber(s.line, value.bits)
-	} else {
-		s.line = f.appendValue(s.line, m.value(value.datum))
-	}
-	if f.members != nil && value.bits != 0 && f.format != dottedFormat && f.list == nil {
-		s.line = append(f.appendParts(append(s.line, '('), value.bits), ')')
-		s.line = bytes.TrimSuffix(s.line, []byte("()"))
-	}
-}
-
-func (s *summary) secret(_ *machine, f *field) {
-	if s.begin(f) {
-		s.line = append(s.line, dissect.SecretMask...)
-	}
-}
-
-func brackets(f *field) string {
-	if f.form == listForm {
-		return "[]"
-	}
-	return "{}"
-}
-
-func (s *summary) open(_ *machine, f *field) {
-	if s.begin(f) {
-		s.line, s.isFirst = append(s.line, brackets(f)[0]), true
-	}
-}
-
-func (s *summary) close(_ *machine, f *field) {
-	if !s.isFull {
-		s.line, s.isFirst = append(s.line, brackets(f)[1]), false
-	}
-}
-
-func (*summary) unread(*machine)           {}
-func (*summary) verified(*field, bool)     {}
-func (s *summary) failed(f *field, _ rule) { s.bad = f }
-
 // appendValue writes a value for people.
 func (f *field) appendValue(line []byte, v expr.Value) []byte {
-	const longest = 32 // bytes of text or data
 	switch name, isNamed := f.enum[v.Bits]; {
 	case v.Kind == expr.Text:
-		data := v.Data[:min(len(v.Data), longest)]
-		if f.form == textForm {
-			line = strconv.AppendQuote(line, string(data))
-		} else {
-			line = hex.AppendEncode(line, data)
-		}
-		if len(data) < len(v.Data) {
-			line = append(line, "..."...)
-		}
-		return line
+		return appendText(line, v.Data, f.form == textForm, longestText)
 	case isNamed:
 		return append(line, name...)
 	case f.format == dottedFormat:
@@ -300,6 +234,20 @@ func (f *field) appendValue(line []byte, v expr.Value) []byte {
 		return strconv.AppendInt(line, int64(v.Bits), 10)
 	}
 	return f.appendNumber(line, v.Bits)
+}
+
+// appendText writes text in quotes, or else bytes in hex.
+func appendText(line, data []byte, isText bool, longest int) []byte {
+	shown := data[:min(len(data), longest)]
+	if isText {
+		line = strconv.AppendQuote(line, string(shown))
+	} else {
+		line = hex.AppendEncode(line, shown)
+	}
+	if len(shown) < len(data) {
+		line = append(line, "..."...)
+	}
+	return line
 }
 
 // appendNumber writes a number in hex where its bits matter.

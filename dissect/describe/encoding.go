@@ -1,0 +1,170 @@
+package describe
+
+import (
+	"maps"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+	"google.golang.org/protobuf/reflect/protoreflect"
+
+	"github.com/tickshark/tickshark/dissect"
+	"github.com/tickshark/tickshark/dissect/value"
+)
+
+var pathPattern = regexp.MustCompile(`^[\pL\pN_$]+(?:[-.][\pL\pN_$]+)*$`)
+
+// memberInfo is what the compiler knows of a document, or of one of its members.
+type memberInfo struct {
+	message  protoreflect.MessageDescriptor // its type, if that is a declared message
+	declared protoreflect.FieldDescriptor
+	named    map[string]*field // its members so far
+}
+
+func (i *memberInfo) schema() protoreflect.MessageDescriptor {
+	if i == nil {
+		return nil
+	}
+	return i.message
+}
+
+func (i *memberInfo) sort() sort {
+	if i.declared == nil {
+		return anySort
+	}
+	switch fieldTypeOf(i.declared) {
+	case dissect.TextField, dissect.BytesField:
+		return textSort
+	case dissect.AnyField:
+		return anySort
+	}
+	return numberSort
+}
+
+// enumNames returns nil for anything but a declared enum.
+func (i *memberInfo) enumNames() (names []string) {
+	if i == nil || i.declared == nil || i.declared.Enum() == nil {
+		return nil
+	}
+	values := i.declared.Enum().Values()
+	for j := range values.Len() {
+		names = append(names, string(values.Get(j).Name()))
+	}
+	return names
+}
+
+// lookUpEncoding returns nil for a type that is no encoding, and no message of a .proto file.
+func (c *compiler) lookUpEncoding(name string) (*encoding, protoreflect.MessageDescriptor) {
+	schema := c.schemas[name]
+	switch word := keyword(name); {
+	case schema != nil || word == "protobuf":
+		read := func(data []byte) (value.Value, error) { return value.ReadProtobuf(data, schema) }
+		return &encoding{title: "protobuf", read: read, isProtobuf: true, hasSecrets: namesSecret(schema, map[protoreflect.FullName]bool{})}, schema
+	case word == "json":
+		return &encoding{title: "JSON", read: value.ReadJSON, isText: true, hasSecrets: true}, nil
+	case word == "msgpack" || word == "messagepack":
+		return &encoding{title: "MessagePack", read: value.ReadMessagePack, hasSecrets: true}, nil
+	}
+	return nil, nil
+}
+
+func (c *compiler) encodingNames() []string {
+	return append([]string{"json", "msgpack", "protobuf"}, slices.Sorted(maps.Keys(c.schemas))...)
+}
+
+// encoded returns the scope of a message whose options may give it an encoding.
+func (c *compiler) encoded(o options, outer *block) *block {
+	b, n := &block{outer: outer}, o["encoding"]
+	if n == nil {
+		if o["secret"] != nil {
+			c.failf(o["secret"], "this secret lists the members of an encoding, which must stand beside it; a field takes secret: true")
+		}
+		return b
+	}
+	if e, _ := c.lookUpEncoding(c.text(n)); e == nil {
+		c.failUnknown(n, "encoding", c.encodingNames())
+	}
+	if c.follow(outer, wholeDocument) != nil {
+		c.failf(n, "all the messages already have an encoding")
+	}
+	f := &field{name: wholeDocument, path: wholeDocument, scope: b}
+	b.fields = []*field{f}
+	c.field(f, n, options{"type": n, "secret": o["secret"]})
+	return b
+}
+
+// documentField compiles a field whose type is an encoding.
+func (c *compiler) documentField(f *field, key *yaml.Node, o options) {
+	e, schema := c.lookUpEncoding(o["type"].Value)
+	if listsSecrets(o) {
+		for _, n := range c.items(o["secret"]) {
+			if strings.Contains(c.text(n), ".") {
+				c.failf(n, "give the member's own name; it is a secret at any depth")
+			}
+			e.secretNames, e.hasSecrets = append(e.secretNames, n.Value), true
+		}
+	}
+	if e.hasSecrets {
+		c.secrets++
+	}
+	if e.isProtobuf && f.length == nil {
+		c.needRest(key)
+	}
+	c.nest(f, nested{encoding: e, isTyped: schema != nil}, &memberInfo{message: schema})
+}
+
+func listsSecrets(o options) bool { return o["secret"] != nil && o["secret"].Kind == yaml.SequenceNode }
+
+func (c *compiler) nest(f *field, n nested, info *memberInfo) {
+	n.cursor, n.doubt = c.p.cursorCount, "a message that has no single "+f.path+" for a role; if that may be, give the role an if"
+	f.nested, c.members[f], info.named = &n, info, map[string]*field{}
+	c.p.cursorCount++
+}
+
+// member returns nil if a .proto file says that the parent has none of that name.
+func (c *compiler) member(parent *field, name string) *field {
+	outer := c.members[parent]
+	if f := outer.named[name]; f != nil {
+		return f
+	}
+	n, info := nested{encoding: parent.nested.encoding, parent: parent, position: -1}, &memberInfo{}
+	number, err := strconv.ParseUint(name, 10, 29)
+	switch {
+	case !pathPattern.MatchString(name):
+		return nil
+	case outer.message != nil:
+		if info.declared = outer.message.Fields().ByName(protoreflect.Name(name)); info.declared == nil {
+			return nil
+		}
+		if n.isTyped = true; !info.declared.IsMap() {
+			info.message = info.declared.Message()
+		}
+		if info.declared.ContainingOneof() == nil { // proto3 makes one of each optional field
+			n.zero = new(value.ProtobufDefault(info.declared))
+		}
+	case outer.declared != nil && outer.declared.IsMap():
+		n.isTyped, info.declared, info.message = true, outer.declared.MapValue(), outer.declared.MapValue().Message()
+	case outer.declared != nil || n.isProtobuf && err != nil:
+		return nil
+	case n.isProtobuf:
+		n.zero = new(value.OfUint(0))
+	case err == nil:
+		n.position = int(number)
+	}
+	f := &field{name: name, path: joinPath(parent.path, name), scope: parent.scope, list: parent.list, slot: parent.slot}
+	f.form, f.isSecret = memberForm, parent.isSecret || n.isSecret(name)
+	c.nest(f, n, info)
+	outer.named[name] = f
+	return f
+}
+
+// lineage returns the document of a member, and the members from there down to it.
+func lineage(f *field) (fields []*field) {
+	for ; f != nil && f.nested != nil; f = f.nested.parent {
+		fields = append(fields, f)
+	}
+	slices.Reverse(fields)
+	return fields
+}

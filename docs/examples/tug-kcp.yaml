@@ -1,0 +1,39 @@
+# Tug through a relay, as Protocol Buffers over KCP. An input names no player.
+protocol: tug
+title: Tug over KCP
+transport: kcp
+proto: tug.proto
+encoding: Envelope
+
+messages:
+  hello:
+    when: has(hello)
+    setup: [hello.seed]
+  welcome:
+    when: has(welcome)
+    player_name: {player: welcome.player, value: received.hello.hello.name}
+  input:
+    when: has(input)
+    input:
+      # A capture that lacks the welcome has the number in the player's checksums.
+      player: first(received.welcome.welcome.player, sent.sync.sync.player)
+      tick: input.tick
+      value: input.pad
+  turn:
+    when: has(turn)
+    input:
+      player: turn.moves.player
+      tick: turn.tick
+      value: turn.moves.pad
+      relayed: true
+      # A player uses its own input as it made it.
+      if: turn.moves.player != first(sent.welcome.welcome.player, received.sync.sync.player, -1)
+  sync:
+    when: has(sync)
+    state:
+      player: sync.player
+      tick: sync.tick
+      value: sync.checksum
+      relayed: has(sent.turn.turn.tick) # only the relay sends turns
+  bye:
+    when: has(bye)
