@@ -12,33 +12,38 @@ import (
 
 	"github.com/tickshark/tickshark/cmd/internal/job"
 	"github.com/tickshark/tickshark/cmd/internal/report"
+	"github.com/tickshark/tickshark/cmd/internal/soak"
 	"github.com/tickshark/tickshark/dissect/analyze"
 	"github.com/tickshark/tickshark/dissect/desync"
 )
 
 type diffFlags struct {
 	analysisFlags
-	format   formatFlag
-	filter   filterFlag
-	takenAt  []string
-	exhibits exhibits
+	format      formatFlag
+	filter      filterFlag
+	takenAt     []string
+	exhibits    exhibits
+	minCoverage coverageFlag
 }
 
 func newDiffCommand() *cobra.Command {
 	var f diffFlags
 	cmd := &cobra.Command{
-		Use:   "diff FILE...",
+		Use:   "diff FILE... | FOLDER...",
 		Short: "Find the tick at which the peers of a match stopped agreeing",
 		Long: `Diff compares what each peer sent, received and computed. Give it a capture
 taken at each peer, their logs as CSV or JSON Lines, or both. The order of the
 files does not matter, and neither do the peers' clocks or addresses.
+
+Given folders, it takes each for one match, and groups their desyncs.
 
 Exit status: 0 the peers agree, 1 desync, 2 could not compare, 3 inconclusive.`,
 		Example: `  tickshark diff a.pcap b.pcap
   tickshark diff --format tui a.pcap b.pcap
   tickshark diff --format html -w evidence.pcapng a.pcap b.pcap > report.html
   tickshark diff --describe mygame.yaml a.pcap b.pcap
-  tickshark diff a.pcap b.pcap a-checksums.csv b-checksums.csv`,
+  tickshark diff a.pcap b.pcap a-checksums.csv b-checksums.csv
+  tickshark diff --format junit soak/* > report.xml`,
 		Args: needs("a capture or a log from each peer", 0),
 		RunE: func(cmd *cobra.Command, files []string) error {
 			if f.filter != "" && f.format.chosen != formatTUI {
@@ -49,7 +54,10 @@ Exit status: 0 the peers agree, 1 desync, 2 could not compare, 3 inconclusive.`,
 				return err
 			}
 			defer j.Close()
-			if err := f.openPeers(j, files); err != nil {
+			if f.isSoak(files) {
+				return f.soak(cmd.Context(), j, files)
+			}
+			if err := f.openSources(j, files); err != nil {
 				return err
 			}
 			if err := f.exhibits.check(j, f.format.chosen); err != nil {
@@ -58,10 +66,11 @@ Exit status: 0 the peers agree, 1 desync, 2 could not compare, 3 inconclusive.`,
 			if f.format.chosen == formatTUI {
 				return f.explore(cmd.Context(), j)
 			}
-			return f.diff(cmd.Context(), j)
+			return f.diff(cmd.Context(), j, f.minCoverage.least(f.takesFolders(files)))
 		},
 	}
-	f.format.register(cmd, "(default: text)", formatText, formatJSON, formatHTML, formatTUI)
+	f.format.register(cmd, "(default: text)", formatText, formatJSON, formatHTML, formatTUI, formatJUnit)
+	f.minCoverage.register(cmd)
 	f.exhibits.register(cmd)
 	cmd.Flags().StringArrayVar(&f.takenAt, "taken-at", nil, "say at which `host` a capture was taken: a.pcap=192.0.2.10")
 	f.filter.register(cmd)
@@ -96,11 +105,12 @@ func (f *diffFlags) explore(ctx context.Context, j *job.Job) error {
 	return explore(ctx, j, exploration{Filter: string(f.filter), Diff: true})
 }
 
-func (f *diffFlags) diff(ctx context.Context, j *job.Job) error {
+func (f *diffFlags) diff(ctx context.Context, j *job.Job, minCoverage float64) error {
 	result, summaries, err := compare(ctx, j, f.exhibits.observer(f.format.chosen))
 	if err != nil {
 		return err
 	}
+	result = soak.RequireCoverage(result, minCoverage)
 	if err := unlessPipeClosed(f.write(os.Stdout, result, summaries)); err != nil {
 		return err
 	}

@@ -14,6 +14,8 @@ import (
 	"time"
 
 	"golang.org/x/net/html"
+
+	"github.com/tickshark/tickshark/capture"
 )
 
 // toolNamed skips the test if a program is not installed.
@@ -143,10 +145,17 @@ func TestAHostileNameStaysTextInChromium(t *testing.T) {
 	// The nick is as long as carol's, so the packets stay whole. A file's name has more room.
 	const nick, file = `<xmp>`, `"'><img src=x id=hostile onerror=document.title='run'>.pcap`
 	for from, to := range map[string]string{"carol.pcap": file, "dave.pcap": "dave.pcap"} {
-		renamed := bytes.ReplaceAll(contentOf(t, dir, from), []byte("carol"), []byte(nick))
-		if err := os.WriteFile(filepath.Join(dir, to), renamed, 0o666); err != nil {
-			t.Fatal(err)
+		packets := readPackets(t, filepath.Join(dir, from))
+		for i := range packets {
+			p := &packets[i]
+			p.Data = bytes.ReplaceAll(p.Data, []byte("carol"), []byte(nick))
+			for _, header := range capture.Headers(p).Headers {
+				if header.Name == "TCP" {
+					clear(p.Data[header.Start+16:][:2]) // its checksum, which would now fail
+				}
+			}
 		}
+		writeFile(t, filepath.Join(dir, to), encodePackets(t, capture.NewPcapWriter, packets))
 	}
 	page, _ := outputIn(t, dir, "tickshark", "diff", "--format", "html", file, "dave.pcap")
 	// The escaping must hold without the page's second defence.

@@ -126,10 +126,11 @@ func (f filterFlag) compile(j *job.Job) (*filter.Filter, error) {
 type format string
 
 const (
-	formatText format = "text"
-	formatJSON format = "json"
-	formatHTML format = "html"
-	formatTUI  format = "tui"
+	formatText  format = "text"
+	formatJSON  format = "json"
+	formatHTML  format = "html"
+	formatJUnit format = "junit"
+	formatTUI   format = "tui"
 )
 
 // formatFlag is the value of --format.

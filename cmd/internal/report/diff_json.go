@@ -119,7 +119,11 @@ type directionJSON struct {
 // DiffJSON writes the comparison as one object. The summaries are those of the
 // sources that are captures.
 func DiffJSON(w io.Writer, result *desync.Result, summaries []analyze.Summary) error {
-	return writeJSON(w, diffJSON{
+	return writeJSON(w, newDiffJSON(result, summaries))
+}
+
+func newDiffJSON(result *desync.Result, summaries []analyze.Summary) diffJSON {
+	return diffJSON{
 		Verdict: result.Verdict, Summary: result.Summary, Doubts: orEmpty(result.Doubts),
 		Sources: mapped(result.Sources, func(s desync.Source) sourceJSON {
 			summary, _ := summaryOf(summaries, s.Name)
@@ -129,7 +133,7 @@ func DiffJSON(w io.Writer, result *desync.Result, summaries []analyze.Summary) e
 			}
 		}),
 		Matches: mapped(result.Matches, newMatchJSON),
-	})
+	}
 }
 
 // summaryOf reports false for a log.

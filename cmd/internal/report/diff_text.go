@@ -94,11 +94,21 @@ func ruler(title string) string {
 	return "-- " + title + " " + strings.Repeat("-", pageWidth-len(title)-4)
 }
 
+func verdictTint(verdict desync.Verdict) tint {
+	switch verdict {
+	case desync.Agree:
+		return green
+	case desync.Inconclusive:
+		return yellow
+	default:
+		return red
+	}
+}
+
 func (p *diffPage) verdict(verdict desync.Verdict, summary string) {
-	colour := map[desync.Verdict]tint{desync.Agree: green, desync.Desync: red, desync.Inconclusive: yellow}[verdict]
 	p.gap()
 	for _, line := range wrap(p.short(summary), pageWidth) {
-		p.line(p.paint(colour, line))
+		p.line(p.paint(verdictTint(verdict), line))
 	}
 }
 
