@@ -2,6 +2,7 @@
 //
 // One parse function serves both the decoder and the display: on a plain
 // Reader it allocates nothing, and on a tracing one it also builds the fields.
+// [Protocol] makes a whole protocol of such a function.
 package wire
 
 import (
@@ -39,6 +40,7 @@ type Reader struct {
 	offset int
 	order  Order
 	err    error
+	needed int             // the length that the data lacked, if that is the failure
 	open   []dissect.Field // the root and the unfinished groups; nil unless tracing
 }
 
@@ -87,6 +89,7 @@ func (r *Reader) take(name string, size int) ([]byte, bool) {
 			name = "an item"
 		}
 		r.Failf("%s needs %d bytes, and %d are left", name, size, r.Remaining())
+		r.needed = r.offset + size
 		return nil, false
 	}
 	r.offset += size
@@ -155,8 +158,9 @@ func (r *Reader) Text(name string, size int) []byte {
 // CString reads text up to a zero byte, and that byte.
 func (r *Reader) CString(name string) []byte {
 	size := bytes.IndexByte(r.data[r.offset:], 0)
-	if size < 0 {
+	if size < 0 && r.err == nil {
 		r.Failf("%s has no closing zero byte", name)
+		r.needed = len(r.data) + 1
 	}
 	raw, ok := r.take(name, size+1)
 	if !ok {

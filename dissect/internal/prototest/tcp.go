@@ -1,0 +1,56 @@
+package prototest
+
+import (
+	"encoding/binary"
+	"net/netip"
+	"slices"
+	"time"
+
+	"github.com/tickshark/tickshark/capture"
+)
+
+// Two hosts for made-up captures.
+var (
+	Client = netip.MustParseAddrPort("192.0.2.1:40000")
+	Server = netip.MustParseAddrPort("192.0.2.2:7000")
+)
+
+// Connection writes a TCP connection from Client, side 0, to Server into a capture.
+type Connection struct {
+	Capture
+	sequence [2]uint32
+}
+
+// Connect returns a capture that holds the opening of a connection.
+func Connect() *Connection {
+	const syn, synAck = 0x02, 0x12
+	c := &Connection{Capture: Capture{Name: "tcp"}}
+	for side, flags := range []byte{syn, synAck} {
+		c.segment(side, flags, nil)
+		c.sequence[side]++
+	}
+	return c
+}
+
+// Send appends a side's bytes in segments of the usual size, a millisecond apart.
+func (c *Connection) Send(side int, data []byte) {
+	const pushAck, size = 0x18, 1448
+	for piece := range slices.Chunk(data, size) {
+		c.segment(side, pushAck, piece)
+	}
+}
+
+func (c *Connection) segment(side int, flags byte, payload []byte) {
+	const rawIP = 101
+	be, ends := binary.BigEndian, [2]netip.AddrPort{Client, Server}
+	src, dst := ends[side], ends[1-side]
+	data := be.AppendUint16([]byte{0x45, 0}, uint16(40+len(payload)))
+	data = append(data, 0, 0, 0, 0, 64, byte(capture.TCP), 0, 0)
+	data = slices.Concat(data, src.Addr().AsSlice(), dst.Addr().AsSlice())
+	data = be.AppendUint16(be.AppendUint16(data, src.Port()), dst.Port())
+	data = be.AppendUint32(be.AppendUint32(data, c.sequence[side]), c.sequence[1-side])
+	data = append(append(data, 0x50, flags, 0xff, 0xff, 0, 0, 0, 0), payload...)
+	c.sequence[side] += uint32(len(payload))
+	at := Epoch.Add(time.Duration(len(c.Packets)) * time.Millisecond)
+	c.Packets = append(c.Packets, capture.Packet{Time: at, Link: rawIP, Length: len(data), Data: data})
+}

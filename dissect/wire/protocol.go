@@ -1,0 +1,231 @@
+package wire
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/tickshark/tickshark/capture"
+	"github.com/tickshark/tickshark/dissect"
+)
+
+// Protocol makes a [dissect.Protocol] of one function, which reads, names and
+// places each field once. Recognition, framing, the display and the samples all
+// follow from it. Each flow is a match between its two ends.
+type Protocol struct {
+	Name string // in lower case
+	// Read reads one message. It is called again whenever someone looks at the
+	// message, from any goroutine, so it must keep no state.
+	Read  func(*Message)
+	Order Order
+	// With neither Transports nor Over, it runs on UDP.
+	Transports []capture.Transport
+	Over       []dissect.Layer
+	// Port claims every flow that has it, and no other. Without one, a flow is
+	// claimed once enough of its messages fit.
+	Port uint16
+	// Kinds lists what Read gives to [Message.Kind], for filters.
+	Kinds []string
+	// Secrets means that some text or bytes have a name such as "password". They
+	// are then shown as stars; see [dissect.IsSecretName].
+	Secrets bool
+}
+
+// Info implements dissect.Protocol.
+func (p Protocol) Info() dissect.Info {
+	info := dissect.Info{
+		Name: p.Name, Title: p.Name, Transports: p.Transports, Over: p.Over, Kinds: p.Kinds,
+		Samples: true, OpenFields: true, Secrets: p.Secrets,
+	}
+	if len(p.Transports)+len(p.Over) == 0 {
+		info.Transports = []capture.Transport{capture.UDP}
+	}
+	if len(p.Kinds) == 0 {
+		info.Kinds = []string{defaultKind}
+	}
+	return info
+}
+
+// New implements dissect.Protocol.
+func (p Protocol) New(out dissect.Output, config dissect.Config) (dissect.Dissector, error) {
+	if p.Name == "" || p.Read == nil {
+		return nil, errors.New("a wire.Protocol needs a Name and a Read function")
+	}
+	return &dissector{Protocol: p, out: out, showSecrets: config.ShowSecrets}, nil
+}
+
+type dissector struct {
+	Protocol
+	out         dissect.Output
+	showSecrets bool
+	message     Message // reused
+}
+
+// A message that fits counts for one, and for one more with each byte that it was expected to have.
+const (
+	enoughEvidence = 8
+	enoughAtLast   = 3
+)
+
+// Recognize implements dissect.Dissector.
+func (d *dissector) Recognize(p dissect.Probe) dissect.Recognition {
+	switch {
+	case p.Forced, d.Port != 0 && (p.Flow.Ends[0].Port() == d.Port || p.Flow.Ends[1].Port() == d.Port):
+		return dissect.Yes
+	case d.Port != 0:
+		return dissect.No
+	}
+	var (
+		framers                 [2]framer
+		fits, misfits, evidence int
+	)
+	for i := range p.Packets {
+		packet := &p.Packets[i]
+		framers[packet.From].feed(d, packet, func(m *Message) {
+			if m.Err() != nil {
+				misfits++
+			} else {
+				fits, evidence = fits+1, evidence+1+m.expected
+			}
+		})
+	}
+	switch {
+	case 2*misfits > fits:
+		return dissect.No
+	case evidence >= enoughEvidence, p.Final && evidence >= enoughAtLast:
+		return dissect.Yes
+	}
+	return dissect.Maybe
+}
+
+// Open implements dissect.Dissector.
+func (d *dissector) Open(p dissect.Probe) dissect.Decoder {
+	return &flow{dissector: d, link: d.out.Link(p.Flow)}
+}
+
+// maxStreamMessage bounds a message of a byte stream.
+const maxStreamMessage = 1 << 20
+
+// framer cuts one direction of a flow into messages.
+type framer struct {
+	pending []byte // of a byte stream
+	needed  int    // the least length at which that could be a message
+	// isLost means that no edge is known, so each segment is tried as a start.
+	isLost bool
+}
+
+// feed calls found with each message that has been read, or has failed to.
+func (f *framer) feed(d *dissector, p *dissect.Packet, found func(*Message)) {
+	m := &d.message
+	if !p.Flow.IsStream() {
+		if !p.End {
+			m.reset(New(p.Data, d.Order), p.Channel)
+			d.Read(m)
+			_ = m.Finish() // found asks for the error
+			found(m)
+		}
+		return
+	}
+	if p.Gap {
+		*f = framer{pending: f.pending[:0], isLost: true}
+	}
+	if f.pending = append(f.pending, p.Data...); len(f.pending) < f.needed {
+		return
+	}
+	data := f.pending
+	for f.needed = 0; len(data) > 0; data = data[m.offset:] {
+		m.reset(New(data, d.Order), 0)
+		if d.Read(m); m.offset == 0 {
+			m.Failf("nothing was read")
+		}
+		if m.needed > len(data) && m.needed <= maxStreamMessage && !f.isLost {
+			f.needed = m.needed
+			break
+		}
+		if m.err != nil {
+			found(m)
+			data, f.isLost = nil, true
+			break
+		}
+		m.data, f.isLost = data[:m.offset], false
+		found(m)
+	}
+	f.pending = append(f.pending[:0], data...)
+}
+
+// flow decodes one conversation.
+type flow struct {
+	*dissector
+	framers   [2]framer
+	link      dissect.Link
+	match     dissect.Match // nil until the first sample
+	streams   []stream
+	ticks     dissect.Unwrapper
+	hasPeriod bool
+}
+
+// stream takes one named value of one side.
+type stream struct {
+	dissect.Stream
+	from dissect.Side
+	kind dissect.SampleKind
+	name string
+}
+
+// Decode implements dissect.Decoder.
+func (f *flow) Decode(p *dissect.Packet) {
+	f.framers[p.From].feed(f.dissector, p, func(m *Message) { f.report(p, m) })
+}
+
+func (f *flow) report(p *dissect.Packet, m *Message) {
+	if m.err != nil {
+		f.out.Malformed(p.Place, m.err)
+		f.out.Unread(p.Place, "a message that does not parse")
+		return
+	}
+	shown := dissect.Message{Place: p.Place, Kind: m.kind, Data: m.data, Memo: uint64(m.Channel), View: (*view)(&f.Protocol)}
+	if m.tickBits > 0 {
+		shown.Tick, shown.HasTick = f.ticks.Unwrap(m.tick, m.tickBits), true
+	}
+	if len(m.samples) > 0 && f.match == nil {
+		f.match = f.out.Match(dissect.MatchInfo{})
+	}
+	if f.match != nil && !f.hasPeriod && m.tickBits > 0 && m.tickBits < 63 {
+		f.match.Update(dissect.MatchInfo{TickPeriod: 1 << m.tickBits})
+		f.hasPeriod = true
+	}
+	f.link.Packet(p, m.data)
+	for _, s := range m.samples {
+		sample := dissect.Sample{Frame: p.Frame, Time: p.Time, Value: m.values[s.start:s.end]}
+		if s.kind != dissect.Setup {
+			sample.Tick = f.ticks.Nearest(s.tick, m.tickBits)
+		}
+		f.streamOf(p.From, s).Add(sample)
+	}
+	if f.Secrets && !f.showSecrets {
+		shown.Data = slices.Clone(m.data)
+		mask(shown.Data, shown.Fields(), false)
+	}
+	f.out.Message(shown)
+}
+
+func (f *flow) streamOf(from dissect.Side, s sample) dissect.Stream {
+	at := slices.IndexFunc(f.streams, func(old stream) bool {
+		return old.from == from && old.kind == s.kind && (s.kind != dissect.Setup || old.name == s.name)
+	})
+	if at < 0 {
+		at = len(f.streams)
+		info := dissect.StreamInfo{Kind: s.kind, From: from, Notation: dissect.Word()}
+		if s.kind == dissect.Setup {
+			info.Name = s.name
+		}
+		f.streams = append(f.streams, stream{f.match.Stream(f.link, info), from, s.kind, s.name})
+	}
+	return f.streams[at]
+}
+
+// Close implements dissect.Decoder.
+func (f *flow) Close(capture.Time) {
+	if f.match != nil {
+		f.match.Close()
+	}
+}
