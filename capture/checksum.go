@@ -6,7 +6,8 @@ import "math/bits"
 type checksum uint8
 
 const (
-	sumUnknown checksum = iota // absent, left to the network card, or of bytes that were not captured
+	sumUnknown   checksum = iota // absent, or of bytes that were not captured
+	sumOffloaded                 // what a system hands to its network card, to be finished
 	sumRight
 	sumWrong
 )
@@ -46,9 +47,9 @@ func (ip *ipPacket) sumTransport() checksum {
 	switch {
 	case fold(addWord(addWord(pseudoHeader, body), portsAndSum)) == 0xffff:
 		return sumRight
-	case ip.claimedSum == 0, ip.claimedSum == fold(pseudoHeader), ip.claimedSum == fold(withoutLength):
-		return sumUnknown // the last two are what a system hands to the card, to be finished
-	case ip.protocol == TCP && ip.length > maxUnjoined:
+	case ip.claimedSum == fold(pseudoHeader), ip.claimedSum == fold(withoutLength):
+		return sumOffloaded
+	case ip.claimedSum == 0, ip.protocol == TCP && ip.length > maxUnjoined:
 		return sumUnknown
 	}
 	return sumWrong

@@ -20,9 +20,10 @@ const (
 // may also be the network's duplicate, which is told by being the exception:
 // a capture repeats every packet alike.
 type copyFinder struct {
-	directions directionTable
-	recent     [2048]sighting // by direction and digest
-	entered    [256]entry     // by digest
+	directions    directionTable
+	recent        [2048]sighting // by direction and digest
+	entered       [256]entry     // by digest
+	hasInterfaces bool           // the capture tells them or the packets' directions apart
 }
 
 // sighting is the first copy of a packet.
@@ -56,7 +57,8 @@ const (
 // addresses of one side of a NAT, on whichever it was seen.
 func (c *copyFinder) place(p *Packet, ip *ipPacket) (*direction, novelty) {
 	d := c.directions.of(ip)
-	if d.alias == nil && p.Peer == 0 {
+	c.hasInterfaces = c.hasInterfaces || p.Interface != 0 || p.Direction != UnknownDirection
+	if c.hasInterfaces && d.alias == nil && p.Peer == 0 {
 		c.watchForNAT(p, ip, d)
 	}
 	if d.alias != nil {
@@ -65,7 +67,7 @@ func (c *copyFinder) place(p *Packet, ip *ipPacket) (*direction, novelty) {
 	}
 	d.hasIDs = d.hasIDs || ip.id != d.firstID
 	digest := ip.digest ^ d.key
-	point := ip.linkDigest + uint64(p.Interface)<<16 + uint64(p.Direction)<<8 + uint64(ip.hopLimit)
+	point := ip.point(p)
 	first := &c.recent[digest%uint64(len(c.recent))]
 	if first.digest == digest {
 		after := p.Time.Sub(first.time).Abs()
@@ -117,10 +119,14 @@ func (c *copyFinder) watchForNAT(p *Packet, ip *ipPacket, d *direction) {
 	}
 }
 
-// linkDigest tells link headers apart by their addresses, interfaces and tags.
-func linkDigest(header []byte) uint64 {
-	if len(header) < 8 {
-		return 0
+// point is a hash of where in a host or a network the packet was captured.
+func (ip *ipPacket) point(p *Packet) uint64 {
+	point := uint64(p.Link)<<32 | uint64(p.Interface)<<16 | uint64(p.Direction)<<8 | uint64(ip.hopLimit)
+	switch {
+	case p.Link == linkEthernet: // the addresses, and a VLAN tag or else the IP version and class
+		return point ^ mix(le.Uint64(p.Data), le.Uint64(p.Data[8:]))
+	case p.Link == linkSLL2: // the interface; the address is padded with any bytes
+		return point ^ mix(uint64(le.Uint32(p.Data[4:])), 0)
 	}
-	return mix(le.Uint64(header), le.Uint64(header[len(header)-8:]))
+	return point
 }

@@ -30,8 +30,12 @@ type directionTable struct {
 	cache [1024]*direction
 }
 
+func (ip *ipPacket) directionKey() uint64 {
+	return mix(ip.hosts, uint64(ip.peer)<<40|uint64(ip.protocol)<<32|uint64(ip.srcPort)<<16|uint64(ip.dstPort))
+}
+
 func (t *directionTable) of(ip *ipPacket) *direction {
-	key := mix(ip.hosts, uint64(ip.peer)<<40|uint64(ip.protocol)<<32|uint64(ip.srcPort)<<16|uint64(ip.dstPort))
+	key := ip.directionKey()
 	cached := &t.cache[key%uint64(len(t.cache))]
 	if *cached == nil || (*cached).key != key {
 		*cached = t.lookUp(key, ip)

@@ -42,10 +42,9 @@ type ipPacket struct {
 	offset     int
 
 	// What tells a capture's copies of a packet.
-	hosts      uint64 // a hash of both addresses
-	linkDigest uint64
-	hopLimit   uint8
-	peer       uint16
+	hosts    uint64 // a hash of both addresses
+	hopLimit uint8
+	peer     uint16
 
 	hostSum uint64 // both addresses' share of the checksum
 
@@ -69,7 +68,7 @@ func (ip *ipPacket) parse(p *Packet) error {
 		}
 		etherType = be.Uint16(p.Data[at+2:])
 	}
-	ip.linkDigest, ip.peer = linkDigest(p.Data[:at]), p.Peer
+	ip.peer = p.Peer
 	switch onWire := max(p.Length, len(p.Data)) - at; etherType {
 	case etherIPv4:
 		return ip.parseV4(p.Data[at:], onWire)

@@ -121,9 +121,10 @@ func (p *alertsPane) drawLine(a screen.Area, line alertLine) {
 	if line.index >= 0 {
 		where := ""
 		if row, ok := p.place(f); ok {
-			where = fmt.Sprintf("%8s s  frame %-5d", p.clock(row.Time), row.Frame)
-			if len(p.History.Sources) > 1 {
-				where += " " + p.sourceName(p.History.Sources[row.Source].Name)
+			file, frame := p.inFile(p.History.Sources[row.Source].Name, row.Frame)
+			where = fmt.Sprintf("%8s s  frame %-5d", p.clock(row.Time), frame)
+			if p.hasSeveralFiles() {
+				where += " " + p.sourceName(file)
 			}
 		}
 		drawSpans(a, 3, 0, span{where + "  ", faint}, span{f.text, plain})

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"net/netip"
 	"slices"
-	"strconv"
 
 	"github.com/tickshark/tickshark/dissect"
 	"github.com/tickshark/tickshark/tui/internal/history"
@@ -160,10 +159,11 @@ func (s *scene) align(versions []picture) {
 
 // when says from which packet a picture is.
 func (p *picture) when() string {
+	frame := dissect.Printable(p.track.Flow.Pieces.Cite(p.row.Frame))
 	if p.isAhead {
-		return "coming in frame " + strconv.Itoa(p.row.Frame)
+		return "coming in " + frame
 	}
-	return "frame " + strconv.Itoa(p.row.Frame)
+	return frame
 }
 
 // viewerOf names who sees a picture.

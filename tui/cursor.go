@@ -74,7 +74,7 @@ func (s *scene) jumpToFrame(source string, frame int) bool {
 		return false
 	}
 	if _, ok := held.TimeOf(frame); !ok {
-		s.complain(fmt.Sprintf("Frame %d has been let go to stay within memory.", frame))
+		s.complain("F" + s.cite(source, frame)[1:] + " has been let go to stay within memory.")
 		return false
 	}
 	s.jump(held.Pos(frame))
@@ -230,12 +230,7 @@ func (s *scene) goTo(text string) error {
 	case !s.hasPackets:
 		return errors.New("there are no packets")
 	case err == nil && slices.Contains([]string{"", "#", "f", "frame"}, word):
-		source := s.History.Sources[s.cursor.Source]
-		if _, ok := source.TimeOf(int(number)); !ok {
-			return fmt.Errorf("%s holds frames %d to %d", source.Name, source.FrameFrom(s.extent.First), source.FrameFrom(s.extent.Last+1)-1)
-		}
-		s.jump(source.Pos(int(number)))
-		return nil
+		return s.goToFrame(int(number))
 	}
 	since, err := time.ParseDuration(text)
 	if err != nil {
@@ -243,6 +238,25 @@ func (s *scene) goTo(text string) error {
 	}
 	s.seek(s.extent.Origin.Add(since))
 	s.player.mode = paused
+	return nil
+}
+
+// goToFrame counts in the file that the cursor is in.
+func (s *scene) goToFrame(number int) error {
+	source := s.History.Sources[s.cursor.Source]
+	file, here := s.inFile(source.Name, s.cursor.Frame)
+	before := s.cursor.Frame - here
+	first, last := max(source.FrameFrom(s.extent.First), before+1), source.FrameFrom(s.extent.Last+1)-1
+	for _, piece := range s.piecesOf(source.Name) {
+		if piece.Before > before {
+			last = min(last, piece.Before)
+		}
+	}
+	holder, _ := s.inFile(source.Name, before+number)
+	if _, ok := source.TimeOf(before + number); !ok || holder != file {
+		return fmt.Errorf("%s holds frames %d to %d", file, first-before, last-before)
+	}
+	s.jump(source.Pos(before + number))
 	return nil
 }
 

@@ -213,9 +213,10 @@ func (p *diffPane) drawLines(a screen.Area, lane *desync.Lane) (isCut bool) {
 				return []span{{cmp.Or(v.Value, "-"), style}, {}}
 			}
 			isCut = isCut || screen.Width(v.Value) > valueWidth
-			frame := strconv.Itoa(v.Frame)
-			if v.Source != column.Source {
-				frame += " in " + p.sourceName(v.Source)
+			file, number := p.inFile(v.Source, v.Frame)
+			frame := strconv.Itoa(number)
+			if file != column.Source {
+				frame += " in " + p.sourceName(file)
 			}
 			return []span{{screen.Cut(v.Value, valueWidth), style}, {frame, faint}}
 		}

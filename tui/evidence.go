@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/tickshark/tickshark/dissect/desync"
@@ -113,7 +112,7 @@ func (p *evidencePane) drawView(a screen.Area, i int, isNumbered bool) {
 	v, d := p.evidence.views[i], &p.details[i]
 	title, a := a.SplitTop(1)
 	title.Paint(unfocused)
-	text := cmp.Or(strings.TrimSpace(string(v.Role)+" "+v.Value), "frame "+strconv.Itoa(v.Frame))
+	text := cmp.Or(strings.TrimSpace(string(v.Role)+" "+v.Value), p.cite(v.Source, v.Frame))
 	if isNumbered {
 		text = fmt.Sprintf("%d/%d %s", i+1, len(p.details), text)
 	}
@@ -127,7 +126,8 @@ func (p *evidencePane) drawView(a screen.Area, i int, isNumbered bool) {
 		return
 	}
 	head, at := a.Inset(1), placeOf(&row, v.Source)
-	drawSpans(head, 0, 0, span{fmt.Sprintf("%s frame %d", p.sourceName(v.Source), v.Frame), strong}, span{" at " + p.clock(row.Time) + " s", faint})
+	file, frame := p.inFile(v.Source, v.Frame)
+	drawSpans(head, 0, 0, span{fmt.Sprintf("%s frame %d", p.sourceName(file), frame), strong}, span{" at " + p.clock(row.Time) + " s", faint})
 	head.Text(0, 1, plain, p.peer(at.Src(), at.Dst(), false)+" → "+p.peer(at.Dst(), at.Src(), false))
 	y := 2
 	if row.IsMessage() {
@@ -158,7 +158,8 @@ func (p *evidencePane) whyNoPacket(v desync.View) string {
 	case p.History.Source(v.Source) == nil:
 		return fmt.Sprintf("Row %d of the log %s.", v.Frame, p.sourceName(v.Source))
 	}
-	return fmt.Sprintf("Frame %d of %s has been let go to stay within memory.", v.Frame, p.sourceName(v.Source))
+	file, frame := p.inFile(v.Source, v.Frame)
+	return fmt.Sprintf("Frame %d of %s has been let go to stay within memory.", frame, p.sourceName(file))
 }
 
 func describeChanges(changes []desync.Change) string {

@@ -46,11 +46,14 @@ func (s *scene) setFilter(text string) error {
 		return err
 	}
 	s.filter = &activeFilter{Filter: compiled, wantsCursor: true}
-	sources := s.History.Sources
+	sources, pieces := s.History.Sources, s.config.Analysis.Pieces
 	s.History.SetFilter(func(r *history.Row) bool {
-		subject := filter.Subject{Place: placeOf(r, sources[r.Source].Name), Alerts: r.Alerts}
+		name := sources[r.Source].Name
+		subject := filter.Subject{Place: placeOf(r, name), Alerts: r.Alerts}
 		if r.IsMessage() {
 			subject.Message = &r.Message
+		} else {
+			subject.Place.Flow.Pieces = pieces[name]
 		}
 		return compiled.Match(subject)
 	}, s.now())

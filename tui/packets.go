@@ -82,9 +82,10 @@ func (p *packetsPane) draw(a screen.Area) {
 // describe says in full where a row is and between whom.
 func (s *scene) describe(r *history.Row) string {
 	name := s.History.Sources[r.Source].Name
-	text := "frame " + strconv.Itoa(r.Frame)
-	if len(s.History.Sources) > 1 {
-		text += " of " + s.sourceName(name)
+	file, frame := s.inFile(name, r.Frame)
+	text := "frame " + strconv.Itoa(frame)
+	if s.hasSeveralFiles() {
+		text += " of " + s.sourceName(file)
 	}
 	if at := placeOf(r, name); at.Src().IsValid() {
 		text += ": " + at.Src().String() + " → " + at.Dst().String()
@@ -120,7 +121,7 @@ func (p *packetsPane) drawList(a screen.Area) {
 	p.height = max(a.H-1, 0)
 	p.shown = p.around()
 	source := ""
-	if len(p.History.Sources) > 1 {
+	if p.hasSeveralFiles() {
 		source = "File"
 	}
 	table := [][]span{{{" ", plain}, {source, faint}, {"Frame", faint}, {"Time", faint}, {"From", faint}, {}, {"To", faint}, {"Protocol", faint}, {"Summary", faint}}}
@@ -151,9 +152,9 @@ func (p *packetsPane) drawList(a screen.Area) {
 }
 
 func (p *packetsPane) cells(r *history.Row, withPorts bool) []span {
-	name := p.History.Sources[r.Source].Name
+	name, frame := p.inFile(p.History.Sources[r.Source].Name, r.Frame)
 	at, source := placeOf(r, name), ""
-	if len(p.History.Sources) > 1 {
+	if p.hasSeveralFiles() {
 		source = p.sourceName(name)
 		if stem, _, _ := strings.Cut(source, ".pcap"); !slices.ContainsFunc(p.sourceNames(), func(other string) bool {
 			return other != name && strings.HasPrefix(p.sourceName(other), stem+".pcap")
@@ -171,7 +172,7 @@ func (p *packetsPane) cells(r *history.Row, withPorts bool) []span {
 		}
 	}
 	return []span{
-		p.markOf(r), {source, faint}, {strconv.Itoa(r.Frame), faint}, {p.clock(r.Time), faint},
+		p.markOf(r), {source, faint}, {strconv.Itoa(frame), faint}, {p.clock(r.Time), faint},
 		{p.peer(at.Src(), at.Dst(), withPorts), plain}, {"→", faint}, {p.peer(at.Dst(), at.Src(), withPorts), plain}, protocol, summary,
 	}
 }

@@ -1,7 +1,6 @@
 package tui
 
 import (
-	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -40,7 +39,7 @@ func (m *model) drawTabs(line screen.Area) {
 // sourceNames lists the captures and the logs.
 func (s *scene) sourceNames() (names []string) {
 	for _, source := range s.History.Sources {
-		names = append(names, source.Name)
+		names = append(names, s.piecesOf(source.Name).Names(source.Name)...)
 	}
 	for i := 0; s.Result != nil && i < len(s.Result.Sources); i++ {
 		if name := s.Result.Sources[i].Name; s.History.Source(name) == nil {
@@ -128,7 +127,7 @@ func (s *scene) statusFacts() (facts []string) {
 		facts = append(facts, "reading "+progressBar(int(min(100*read/size, 99))))
 	}
 	if s.hasPackets {
-		facts = append(facts, s.clock(s.now())+" s", fmt.Sprintf("frame %d", s.cursor.Frame))
+		facts = append(facts, s.clock(s.now())+" s", s.cite(s.History.Sources[s.cursor.Source].Name, s.cursor.Frame))
 	}
 	if s.filter != nil {
 		facts = append(facts, "filtered")

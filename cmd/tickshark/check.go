@@ -56,6 +56,9 @@ func (f *checkFlags) check(ctx context.Context, files []string) error {
 			status = exitFailed
 		}
 	}
+	if err := j.JoinPieces(); err != nil {
+		return err
+	}
 	stopProgress := stderr.Progress(j.Progress)
 	summaries, err := j.Summarise(ctx, selected)
 	stopProgress()

@@ -88,6 +88,9 @@ func (f *diffFlags) openPeers(j *job.Job, files []string) error {
 			return err
 		}
 	}
+	if err := j.JoinPieces(); err != nil {
+		return err
+	}
 	for _, rule := range f.takenAt {
 		if err := j.TakenAt(rule); err != nil {
 			return fmt.Errorf("--taken-at: %w", err)

@@ -37,6 +37,9 @@ of time, allowing for the peers' clocks.`,
 				return err
 			}
 			defer j.Close()
+			if err := j.JoinPieces(); err != nil {
+				return err
+			}
 			return flags.show(cmd.Context(), j)
 		},
 	}
@@ -82,7 +85,7 @@ func (f *viewFlags) sink(w io.Writer, palette report.Palette, j *job.Job) (job.S
 	}
 	var names []string
 	for _, c := range j.Captures {
-		names = append(names, c.Name)
+		names = append(names, c.Files()...)
 	}
 	return job.Filtered(report.NewTextStream(w, palette, names), selected), nil
 }

@@ -44,6 +44,9 @@ type Options struct {
 	// TakenAt names, by capture, the host that took it. Port 0 stands for any.
 	TakenAt map[string]netip.AddrPort
 
+	// Pieces holds the files of each capture that was rotated.
+	Pieces map[string]capture.Pieces
+
 	Observer Observer
 }
 

@@ -80,7 +80,7 @@ func (a *Analysis) Capture(name string) (*Capture, error) {
 	c := &Capture{
 		analysis: a, name: name, observer: &a.options.Observer,
 		noticed: map[string]bool{},
-		self:    &dissect.Flow{Source: name, Protocol: "capture"},
+		self:    &dissect.Flow{Source: name, Pieces: a.options.Pieces[name], Protocol: "capture"},
 	}
 	c.order.observer = c.observer
 	c.recorder = a.collector.Capture(name, a.options.TakenAt[name], c.raise)
@@ -265,6 +265,9 @@ func (c *Capture) noticeAt(frame int, at capture.Time, kind dissect.AlertType, t
 }
 
 func (c *Capture) raise(alert dissect.Alert) {
+	if len(c.analysis.options.Pieces) > 0 {
+		c.analysis.citeFiles(&alert)
+	}
 	c.tally.alert(alert)
 	c.order.alert(alert)
 }

@@ -21,6 +21,7 @@ const (
 // Summary is what one capture held.
 type Summary struct {
 	Source              string
+	Pieces              capture.Pieces // its files, if it was rotated
 	Packets             int
 	Bytes               int64
 	FirstTime, LastTime capture.Time // 0 if no packet has a timestamp
@@ -88,7 +89,7 @@ type tally struct {
 func (c *Capture) Summary() Summary {
 	t := &c.tally
 	s := Summary{
-		Source: c.name, Packets: t.packets, Bytes: t.bytes, FirstTime: t.first, LastTime: t.last,
+		Source: c.name, Pieces: c.self.Pieces, Packets: t.packets, Bytes: t.bytes, FirstTime: t.first, LastTime: t.last,
 		Dropped: t.dropped, Truncated: t.truncated, Incomplete: t.incomplete, Undecodable: t.undecodable,
 		Messages: map[string]int{}, Alerts: slices.Clone(t.alerts), Roster: slices.Clone(t.roster),
 		Flows: slices.Clone(t.flows), RecognisedFlows: t.recognised,

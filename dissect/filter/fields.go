@@ -121,7 +121,19 @@ func ofAlerts(text func(*dissect.Alert) string) source {
 }
 
 func commonFields(infos []dissect.Info) []field {
-	frame := func(s *state) { s.push(expr.Int(int64(s.Place.Frame))) }
+	frame := func(s *state) {
+		number := s.Place.Frame
+		if s.Place.Flow != nil {
+			_, number = s.Place.InFile()
+		}
+		s.push(expr.Int(int64(number)))
+	}
+	source := func(s *state) {
+		if s.Place.Flow != nil {
+			name, _ := s.Place.InFile()
+			s.pushText(name)
+		}
+	}
 	kind := common("kind", dissect.TextField, "The kind of the message", ofMessage(func(s *state) { s.pushText(s.Message.Kind) }))
 	protocol := common("protocol", dissect.TextField, "The name of the protocol", ofFlow(func(f *dissect.Flow) string { return f.Protocol }))
 	code := common("alert.code", dissect.TextField, "The code of an alert", ofAlerts(func(a *dissect.Alert) string { return a.Code }))
@@ -135,9 +147,9 @@ func commonFields(infos []dissect.Info) []field {
 	severity := common(severityName, dissect.TextField, "note, warning or error, in that order", ofAlerts(func(a *dissect.Alert) string { return string(a.Severity) }))
 	severity.choices = severities
 	return slices.Concat([]field{
-		common("frame", dissect.NumberField, "The number of the packet in its capture", frame),
+		common("frame", dissect.NumberField, "The number of the packet in its file", frame),
 		common("frame.number", dissect.NumberField, "The same as frame", frame),
-		common("source", dissect.TextField, "The name of the capture", ofFlow(func(f *dissect.Flow) string { return f.Source })),
+		common("source", dissect.TextField, "The name of the file that holds the packet", source),
 		protocol, kind,
 		common("tick", dissect.NumberField, "The newest tick that the message carries", ofMessage(func(s *state) {
 			if s.Message.HasTick {

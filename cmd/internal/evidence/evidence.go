@@ -55,7 +55,7 @@ func New(j *job.Job, allPackets bool) *Notes {
 		guarded = nil
 	}
 	for _, c := range j.Captures {
-		p := &peer{name: dissect.Printable(c.Name), redactor: redact.New(guarded), wanted: map[capture.Route]bool{}}
+		p := &peer{name: dissect.Printable(c.Name), pieces: c.Pieces, redactor: redact.New(guarded), wanted: map[capture.Route]bool{}}
 		n.peers, n.named[c.Name] = append(n.peers, p), p
 	}
 	return n
@@ -165,7 +165,8 @@ func (n *Notes) merge(w io.Writer, result *desync.Result) error {
 	for p := n.earliest(); p != nil; p, comments = n.earliest(), comments[:0] {
 		key := packetKey{p.name, p.next.Frame}
 		// Merging renumbers the frames, and the findings cite the old numbers.
-		origin := fmt.Sprintf("[%s frame %d]", p.label, key.frame)
+		file, frame := p.pieces.Locate(p.name, key.frame)
+		origin := fmt.Sprintf("[%s frame %d]", p.folderless(file), frame)
 		before := len(comments)
 		for _, said := range [][]string{proofs[key], n.alerts[key]} {
 			for _, text := range said[:min(len(said), maxComments-len(comments))] {

@@ -3,6 +3,7 @@ package evidence
 import (
 	"errors"
 	"io"
+	"strings"
 	"time"
 
 	"github.com/tickshark/tickshark/capture"
@@ -13,6 +14,7 @@ import (
 // peer is a capture that is being merged.
 type peer struct {
 	name     string
+	pieces   capture.Pieces
 	label    string // of its interface
 	router   capture.Router
 	redactor *redact.Redactor
@@ -55,4 +57,9 @@ func (p *peer) advance() error {
 		}
 		return nil
 	}
+}
+
+// folderless shortens the name of one of the peer's files as its label is.
+func (p *peer) folderless(file string) string {
+	return strings.TrimPrefix(dissect.Printable(file), strings.TrimSuffix(p.name, p.label))
 }

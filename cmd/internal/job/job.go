@@ -35,6 +35,7 @@ type Capture struct {
 	// Reopen reads it again from the start. It is nil for an interface, and
 	// for a pipe that is read as it comes.
 	Reopen func() (capture.Source, error)
+	Pieces capture.Pieces // of a rotated capture
 }
 
 // Outcome is a finished analysis.
@@ -158,7 +159,8 @@ func (j *Job) finish(analysis *analyze.Analysis, captures []*analyze.Capture) *O
 		for _, group := range summary.Alerts {
 			for _, alert := range group.Examples {
 				if alert.Flow.Protocol == "capture" {
-					j.Warn(fmt.Sprintf("%s: %s", summary.Source, alert.Text))
+					file, _ := alert.InFile()
+					j.Warn(fmt.Sprintf("%s: %s", file, alert.Text))
 				}
 			}
 		}

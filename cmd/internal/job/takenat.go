@@ -37,11 +37,13 @@ func (j *Job) TakenAt(rule string) error {
 func (j *Job) captureNamed(name string) (string, error) {
 	var all, found []string
 	for _, c := range j.Captures {
-		if filepath.Clean(c.Name) == filepath.Clean(name) {
-			return c.Name, nil
-		}
-		if all = append(all, c.Name); filepath.Base(c.Name) == name {
-			found = append(found, c.Name)
+		for _, file := range c.Files() {
+			if filepath.Clean(file) == filepath.Clean(name) {
+				return c.Name, nil
+			}
+			if all = append(all, file); filepath.Base(file) == name {
+				found = append(found, c.Name)
+			}
 		}
 	}
 	if len(found) != 1 {

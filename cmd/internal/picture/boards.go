@@ -143,14 +143,16 @@ func (p *painter) panel(r image.Rectangle, s *subject, panel *panel) {
 	p.write(p.large, r.Min, width, ink, dissect.Printable(panel.name+", as "+panel.viewer+" sees it"))
 	origin := r.Min.Add(image.Pt(0, headerHeight))
 	p.fill(image.Rectangle{Min: origin, Max: origin.Add(s.gridSize())}, ground)
-	where := ", not begun yet"
+	file, where := panel.states[0].message.Flow.Source, ", not begun yet"
 	if panel.state != nil {
-		where = ", frame " + strconv.Itoa(panel.state.message.Frame)
+		var frame int
+		file, frame = panel.state.message.InFile()
+		where = ", frame " + strconv.Itoa(frame)
 	}
 	if panel.grid.Step != 0 {
 		where += ", step " + strconv.FormatInt(panel.grid.Step, 10)
 	}
-	source := p.small.fit(p.boards.label(panel.states[0].message.Flow.Source), width-p.small.width(where)-2)
+	source := p.small.fit(p.boards.label(file), width-p.small.width(where)-2)
 	p.write(p.small, r.Min.Add(image.Pt(0, 24)), width, faint, source+where)
 	if panel.state == nil {
 		return

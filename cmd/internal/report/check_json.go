@@ -10,6 +10,7 @@ import (
 
 type checkJSON struct {
 	Source    rawText        `json:"source"`
+	Files     []rawText      `json:"files,omitempty"` // of a rotated capture
 	Packets   int            `json:"packets"`
 	Bytes     int64          `json:"bytes"`
 	FirstTime *string        `json:"first_time"`
@@ -40,6 +41,7 @@ type hostJSON struct {
 }
 
 type alertJSON struct {
+	Source   rawText          `json:"source,omitempty"` // the piece of a rotated capture
 	Frame    int              `json:"frame"`
 	Severity dissect.Severity `json:"severity"`
 	Code     string           `json:"code"`
@@ -52,6 +54,7 @@ type flowJSON struct {
 	Over       dissect.Layer `json:"over,omitempty"`
 	Src        string        `json:"src"`
 	Dst        string        `json:"dst"`
+	Source     rawText       `json:"source,omitempty"` // the piece that holds the first frame
 	FirstFrame int           `json:"first_frame"`
 	Packets    int           `json:"packets"`
 	Bytes      int           `json:"bytes"`
@@ -82,7 +85,7 @@ type otherJSON struct {
 func CheckJSON(w io.Writer, summaries []analyze.Summary) error {
 	for _, s := range summaries {
 		err := writeJSON(w, checkJSON{
-			Source: rawText(s.Source), Packets: s.Packets, Bytes: s.Bytes,
+			Source: rawText(s.Source), Files: filesJSON(s.Pieces), Packets: s.Packets, Bytes: s.Bytes,
 			FirstTime: timeOrNull(s.FirstTime), LastTime: timeOrNull(s.LastTime),
 			Messages: s.Messages, Alerts: alertCounts(s.Alerts), Roster: mapped(s.Roster, newHostJSON),
 			Dropped: s.Dropped, Truncated: s.Truncated, Incomplete: s.Incomplete, Undecodable: s.Undecodable,
@@ -95,6 +98,10 @@ func CheckJSON(w io.Writer, summaries []analyze.Summary) error {
 		}
 	}
 	return nil
+}
+
+func filesJSON(pieces capture.Pieces) []rawText {
+	return mapped(pieces, func(p capture.Piece) rawText { return rawText(p.Name) })
 }
 
 func timeOrNull(t capture.Time) *string {
@@ -116,7 +123,8 @@ func alertExamples(groups []analyze.AlertGroup) []alertJSON {
 	examples := []alertJSON{}
 	for _, g := range groups {
 		for _, a := range g.Examples {
-			examples = append(examples, alertJSON{Frame: a.Frame, Severity: a.Severity, Code: a.Code, Text: a.Text})
+			file, frame := a.Flow.Pieces.Locate("", a.Frame)
+			examples = append(examples, alertJSON{Source: rawText(file), Frame: frame, Severity: a.Severity, Code: a.Code, Text: a.Text})
 		}
 	}
 	return examples
@@ -134,9 +142,10 @@ func newHostJSON(h dissect.Host) hostJSON {
 }
 
 func newFlowJSON(f analyze.FlowSummary) flowJSON {
+	file, frame := f.Pieces.Locate("", f.FirstFrame)
 	return flowJSON{
 		Protocol: f.Protocol, Transport: f.Transport.String(), Over: f.Over, Src: f.Ends[0].String(), Dst: f.Ends[1].String(),
-		FirstFrame: f.FirstFrame, Packets: f.Payloads, Bytes: f.Bytes, Messages: f.Messages, Facts: orEmpty(f.Facts),
+		Source: rawText(file), FirstFrame: frame, Packets: f.Payloads, Bytes: f.Bytes, Messages: f.Messages, Facts: orEmpty(f.Facts),
 		Series: mapped(f.Series, func(s analyze.Series) seriesJSON {
 			return seriesJSON{
 				Name: s.Name, Unit: s.Unit, Peer: s.Peer.String(), Count: s.Count,

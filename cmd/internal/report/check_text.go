@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tickshark/tickshark/capture"
 	"github.com/tickshark/tickshark/dissect"
 	"github.com/tickshark/tickshark/dissect/analyze"
 )
@@ -74,6 +75,9 @@ func messageCounts(s analyze.Summary) string {
 
 func (p *page) overview(s analyze.Summary) {
 	p.heading(dissect.Printable(s.Source))
+	if s.Pieces != nil {
+		p.paragraph("rotated: " + strings.Join(shortNames(s.Pieces.Names(s.Source)), ", "))
+	}
 	size := counted(s.Packets, "packet") + ", " + byteSize(s.Bytes)
 	if s.FirstTime != 0 {
 		size += fmt.Sprintf(", over %s from %s", span(s.LastTime.Sub(s.FirstTime)), s.FirstTime.UTC().Format("2006-01-02 15:04:05 UTC"))
@@ -111,7 +115,7 @@ func (p *page) flows(s analyze.Summary) {
 	}
 	for _, f := range listed {
 		p.hang("  "+p.paint(cyan, f.Protocol)+" ", flowEnds(f.Flow))
-		facts := []string{fmt.Sprintf("%s, %s, from frame %d", counted(f.Messages, "message"), byteSize(int64(f.Bytes)), f.FirstFrame)}
+		facts := []string{fmt.Sprintf("%s, %s, from %s", counted(f.Messages, "message"), byteSize(int64(f.Bytes)), cited(f.Pieces, f.FirstFrame))}
 		p.hang("    ", strings.Join(append(facts, f.Facts...), "; "))
 		if len(f.Series) > 0 {
 			p.table(seriesTable(f.Series))
@@ -163,9 +167,11 @@ func (p *page) alerts(groups []analyze.AlertGroup) {
 func (p *page) alertGroup(where string, g analyze.AlertGroup, examples int) {
 	p.hang("  "+p.paint(severityTint(g.Severity), string(g.Severity))+" ", g.Code+", "+times(g.Count)+where)
 	for _, a := range g.Examples[:min(examples, len(g.Examples))] {
-		p.hang("    ", fmt.Sprintf("frame %d: %s", a.Frame, a.Text))
+		p.hang("    ", cited(a.Flow.Pieces, a.Frame)+": "+a.Text)
 	}
 }
+
+func cited(pieces capture.Pieces, frame int) string { return dissect.Printable(pieces.Cite(frame)) }
 
 func busiestTable(s analyze.Summary) table {
 	t := table{headings: []string{"flow", "packets", "payload"}, right: []int{1, 2}}

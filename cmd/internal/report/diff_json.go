@@ -3,6 +3,7 @@ package report
 import (
 	"cmp"
 	"io"
+	"slices"
 
 	"github.com/tickshark/tickshark/dissect"
 	"github.com/tickshark/tickshark/dissect/analyze"
@@ -19,6 +20,7 @@ type diffJSON struct {
 
 type sourceJSON struct {
 	Name        rawText        `json:"name"`
+	Files       []rawText      `json:"files,omitempty"` // of a rotated capture
 	ClockOffset float64        `json:"clock_offset_s"`
 	ClockKnown  bool           `json:"clock_known"`
 	TakenAt     string         `json:"taken_at,omitempty"`
@@ -119,6 +121,7 @@ type directionJSON struct {
 // DiffJSON writes the comparison as one object. The summaries are those of the
 // sources that are captures.
 func DiffJSON(w io.Writer, result *desync.Result, summaries []analyze.Summary) error {
+	result = inFiles(result, summaries)
 	return writeJSON(w, newDiffJSON(result, summaries))
 }
 
@@ -128,7 +131,7 @@ func newDiffJSON(result *desync.Result, summaries []analyze.Summary) diffJSON {
 		Sources: mapped(result.Sources, func(s desync.Source) sourceJSON {
 			summary, _ := summaryOf(summaries, s.Name)
 			return sourceJSON{
-				Name: rawText(s.Name), ClockOffset: s.ClockOffset.Seconds(), ClockKnown: s.ClockKnown,
+				Name: rawText(s.Name), Files: filesJSON(summary.Pieces), ClockOffset: s.ClockOffset.Seconds(), ClockKnown: s.ClockKnown,
 				TakenAt: s.TakenAt, Basis: s.Basis, Alerts: alertCounts(summary.Alerts),
 			}
 		}),
@@ -136,10 +139,10 @@ func newDiffJSON(result *desync.Result, summaries []analyze.Summary) diffJSON {
 	}
 }
 
-// summaryOf reports false for a log.
+// summaryOf takes any file of a capture, and reports false for a log.
 func summaryOf(summaries []analyze.Summary, source string) (analyze.Summary, bool) {
 	for _, s := range summaries {
-		if dissect.Printable(s.Source) == dissect.Printable(source) {
+		if slices.Contains(mapped(s.Pieces.Names(s.Source), dissect.Printable), dissect.Printable(source)) {
 			return s, true
 		}
 	}

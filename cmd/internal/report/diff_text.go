@@ -35,7 +35,8 @@ type diffPage struct {
 // DiffText writes the comparison for people. The summaries are those of the
 // sources that are captures.
 func DiffText(w io.Writer, palette Palette, result *desync.Result, summaries []analyze.Summary) error {
-	names := mapped(result.Sources, func(s desync.Source) string { return s.Name })
+	result = inFiles(result, summaries)
+	names := fileNames(result, summaries)
 	p := &diffPage{page: page{Palette: palette}, summaries: summaries, short: shortener(names).Replace}
 	p.verdict(result.Verdict, result.Summary)
 	if len(result.Matches) == 1 {
@@ -271,7 +272,7 @@ func (p *diffPage) sources(sources []desync.Source) {
 	for i, s := range sources {
 		facts := []string{"a log"}
 		if summary, isCapture := summaryOf(p.summaries, s.Name); isCapture {
-			facts[0] = counted(summary.Packets, "packet")
+			facts[0] = packetsIn(&summary)
 		}
 		if s.TakenAt != "" {
 			facts = append(facts, "taken at "+takenAt(s))

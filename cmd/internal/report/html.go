@@ -64,6 +64,7 @@ func Shortener(result *desync.Result) func(text string) string {
 // DiffHTML writes the comparison as a page that needs no other file and has no
 // script. The summaries are those of the sources that are captures.
 func DiffHTML(w io.Writer, result *desync.Result, summaries []analyze.Summary, album *picture.Album) error {
+	result = inFiles(result, summaries)
 	page := htmlPage{Result: result, Style: template.CSS(pageStyle), Summaries: summaries}
 	chosen, rest := gravestMatches(result.Matches, maxMatchesInPage)
 	page.MoreMatches = rest
@@ -94,8 +95,11 @@ func DiffHTML(w io.Writer, result *desync.Result, summaries []analyze.Summary, a
 }
 
 func pageFunctions(result *desync.Result, summaries []analyze.Summary) template.FuncMap {
+	names := shortener(fileNames(result, summaries))
 	return template.FuncMap{
-		"short":       Shortener(result),
+		"short":       func(text string) string { return names.Replace(dissect.Printable(text)) },
+		"packetsIn":   packetsIn,
+		"frameOf":     func(at dissect.Place) string { return strings.TrimPrefix(cited(at.Flow.Pieces, at.Frame), "frame ") },
 		"capitalised": capitalised, "grouped": grouped, "counted": counted, "share": share, "millis": millis, "span": span,
 		"compared": comparedText, "column": columnTitle, "takenAt": takenAt,
 		"changes": changesText, "difference": differenceText, "player": playerName,

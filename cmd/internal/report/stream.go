@@ -129,14 +129,15 @@ func (f *textLines) label(at dissect.Place) string {
 }
 
 func (f *textLines) appendPlace(line []byte, at dissect.Place) []byte {
+	file, frame := at.InFile()
 	if f.sources != nil {
-		line = append(line, f.sources[at.Flow.Source]...)
+		line = append(line, f.sources[file]...)
 	}
 	padding := frameWidth - 1
-	for n := at.Frame; n >= 10 && padding > 0; n /= 10 {
+	for n := frame; n >= 10 && padding > 0; n /= 10 {
 		padding--
 	}
-	line = strconv.AppendInt(append(line, "      "[:padding]...), int64(at.Frame), 10)
+	line = strconv.AppendInt(append(line, "      "[:padding]...), int64(frame), 10)
 	line = f.clock.append(append(line, ' '), at.Time)
 	return append(line, f.labels.of(at)...)
 }
@@ -184,8 +185,9 @@ func (f *jsonLines) label(at dissect.Place) string {
 }
 
 func (f *jsonLines) appendPlace(line []byte, at dissect.Place) []byte {
-	line = appendString(append(line, `,"source":`...), at.Flow.Source)
-	line = strconv.AppendInt(append(line, `,"frame":`...), int64(at.Frame), 10)
+	file, frame := at.InFile()
+	line = appendString(append(line, `,"source":`...), file)
+	line = strconv.AppendInt(append(line, `,"frame":`...), int64(frame), 10)
 	line = f.clock.append(append(line, `,"time":"`...), at.Time)
 	return append(append(line, `Z"`...), f.labels.of(at)...)
 }

@@ -1,0 +1,72 @@
+package desync
+
+import (
+	"slices"
+
+	"github.com/tickshark/tickshark/capture"
+	"github.com/tickshark/tickshark/dissect"
+)
+
+// Rotations holds the files of the sources that are rotated captures, by the
+// sources' names. The comparison sees only a name, and frames that run on.
+type Rotations map[string]capture.Pieces
+
+// NewRotations takes the pieces by names as they were typed.
+func NewRotations(pieces map[string]capture.Pieces) Rotations {
+	rotations := Rotations{}
+	for name, list := range pieces {
+		list = slices.Clone(list)
+		for i := range list {
+			list[i].Name = dissect.Printable(list[i].Name)
+		}
+		rotations[dissect.Printable(name)] = list
+	}
+	return rotations
+}
+
+// View returns v under the file that holds its frame.
+func (r Rotations) View(v View) View {
+	v.Source, v.Frame = r[v.Source].Locate(v.Source, v.Frame)
+	return v
+}
+
+// Result returns a copy in which every View stands under its file.
+func (r Rotations) Result(result *Result) *Result {
+	if len(r) == 0 {
+		return result
+	}
+	placed := *result
+	placed.Matches = slices.Clone(result.Matches)
+	for i := range placed.Matches {
+		m := &placed.Matches[i]
+		m.Differences, m.Lanes = slices.Clone(m.Differences), slices.Clone(m.Lanes)
+		for i := range m.Differences {
+			m.Differences[i].Views = r.views(m.Differences[i].Views)
+		}
+		for i, lane := range m.Lanes {
+			m.Lanes[i].Rows = func(yield func(Row) bool) {
+				lane.Rows(func(row Row) bool {
+					row.Sides = placedSides{row.Sides, r}
+					return yield(row)
+				})
+			}
+		}
+	}
+	return &placed
+}
+
+func (r Rotations) views(views []View) []View {
+	views = slices.Clone(views)
+	for i, v := range views {
+		views[i] = r.View(v)
+	}
+	return views
+}
+
+type placedSides struct {
+	Sides
+	rotations Rotations
+}
+
+func (s placedSides) Left() View  { return s.rotations.View(s.Sides.Left()) }
+func (s placedSides) Right() View { return s.rotations.View(s.Sides.Right()) }
