@@ -47,6 +47,8 @@ type stream struct {
 	newestAt     capture.Time // when it last had a new tick
 	stallTold    bool
 	disconnected bool
+	// The sequence numbers have left one out: ever, and since the last records.
+	hasSkipped, skippedSinceInput bool
 
 	origin   origin
 	identity identity
@@ -75,6 +77,9 @@ func (f *flow) Decode(p *dissect.Packet) {
 	m, r := &f.message, wire.New(p.Data, wire.LittleEndian)
 	if err := m.parse(&r); err != nil {
 		f.out.Malformed(p.Place, err)
+		if m.kind == input && m.magic == f.streams[p.From].magic {
+			f.out.Unread(p.Place, "a malformed input message")
+		}
 		return
 	}
 	f.out.Message(dissect.Message{Place: p.Place, Kind: kindNames[m.kind], Data: p.Data, Tick: m.last(), HasTick: m.records > 0, View: view{}})
@@ -93,8 +98,9 @@ func (f *flow) Decode(p *dissect.Packet) {
 	if !s.accepts(p, m) {
 		return
 	}
-	if m.hasAck() {
-		s.highestAck = max(s.highestAck, m.ack)
+	if m.hasAck() && m.ack > s.highestAck {
+		s.highestAck = m.ack
+		s.opposite().inputs.acknowledge(m.ack)
 	}
 	if m.kind == input {
 		s.noteDisconnects(p, m)
@@ -143,6 +149,9 @@ func (s *stream) accepts(p *dissect.Packet, m *message) bool {
 		if s.opposite().shaking || isStale {
 			return false
 		}
+	}
+	if s.acceptedAt != 0 && m.sequence-s.accepted > 1 {
+		s.hasSkipped, s.skippedSinceInput = true, true
 	}
 	s.accepted, s.acceptedAt = m.sequence, p.Time
 	return true

@@ -120,10 +120,6 @@ func TestDamagedCapturesGiveNoFalseVerdict(t *testing.T) {
 		for seed := range uint64(40) {
 			random := rand.New(rand.NewPCG(seed, 1))
 			dropRate := []float64{0, 0.02, 0.3}[seed%3]
-			if sample.name == "altered-ignored-copy" {
-				// Without its first copy, the altered one looks like the one that was used.
-				dropRate = 0
-			}
 			var damaged []prototest.Capture
 			for _, c := range whole {
 				damaged = append(damaged, damage(random, c, dropRate))
@@ -131,6 +127,7 @@ func TestDamagedCapturesGiveNoFalseVerdict(t *testing.T) {
 			result := prototest.Diff(t, analyze.Options{}, damaged...)
 			match, label := result.Matches[0], fmt.Sprintf("%s, seed %d: %s", sample.name, seed, result.Summary)
 			switch {
+			case sample.name == "altered-ignored-copy" && dropRate > 0 && result.Verdict == desync.Inconclusive:
 			case sample.to == 0 && result.Verdict != desync.Agree:
 				t.Error(label)
 			case sample.to == 0:
@@ -201,7 +198,7 @@ func TestFieldsOfAnInput(t *testing.T) {
 func TestMalformedPacketsNameTheirFault(t *testing.T) {
 	for packet, want := range map[string]string{
 		"0000100006":                       "at offset 0: the magic is never 0",
-		"1cd9100008":                       "at offset 4: type 8 is unknown",
+		"1cd9100009":                       "at offset 4: type 9 is unknown",
 		"1cd910000600":                     "at offset 5: 1 bytes follow the end of the message",
 		inputMessage[:len(inputMessage)-2]: "at offset 32: bits needs 3 bytes, and 2 are left",
 		inputMessage[:58] + "1400041bec00": "at offset 33: the bit string ends inside a record",
@@ -213,6 +210,21 @@ func TestMalformedPacketsNameTheirFault(t *testing.T) {
 		alerts := decodeOne(t, payload).Alerts
 		if len(alerts) != 1 || alerts[0].Code != "ggpo.malformed" || alerts[0].Text != want {
 			t.Errorf("%s: %v, want %s", packet, alerts, want)
+		}
+	}
+}
+
+func TestForks(t *testing.T) {
+	for packet, want := range map[string]string{
+		"1cd9000001" + "07000000" + "000000" + "0102030405": "sync request, nonce 7",
+		"1cd9000002" + "07000000" + "00":                    "sync reply, nonce 7",
+		"1cd9000004" + "02" + "09000000" + "28000000":       "quality report, frame advantage 2",
+		"1cd9000008" + "020000" + "6869":                    "the game's own data",
+		inputMessage[:62] + "abcd" + inputMessage[62:]:      "input 2-5, ack 3",
+	} {
+		payload, _ := hex.DecodeString(packet)
+		if found := decodeOne(t, payload); len(found.Alerts) > 0 || found.Messages[0].Summary() != want {
+			t.Errorf("%s: %v, want %s", packet, found.Alerts, want)
 		}
 	}
 }

@@ -7,7 +7,8 @@ const (
 	// maxInputSize is above GGPO's own 18 bytes, for forks: an index has 8 bits.
 	maxInputSize = 32
 	changeBits   = 10
-	bitsOffset   = 32 // of the bit string in an input message
+	// forkChecksum is the bytes that ggpo-x has before input_size.
+	forkChecksum = 2
 )
 
 type kind uint8
@@ -20,9 +21,13 @@ const (
 	qualityReply
 	keepAlive
 	inputAck
+	appData // a fork's own: Flycast's data, or the chat of ggpo-x
 )
 
-var kindNames = [...]string{"", "sync-request", "sync-reply", "input", "quality-report", "quality-reply", "keep-alive", "input-ack"}
+var kindNames = [...]string{"", "sync-request", "sync-reply", "input", "quality-report", "quality-reply", "keep-alive", "input-ack", "app-data"}
+
+// isExtended marks the types to which forks append fields of their own.
+var isExtended = [len(kindNames)]bool{syncRequest: true, syncReply: true, qualityReport: true, appData: true}
 
 // flaggedTick is a word that holds a flag in bit 0 and a signed tick above it.
 type flaggedTick uint32
@@ -30,7 +35,7 @@ type flaggedTick uint32
 func (w flaggedTick) flag() bool  { return w&1 == 1 }
 func (w flaggedTick) tick() int64 { return int64(int32(w) >> 1) }
 
-// message is any of the seven types. Only its kind's fields are set.
+// message is any of the types. Only its kind's fields are set.
 type message struct {
 	magic, sequence uint16
 	kind            kind
@@ -43,6 +48,7 @@ type message struct {
 	disconnectRequest bool
 	size              int // of one tick's input
 	bits              bitString
+	bitsOffset        int
 	records, changes  int
 }
 
@@ -59,7 +65,7 @@ func (m *message) parse(r *wire.Reader) error {
 		return wire.Errorf(0, "the magic is never 0")
 	}
 	m.sequence, m.kind = r.U16("sequence"), kind(r.U8("type"))
-	if r.Err() == nil && (m.kind < syncRequest || m.kind > inputAck) {
+	if r.Err() == nil && (m.kind < syncRequest || m.kind > appData) {
 		return wire.Errorf(4, "type %d is unknown", m.kind)
 	}
 	if r.Tracing() {
@@ -84,6 +90,9 @@ func (m *message) parse(r *wire.Reader) error {
 			r.Last().Value = m.ack
 		}
 	}
+	if r.Remaining() > 0 && isExtended[m.kind] {
+		r.Bytes("extra", r.Remaining())
+	}
 	return r.Finish()
 }
 
@@ -92,8 +101,14 @@ func (m *message) parseInput(r *wire.Reader) error {
 	m.start = r.Int("start_frame", 4)
 	word := readFlagged(r, "disconnect_request", "ack")
 	m.disconnectRequest, m.ack = word.flag(), word.tick()
-	m.bits.length, m.size = int(r.U16("num_bits")), int(r.U8("input_size"))
-	m.bits.data = r.Bytes("bits", (m.bits.length+7)/8)
+	m.bits.length = int(r.U16("num_bits"))
+	bytes := (m.bits.length + 7) / 8
+	if r.Remaining() == forkChecksum+1+bytes {
+		r.U16("checksum")
+	}
+	m.size = int(r.U8("input_size"))
+	m.bitsOffset = r.Offset()
+	m.bits.data = r.Bytes("bits", bytes)
 	if err := r.Finish(); err != nil {
 		return err
 	}
@@ -108,7 +123,7 @@ func (m *message) parseInput(r *wire.Reader) error {
 	case m.ack < -1:
 		return wire.Errorf(25, "the ack is %d", m.ack)
 	case m.bits.length > 0 && (m.size == 0 || m.size > maxInputSize):
-		return wire.Errorf(31, "input_size is %d; it must be from 1 to %d", m.size, maxInputSize)
+		return wire.Errorf(m.bitsOffset-1, "input_size is %d; it must be from 1 to %d", m.size, maxInputSize)
 	}
 	return m.checkRecords()
 }
@@ -116,7 +131,7 @@ func (m *message) parseInput(r *wire.Reader) error {
 func (m *message) checkRecords() error {
 	previous := -1
 	for b := m.bits; b.more(); {
-		at := bitsOffset + b.at/8
+		at := m.bitsOffset + b.at/8
 		c, isChange := b.next()
 		switch {
 		case !isChange:

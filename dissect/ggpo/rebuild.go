@@ -31,8 +31,13 @@ type heldTick struct {
 	record
 	frame int
 	time  capture.Time
+	last  int64 // of the message that it came in
 	// secondHand means that the receiver had taken a copy that the capture lacks.
 	secondHand bool
+	// afterSkip means that an earlier packet is missing, which the network lost
+	// unless the capture did.
+	afterSkip bool
+	confirmed bool // by another copy
 
 	rival      record // a later copy that differs, if rivalFrame is not 0
 	rivalFrame int
@@ -48,7 +53,8 @@ func (s *stream) take(p *dissect.Packet, m *message) {
 	case isFirst:
 		*r = rebuilder{started: true, size: m.size, oldest: m.start, next: m.start, held: make([]heldTick, window)}
 	case m.size != r.size:
-		s.flow.out.Malformed(p.Place, wire.Errorf(31, "input_size is %d, and was %d before", m.size, r.size))
+		s.flow.out.Malformed(p.Place, wire.Errorf(m.bitsOffset-1, "input_size is %d, and was %d before", m.size, r.size))
+		s.flow.out.Unread(p.Place, "a malformed input message")
 		return
 	case m.start > r.next:
 		s.flow.out.Alert(p.Place, gapAlert, fmt.Sprintf("the capture lacks ticks %d to %d from %s", r.next, m.start-1, p.Src()))
@@ -62,14 +68,29 @@ func (s *stream) take(p *dissect.Packet, m *message) {
 				s.release()
 			}
 			secondHand := tick <= s.opposite().highestAck || isFirst && !s.origin.startsAt(m.start)
-			*r.at(tick) = heldTick{record: copied, frame: p.Frame, time: p.Time, secondHand: secondHand}
+			*r.at(tick) = heldTick{record: copied, frame: p.Frame, time: p.Time, last: m.last(), secondHand: secondHand, afterSkip: s.skippedSinceInput}
 			r.next++
-		case tick >= r.oldest && copied != r.at(tick).record:
+		case tick < r.oldest:
+		case copied == r.at(tick).record:
+			r.at(tick).confirmed = true
+		default:
 			s.conflict(p, tick, &copied)
 		}
 	}
+	s.skippedSinceInput = false
 	for r.oldest < m.start {
 		s.release()
+	}
+}
+
+// acknowledge takes the receiver's newest tick. One that ends none of the
+// capture's messages came in a message that the capture lacks.
+func (r *rebuilder) acknowledge(ack int64) {
+	if ack < r.oldest || ack >= r.next || r.at(ack).last == ack {
+		return
+	}
+	for tick := ack; tick >= r.oldest && r.at(tick).frame == r.at(ack).frame; tick-- {
+		r.at(tick).secondHand = true
 	}
 }
 
@@ -100,18 +121,45 @@ func (s *stream) release() {
 	s.checkRedundancy(tick, held)
 	before, unknownBefore := r.value, r.unknown
 	held.apply(&r.value, &r.unknown, r.size)
-	if held.rivalFrame != 0 && held.secondHand { // either copy may be the one that was used
-		for i := range r.size {
-			r.unknown[i] |= held.assigned[i] ^ held.rival.assigned[i] | held.on[i] ^ held.rival.on[i]
-		}
-		r.afterGap = true
+	// A receiver's own packets can be missing only from its capture, so where some
+	// are, a packet to it may be too.
+	isDoubtful := held.secondHand || held.afterSkip && s.opposite().hasSkipped
+	if isDoubtful {
+		s.discount(held)
 	}
 	s.emit(rebuilt{tick, held.frame, held.time, r.value, r.unknown, r.afterGap})
-	if held.rivalFrame != 0 && !held.secondHand {
+	if held.rivalFrame != 0 && !isDoubtful {
 		held.rival.apply(&before, &unknownBefore, r.size)
 		s.emit(rebuilt{tick, held.rivalFrame, held.time, before, unknownBefore, r.afterGap})
 	}
 	r.afterGap = false
+}
+
+// discount forgets what rests on a copy that the receiver may not have used.
+func (s *stream) discount(held *heldTick) {
+	r := &s.inputs
+	switch {
+	case held.rivalFrame != 0: // either copy may be the altered one
+		for i := range r.size {
+			r.unknown[i] |= held.assigned[i] ^ held.rival.assigned[i] | held.on[i] ^ held.rival.on[i]
+		}
+		s.flow.out.Unread(s.placeOf(held), "copies of an input that differ, where the capture may lack the one that was used")
+	case !held.confirmed:
+		r.forget()
+	default:
+		return
+	}
+	r.afterGap = true
+}
+
+func (r *rebuilder) forget() {
+	for i := range r.size {
+		r.value[i], r.unknown[i] = 0, 0xff
+	}
+}
+
+func (s *stream) placeOf(held *heldTick) dissect.Place {
+	return dissect.Place{Flow: s.flow.info, From: s.from, Frame: held.frame, Time: held.time}
 }
 
 func (c *record) apply(value, unknown *inputBits, size int) {
@@ -125,9 +173,7 @@ func (s *stream) restart(tick int64, first *heldTick) {
 	r := &s.inputs
 	r.hasValue, r.value, r.unknown = true, inputBits{}, inputBits{}
 	if r.afterGap = !s.origin.startsAt(tick); r.afterGap {
-		for i := range r.size {
-			r.unknown[i] = 0xff
-		}
+		r.forget()
 		return
 	}
 	if tick <= maxFrameDelay { // every host plays zero for the ticks that frame delay skips
@@ -141,7 +187,7 @@ func (s *stream) checkRedundancy(tick int64, held *heldTick) {
 	r := &s.inputs
 	for i := range r.size {
 		if same := held.assigned[i] &^ r.unknown[i] &^ (held.on[i] ^ r.value[i]); same != 0 {
-			at := dissect.Place{Flow: s.flow.info, From: s.from, Frame: held.frame, Time: held.time}
+			at := s.placeOf(held)
 			s.flow.out.Alert(at, redundantAlert, fmt.Sprintf("tick %d from %s gives bit %d the value that it has, so this record or an earlier one was altered",
 				tick, at.Src(), 8*i+bits.TrailingZeros8(same)))
 			return

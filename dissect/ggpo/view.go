@@ -11,9 +11,10 @@ import (
 var fieldInfos = []dissect.FieldInfo{
 	{Name: "ggpo.magic", Type: dissect.NumberField, Help: "A random number that is fixed for one direction of a link"},
 	{Name: "ggpo.sequence", Type: dissect.NumberField, Help: "The datagram's number in its direction"},
-	{Name: "ggpo.type", Type: dissect.NumberField, Help: "The message type, 1 to 7"},
+	{Name: "ggpo.type", Type: dissect.NumberField, Help: "The message type, 1 to 8"},
 	{Name: "ggpo.nonce", Type: dissect.NumberField, Help: "What a sync reply must repeat"},
 	{Name: "ggpo.unused", Type: dissect.BytesField, Help: "The bytes that a sync request leaves uninitialised"},
+	{Name: "ggpo.extra", Type: dissect.BytesField, Help: "What a fork appends to a message"},
 	{Name: "ggpo.frame_advantage", Type: dissect.NumberField, Help: "By how many ticks the sender thinks that it is behind"},
 	{Name: "ggpo.clock", Type: dissect.NumberField, Help: "The milliseconds that a quality reply must repeat"},
 	{Name: "ggpo.status", Type: dissect.AnyField, Help: "What the sender holds of each of the four slots"},
@@ -23,6 +24,7 @@ var fieldInfos = []dissect.FieldInfo{
 	{Name: "ggpo.disconnect_request", Type: dissect.BoolField, Help: "The sender has dropped the recipient"},
 	{Name: "ggpo.ack", Type: dissect.NumberField, Help: "The newest tick received from the recipient; -1 for none"},
 	{Name: "ggpo.num_bits", Type: dissect.NumberField, Help: "The length of the bit string"},
+	{Name: "ggpo.checksum", Type: dissect.NumberField, Help: "The checksum that ggpo-x sends with its inputs; not compared"},
 	{Name: "ggpo.input_size", Type: dissect.NumberField, Help: "The bytes of one tick's input"},
 	{Name: "ggpo.bits", Type: dissect.BytesField, Help: "The bit string that holds the records"},
 	{Name: "ggpo.records", Type: dissect.AnyField, Help: "One record for each tick"},
@@ -73,6 +75,8 @@ func (view) AppendSummary(line []byte, shown *dissect.Message) []byte {
 		number("quality reply, clock ", int64(m.token))
 	case keepAlive:
 		line = append(line, "keep-alive"...)
+	case appData:
+		line = append(line, "the game's own data"...)
 	case inputAck:
 		number("ack ", m.ack)
 	case input:
@@ -122,13 +126,13 @@ func (view) Fields(shown *dissect.Message) []dissect.Field {
 
 // covering gives a field the bytes that hold a stretch of the bit string. Its
 // bits run from each byte's low end, so they are no single range.
-func covering(field dissect.Field, from, to int) dissect.Field {
-	field.Offset, field.Bits = 8*(bitsOffset+from/8), 8*((to+7)/8-from/8)
+func (m *message) covering(field dissect.Field, from, to int) dissect.Field {
+	field.Offset, field.Bits = 8*(m.bitsOffset+from/8), 8*((to+7)/8-from/8)
 	return field
 }
 
 func (m *message) recordFields() dissect.Field {
-	list := covering(dissect.Field{Name: "records", Form: dissect.List}, 0, m.bits.length)
+	list := m.covering(dissect.Field{Name: "records", Form: dissect.List}, 0, m.bits.length)
 	for b, tick := m.bits, m.start; b.more(); tick++ {
 		changes, from := dissect.Field{Name: "changes", Form: dissect.List}, b.at
 		for c, ok := b.next(); ok; c, ok = b.next() {
@@ -136,17 +140,17 @@ func (m *message) recordFields() dissect.Field {
 			if c.on {
 				value = 1
 			}
-			changes.Children = append(changes.Children, covering(dissect.Field{
+			changes.Children = append(changes.Children, m.covering(dissect.Field{
 				Form: dissect.Group, Note: fmt.Sprintf("bit %d becomes %d", c.index, value),
 				Children: []dissect.Field{
-					covering(dissect.Field{Name: "index", Value: uint64(c.index)}, b.at-8, b.at),
-					covering(dissect.Field{Name: "value", Value: value}, b.at-9, b.at-8),
+					m.covering(dissect.Field{Name: "index", Value: uint64(c.index)}, b.at-8, b.at),
+					m.covering(dissect.Field{Name: "value", Value: value}, b.at-9, b.at-8),
 				},
 			}, b.at-changeBits, b.at))
 		}
-		list.Children = append(list.Children, covering(dissect.Field{
+		list.Children = append(list.Children, m.covering(dissect.Field{
 			Form: dissect.Group, Note: fmt.Sprintf("tick %d", tick),
-			Children: []dissect.Field{{Name: "tick", Value: tick}, covering(changes, from, b.at)},
+			Children: []dissect.Field{{Name: "tick", Value: tick}, m.covering(changes, from, b.at)},
 		}, from, b.at))
 	}
 	return list
