@@ -13,11 +13,15 @@ const (
 	oldMagic     = 0xccd974d4
 	protocolName = "CHOCOLATE_DOOM_"
 	digestSize   = 20
+
+	missionHexen  = 7
+	missionStrife = 8
 )
 
 var (
 	modeNames    = []string{"shareware", "registered", "commercial", "retail", "unknown"}
 	missionNames = []string{"Doom", "Doom II", "TNT", "Plutonia", "Chex", "Hacx", "Heretic", "Hexen", "Strife", "French Doom II"}
+	classNames   = []string{"fighter", "cleric", "mage"}
 	stateNames   = []string{"lobby", "launched", "in game"}
 	styleNames   = []string{"co-operative", "deathmatch", "alternative deathmatch"}
 )
@@ -155,6 +159,9 @@ type settings struct {
 	rules       rules
 	gameVersion uint8
 	seat        seat // the recipient's
+	// Only Strife sets random, and only Hexen the classes. Elsewhere they are junk.
+	random  uint8
+	classes [maxPlayers]uint8
 }
 
 // rules are the settings that every client must take over from the server.
@@ -179,12 +186,12 @@ func (s *settings) read(r *wire.Reader) {
 	g.lowres = readBool(r, "lowres_turn")
 	readBool(r, "new_sync")
 	g.timeLimit, g.savedGame = r.U32("time_limit"), int8(r.Int("load_game", 1))
-	r.U8("random")
+	s.random = r.U8("random")
 	g.players = readPlayerCount(r)
 	s.seat = readSeat(r, g.players)
 	r.Begin("player_classes", dissect.List)
-	for range g.players {
-		r.U8("")
+	for i := range g.players {
+		s.classes[i] = r.U8("")
 	}
 	r.End()
 }

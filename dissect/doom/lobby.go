@@ -35,6 +35,7 @@ type introduction struct {
 	name, version     string
 	isObserver, isOld bool
 	digests           digests
+	mission           uint8
 }
 
 type lobbyState struct {
@@ -61,7 +62,7 @@ func (c *connection) followLobby(p *dissect.Packet, m *message, d direction) {
 	switch {
 	case m.kind == kindSyn:
 		h := &m.hello
-		c.introduce(p, d, &introduction{at, string(h.name), string(h.version), h.isObserver, h.isOld, h.digests})
+		c.introduce(p, d, &introduction{at, string(h.name), string(h.version), h.isObserver, h.isOld, h.digests, h.mission})
 	case m.kind == kindWaitingData && !c.isSeated:
 		c.takeLobby(p, &m.lobby)
 	case m.kind == kindGameStart && d == up:
@@ -109,15 +110,11 @@ func (c *connection) takeLobby(p *dissect.Packet, l *lobby) {
 		return
 	}
 	c.toldData = true
-	var differing []string
-	if c.client.digests.wad != l.controllers.wad {
-		differing = append(differing, "WAD files")
+	text := "%s has other WAD files than the controller; the server allows that, and the game is likely to desync"
+	if c.client.digests.wad == l.controllers.wad {
+		text = "%s has another dehacked digest than the controller: another patch, which is likely to desync the game, or only another port"
 	}
-	if c.client.digests.dehacked != l.controllers.dehacked {
-		differing = append(differing, "dehacked patches")
-	}
-	c.out.Alert(p.Place, dataAlert, fmt.Sprintf("%s has other %s than the controller; the server allows that, and the game is likely to desync",
-		c.label(), strings.Join(differing, " and ")))
+	c.out.Alert(p.Place, dataAlert, fmt.Sprintf(text, c.label()))
 }
 
 // begin acts on the server's gamestart.
@@ -148,15 +145,14 @@ func (c *connection) isHost(player seat) bool {
 }
 
 // identity returns the players' addresses, whose random ports tell a match from
-// any other. It is empty unless every client is sure to be shown the same: the
-// list must be final, and newer servers hide addresses from public clients.
+// any other. It is empty unless the list is final and whole: newer servers hide
+// addresses from public clients.
 func (l *lobbyState) identity() string {
 	if !l.isFinal {
 		return ""
 	}
 	for _, text := range l.addresses {
-		address, err := netip.ParseAddrPort(text)
-		if text != hostAddress && (err != nil || !address.Addr().IsPrivate() && !address.Addr().IsLoopback()) {
+		if _, err := netip.ParseAddrPort(text); err != nil && text != hostAddress {
 			return ""
 		}
 	}
@@ -180,7 +176,7 @@ func (c *connection) reportSetup() {
 	}
 	reportDigests := func(d direction, player seat, at origin, data digests) {
 		report(d, player, at, "WAD digest", dissect.Likely, fmt.Sprintf("%x", data.wad))
-		report(d, player, at, "dehacked digest", dissect.Likely, fmt.Sprintf("%x", data.dehacked))
+		report(d, player, at, "dehacked digest", dissect.Advisory, fmt.Sprintf("%x", data.dehacked))
 	}
 
 	if l := c.lobby; l != nil && len(l.names) > 0 && (l.isFinal || c.start != nil) {
@@ -198,6 +194,8 @@ func (c *connection) reportSetup() {
 	if i := c.client; i != nil && !i.isOld {
 		g.name(c.seat, i.name)
 		reportDigests(up, c.seat, i.origin, i.digests)
+		// The digest covers a port's own tables, so only equal programs must agree on it.
+		report(up, c.seat, i.origin, "dehacked digest in "+i.version, dissect.Likely, fmt.Sprintf("%x", i.digests.dehacked))
 		report(up, c.seat, i.origin, "version", dissect.Advisory, i.version)
 	}
 	if i := c.accept; i != nil {
@@ -207,8 +205,27 @@ func (c *connection) reportSetup() {
 		report(up, c.seat, s.origin, "emulated game version", dissect.Advisory, strconv.Itoa(int(s.gameVersion)))
 	}
 	if s := c.start; s != nil {
-		report(down, unknownSeat, s.origin, "game settings", dissect.Decisive, s.rules.String()+", "+counted(s.rules.players, "player"))
+		report(down, c.seat, s.origin, "game settings", dissect.Decisive, s.rules.String()+", "+counted(s.rules.players, "player"))
+		if name, value := s.ownSetting(c.client); name != "" {
+			report(down, c.seat, s.origin, name, dissect.Decisive, value)
+		}
 	}
+}
+
+// ownSetting returns the setting that only the client's game has, if any.
+func (s *settings) ownSetting(client *introduction) (name, value string) {
+	switch {
+	case client == nil:
+	case client.mission == missionStrife:
+		return "random-items flag", strconv.Itoa(int(s.random))
+	case client.mission == missionHexen:
+		var classes []string
+		for _, class := range s.classes[:s.rules.players] {
+			classes = append(classes, nameOf(classNames, class))
+		}
+		return "list of player classes", strings.Join(classes, ", ")
+	}
+	return "", ""
 }
 
 // controller returns the player who has been connected longest. The lobby says

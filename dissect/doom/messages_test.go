@@ -176,7 +176,7 @@ func TestEveryRealPacketIsDecoded(t *testing.T) {
 		"features/server":      {"doom.left": 2, "doom.rejected": 1},
 		"altered/bob":          {"doom.left": 1},
 		"dehacked/alice":       {"doom.left": 1},
-		"dehacked/bob":         {"doom.left": 1, "doom.data-differs": 1, "doom.desync": 1},
+		"dehacked/bob":         {"doom.left": 1, "doom.data-differs": 1},
 		"mixed-longtics/alice": {"doom.left": 1, "doom.desync": 1},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -85,7 +85,7 @@ func TestRealFaultsAreNamed(t *testing.T) {
 	}
 	expect(t, "desync altered 600 player 0 forwardmove", samples(t, "altered", "server", "bob")...)
 	expect(t, "agree", samples(t, "altered", "alice", "server")...)
-	expect(t, "desync setup", samples(t, "dehacked", "bob")...)
+	expect(t, "inconclusive", samples(t, "dehacked", "bob")...) // which does not show the controller's program
 	expect(t, "desync setup", samples(t, "dehacked", "server")...)
 	for _, host := range []string{"alice", "bob", "server"} {
 		expect(t, "desync contradicted 582 player 1", samples(t, "mixed-longtics", host)...)
