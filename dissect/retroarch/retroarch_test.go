@@ -100,8 +100,9 @@ func (k *talk) join(digest string) *talk {
 	return k
 }
 
-func (k *talk) play(first, last uint32) {
-	for tick := first; tick <= last; tick++ {
+// play sends both players' inputs from tick 100 on.
+func (k *talk) play(last uint32) {
+	for tick := uint32(100); tick <= last; tick++ {
 		k.write(host, input(tick, 0, tick))
 		k.write(client, input(tick, 1, 0x110, 0xfffe0003, tick))
 	}
@@ -125,7 +126,7 @@ func TestEveryCommandAtAnySegmentSize(t *testing.T) {
 	}
 	for _, size := range []int{0, 1, 7, 13, 1448} {
 		k := (&talk{segmentSize: size}).join("")
-		k.play(100, 100)
+		k.play(100)
 		k.write(host, command(0x42, words(101, 99999), make([]byte, 5000)), words(0x48, 3, 0), []byte("abc"), command(0x77, []byte("??")),
 			command(0x1000, name("alice"), []byte("hi")), command(0x40, words(120, 0xabcd)), command(0x04, words(101)), command(0x2001, words(2, 4)))
 		k.write(client, command(0x1000, []byte("yo")), command(0x1100))
@@ -160,7 +161,7 @@ func TestAlerts(t *testing.T) {
 		"retroarch.gap":         func(k *talk) { k.miss(host, input(103, 0, 0)); k.write(host, input(104, 0, 0)) },
 	} {
 		k := new(talk).join("")
-		k.play(100, 102)
+		k.play(102)
 		write(k)
 		if got := prototest.Run(t, own, k.Capture).Codes(); !maps.Equal(got, map[string]int{code: 1}) {
 			t.Errorf("got %v, want %s", got, code)
@@ -204,12 +205,12 @@ func TestASlavesOwnTicksAreNoSamples(t *testing.T) {
 
 func TestAHostsNextMatchIsAnother(t *testing.T) {
 	k := new(talk).join("")
-	k.play(100, 130)
+	k.play(130)
 	k.now += 2 * time.Second
 	first := ends[client]
 	defer func() { ends[client] = first }()
 	ends[client] = netip.AddrPortFrom(first.Addr(), first.Port()+1)
-	k.join("").play(100, 130)
+	k.join("").play(130)
 	if n := prototest.Report(t, retroarch.Protocol{}, k.Capture).Matches; n != 2 {
 		t.Errorf("%d matches", n)
 	}
@@ -250,7 +251,7 @@ func TestLosingPacketsMakesNoWrongValue(t *testing.T) {
 
 func TestPartsNameButtonsAndAxes(t *testing.T) {
 	k := new(talk).join("")
-	k.play(100, 100)
+	k.play(100)
 	bob := prototest.Report(t, retroarch.Protocol{}, k.Capture).Of(dissect.Input)[1]
 	got := map[string]string{}
 	for _, part := range bob.Notation.Split(bob.Samples[0].Value) {

@@ -39,6 +39,8 @@ var samples = []struct{ title, file, description string }{
 	{title: "metaserver", file: "atlas/metaserver/capture"},
 	{title: "doom", file: "doom/clean/alice"},
 	{title: "ggpo", file: "ggpo/clean/A"},
+	{title: "ggrs", file: "ggrs/two-local/B"},
+	{title: "retroarch", file: "retroarch/host-watches/alice"},
 	{title: "frozenbubble", file: "frozen-bubble/f-attacks/gina"},
 	{title: "a described protocol", file: "own-protocol/skirmish-clean/a", description: "own-protocol/skirmish.yaml"},
 }
