@@ -51,7 +51,7 @@ func (b *bench) protocols(ctx context.Context) error {
 	fixtures := filepath.Join(b.checkout, "fixtures", "captures")
 	for i, sample := range samples {
 		file := filepath.Join(b.dir, fmt.Sprintf("sample-%d.pcap", i))
-		packets, err := repeat(filepath.Join(fixtures, sample.file+".pcap.gz"), file)
+		packets, err := repeat(filepath.Join(fixtures, sample.file+".pcap.gz"), file, repeatedSize)
 		if err != nil {
 			return err
 		}
@@ -91,8 +91,9 @@ func countMessages(ctx context.Context, check []string) (total int64, err error)
 	return total, nil
 }
 
-// repeat writes a capture again and again, each time later and between other hosts.
-func repeat(from, to string) (count int, err error) {
+// repeat writes a capture again and again, each time later and between other
+// hosts, until it holds about the total of bytes.
+func repeat(from, to string, total int) (count int, err error) {
 	var packets []capture.Packet
 	_, err = forEach(from, func(n int, p *capture.Packet) error {
 		packets = append(packets, *p)
@@ -105,7 +106,7 @@ func repeat(from, to string) (count int, err error) {
 	period := packets[len(packets)-1].Time.Sub(packets[0].Time) + time.Second
 	err = outfile.Output{Path: to, Force: true}.Write(context.Background(), func(file io.Writer) error {
 		w := capture.NewPcapWriter(file)
-		for round, size := 0, 0; size < repeatedSize; round++ {
+		for round, size := 0, 0; size < total; round++ {
 			for i := range packets {
 				p := &packets[i]
 				p.Time = p.Time.Add(period)
