@@ -54,8 +54,8 @@ func (q *queue) put(p *capture.Packet) bool {
 	}
 	b := q.batchFor(len(p.Data))
 	kept := *p
-	kept.Data = append(b.data[len(b.data):], p.Data...)
-	b.data = b.data[:len(b.data)+len(p.Data)]
+	b.data = append(b.data, p.Data...)
+	kept.Data = b.data[len(b.data)-len(p.Data):]
 	b.packets = append(b.packets, kept)
 	b.cost += cost
 	q.room -= cost
