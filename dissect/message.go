@@ -54,7 +54,9 @@ type Field struct {
 	// Offset and Bits locate the field in Message.Data. Bits count from the
 	// most significant one of byte 0. A derived field has no Bits.
 	Offset, Bits int
-	Form         Form
+	// Width is a number's own bits, if they are scattered over more than that.
+	Width int
+	Form  Form
 	// Children are the members of a Group or the items of a List. Under a
 	// Scalar they are its flags or parts, which JSON leaves out.
 	Children []Field

@@ -1,6 +1,7 @@
 package tui
 
 import (
+	"cmp"
 	"fmt"
 	"strconv"
 	"strings"
@@ -42,8 +43,8 @@ func valueOf(f *dissect.Field) string {
 	case nil:
 		return map[dissect.Form]string{dissect.Scalar: "null", dissect.List: "(" + strconv.Itoa(len(f.Children)) + ")"}[f.Form]
 	case uint64:
-		if f.Bits%8 == 0 && f.Bits > 0 && f.Bits <= 64 && (v > 9 || len(f.Children) > 0) {
-			return fmt.Sprintf("%d (0x%0*x)", v, f.Bits/4, v)
+		if width := cmp.Or(f.Width, f.Bits); width%8 == 0 && width > 0 && width <= 64 && (v > 9 || len(f.Children) > 0) {
+			return fmt.Sprintf("%d (0x%0*x)", v, width/4, v)
 		}
 	case string:
 		return `"` + v[:min(len(v), longestValue)] + `"`

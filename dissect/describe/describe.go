@@ -2,8 +2,9 @@
 // layout of its messages, their checks, and which fields are inputs, checksums
 // and setup. The manual's describe-reference.md defines the language.
 //
-// A description is compiled once. Decoding then allocates nothing for an
-// ordinary packet, and its work is bounded by the packet's size.
+// This package compiles a description, and its internal package run decodes by
+// it. Decoding allocates nothing for an ordinary binary packet, and its work is
+// bounded by the packet's size.
 package describe
 
 import (
@@ -13,6 +14,7 @@ import (
 	"path/filepath"
 
 	"github.com/tickshark/tickshark/dissect"
+	"github.com/tickshark/tickshark/dissect/describe/internal/run"
 	"github.com/tickshark/tickshark/dissect/internal/expr"
 )
 
@@ -54,7 +56,7 @@ func Load(path string) (dissect.Protocol, error) {
 // Parse compiles a description. Any error is an [*Error] in the named file, from
 // whose folder it reads the .proto files that the description names.
 func Parse(name string, data []byte) (dissect.Protocol, error) {
-	c := compiler{source: source{name: dissect.Printable(name)}, folder: filepath.Dir(name), members: map[*field]*memberInfo{}}
+	c := compiler{source: source{name: dissect.Printable(name)}, folder: filepath.Dir(name), members: map[*run.Field]*memberInfo{}, ranges: map[*run.Field]options{}}
 	if root := c.parse(data); root != nil {
 		c.protocol(root)
 	}

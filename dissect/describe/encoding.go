@@ -11,6 +11,7 @@ import (
 	"google.golang.org/protobuf/reflect/protoreflect"
 
 	"github.com/tickshark/tickshark/dissect"
+	"github.com/tickshark/tickshark/dissect/describe/internal/run"
 	"github.com/tickshark/tickshark/dissect/value"
 )
 
@@ -20,7 +21,7 @@ var pathPattern = regexp.MustCompile(`^[\pL\pN_$]+(?:[-.][\pL\pN_$]+)*$`)
 type memberInfo struct {
 	message  protoreflect.MessageDescriptor // its type, if that is a declared message
 	declared protoreflect.FieldDescriptor
-	named    map[string]*field // its members so far
+	named    map[string]*run.Field // its members so far
 }
 
 func (i *memberInfo) schema() protoreflect.MessageDescriptor {
@@ -56,16 +57,16 @@ func (i *memberInfo) enumNames() (names []string) {
 }
 
 // lookUpEncoding returns nil for a type that is no encoding, and no message of a .proto file.
-func (c *compiler) lookUpEncoding(name string) (*encoding, protoreflect.MessageDescriptor) {
+func (c *compiler) lookUpEncoding(name string) (*run.Encoding, protoreflect.MessageDescriptor) {
 	schema := c.schemas[name]
 	switch word := keyword(name); {
 	case schema != nil || word == "protobuf":
 		read := func(data []byte) (value.Value, error) { return value.ReadProtobuf(data, schema) }
-		return &encoding{title: "protobuf", read: read, isProtobuf: true, hasSecrets: namesSecret(schema, map[protoreflect.FullName]bool{})}, schema
+		return &run.Encoding{Title: "protobuf", Read: read, IsProtobuf: true, HasSecrets: namesSecret(schema, map[protoreflect.FullName]bool{})}, schema
 	case word == "json":
-		return &encoding{title: "JSON", read: value.ReadJSON, isText: true, hasSecrets: true}, nil
+		return &run.Encoding{Title: "JSON", Read: value.ReadJSON, IsText: true, HasSecrets: true}, nil
 	case word == "msgpack" || word == "messagepack":
-		return &encoding{title: "MessagePack", read: value.ReadMessagePack, hasSecrets: true}, nil
+		return &run.Encoding{Title: "MessagePack", Read: value.ReadMessagePack, HasSecrets: true}, nil
 	}
 	return nil, nil
 }
@@ -75,8 +76,8 @@ func (c *compiler) encodingNames() []string {
 }
 
 // encoded returns the scope of a message whose options may give it an encoding.
-func (c *compiler) encoded(o options, outer *block) *block {
-	b, n := &block{outer: outer}, o["encoding"]
+func (c *compiler) encoded(o options, outer *run.Block) *run.Block {
+	b, n := &run.Block{Outer: outer}, o["encoding"]
 	if n == nil {
 		if o["secret"] != nil {
 			c.failf(o["secret"], "this secret lists the members of an encoding, which must stand beside it; a field takes secret: true")
@@ -86,50 +87,50 @@ func (c *compiler) encoded(o options, outer *block) *block {
 	if e, _ := c.lookUpEncoding(c.text(n)); e == nil {
 		c.failUnknown(n, "encoding", c.encodingNames())
 	}
-	if c.follow(outer, wholeDocument) != nil {
+	if c.follow(outer, run.WholeDocument) != nil {
 		c.failf(n, "all the messages already have an encoding")
 	}
-	f := &field{name: wholeDocument, path: wholeDocument, scope: b}
-	b.fields = []*field{f}
+	f := &run.Field{Name: run.WholeDocument, Path: run.WholeDocument, Scope: b}
+	b.Fields = []*run.Field{f}
 	c.field(f, n, options{"type": n, "secret": o["secret"]})
 	return b
 }
 
 // documentField compiles a field whose type is an encoding.
-func (c *compiler) documentField(f *field, key *yaml.Node, o options) {
+func (c *compiler) documentField(f *run.Field, key *yaml.Node, o options) {
 	e, schema := c.lookUpEncoding(o["type"].Value)
 	if listsSecrets(o) {
 		for _, n := range c.items(o["secret"]) {
 			if strings.Contains(c.text(n), ".") {
 				c.failf(n, "give the member's own name; it is a secret at any depth")
 			}
-			e.secretNames, e.hasSecrets = append(e.secretNames, n.Value), true
+			e.SecretNames, e.HasSecrets = append(e.SecretNames, n.Value), true
 		}
 	}
-	if e.hasSecrets {
+	if e.HasSecrets {
 		c.secrets++
 	}
-	if e.isProtobuf && f.length == nil {
+	if e.IsProtobuf && f.Length == nil {
 		c.needRest(key)
 	}
-	c.nest(f, nested{encoding: e, isTyped: schema != nil}, &memberInfo{message: schema})
+	c.nest(f, run.Nested{Encoding: e, IsTyped: schema != nil}, &memberInfo{message: schema})
 }
 
 func listsSecrets(o options) bool { return o["secret"] != nil && o["secret"].Kind == yaml.SequenceNode }
 
-func (c *compiler) nest(f *field, n nested, info *memberInfo) {
-	n.cursor, n.doubt = c.p.cursorCount, "a message that has no single "+f.path+" for a role; if that may be, give the role an if"
-	f.nested, c.members[f], info.named = &n, info, map[string]*field{}
-	c.p.cursorCount++
+func (c *compiler) nest(f *run.Field, n run.Nested, info *memberInfo) {
+	n.Cursor, n.Doubt = c.p.CursorCount, "a message that has no single "+f.Path+" for a role; if that may be, give the role an if"
+	f.Nested, c.members[f], info.named = &n, info, map[string]*run.Field{}
+	c.p.CursorCount++
 }
 
 // member returns nil if a .proto file says that the parent has none of that name.
-func (c *compiler) member(parent *field, name string) *field {
+func (c *compiler) member(parent *run.Field, name string) *run.Field {
 	outer := c.members[parent]
 	if f := outer.named[name]; f != nil {
 		return f
 	}
-	n, info := nested{encoding: parent.nested.encoding, parent: parent, position: -1}, &memberInfo{}
+	n, info := run.Nested{Encoding: parent.Nested.Encoding, Parent: parent, Position: -1}, &memberInfo{}
 	number, err := strconv.ParseUint(name, 10, 29)
 	switch {
 	case !pathPattern.MatchString(name):
@@ -138,31 +139,31 @@ func (c *compiler) member(parent *field, name string) *field {
 		if info.declared = outer.message.Fields().ByName(protoreflect.Name(name)); info.declared == nil {
 			return nil
 		}
-		if n.isTyped = true; !info.declared.IsMap() {
+		if n.IsTyped = true; !info.declared.IsMap() {
 			info.message = info.declared.Message()
 		}
 		if info.declared.ContainingOneof() == nil { // proto3 makes one of each optional field
-			n.zero = new(value.ProtobufDefault(info.declared))
+			n.Zero = new(value.ProtobufDefault(info.declared))
 		}
 	case outer.declared != nil && outer.declared.IsMap():
-		n.isTyped, info.declared, info.message = true, outer.declared.MapValue(), outer.declared.MapValue().Message()
-	case outer.declared != nil || n.isProtobuf && err != nil:
+		n.IsTyped, info.declared, info.message = true, outer.declared.MapValue(), outer.declared.MapValue().Message()
+	case outer.declared != nil || n.IsProtobuf && err != nil:
 		return nil
-	case n.isProtobuf:
-		n.zero = new(value.OfUint(0))
+	case n.IsProtobuf:
+		n.Zero = new(value.OfUint(0))
 	case err == nil:
-		n.position = int(number)
+		n.Position = int(number)
 	}
-	f := &field{name: name, path: joinPath(parent.path, name), scope: parent.scope, list: parent.list, slot: parent.slot}
-	f.form, f.isSecret = memberForm, parent.isSecret || n.isSecret(name)
+	f := &run.Field{Name: name, Path: run.JoinPath(parent.Path, name), Scope: parent.Scope, List: parent.List, Slot: parent.Slot}
+	f.Form, f.IsSecret = run.MemberForm, parent.IsSecret || n.IsSecret(name)
 	c.nest(f, n, info)
 	outer.named[name] = f
 	return f
 }
 
 // lineage returns the document of a member, and the members from there down to it.
-func lineage(f *field) (fields []*field) {
-	for ; f != nil && f.nested != nil; f = f.nested.parent {
+func lineage(f *run.Field) (fields []*run.Field) {
+	for ; f != nil && f.Nested != nil; f = f.Nested.Parent {
 		fields = append(fields, f)
 	}
 	slices.Reverse(fields)

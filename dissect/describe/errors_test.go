@@ -14,13 +14,32 @@ import (
 func TestMistakes(t *testing.T) {
 	const top = "protocol: game\n"
 	const fields = top + "fields:\n  count: u8\n"
+	const envelope = top + "proto: ../../docs/examples/tug.proto\nencoding: Envelope\n"
 	for _, c := range [][2]string{
 		{"", `1:1: a description starts with a line such as protocol: mygame`},
 		{"fields: {a: u8}", `1:1: the description needs a name`},
 		{top, `1:1: the description needs messages`},
 		{top + "endain: big", `2:1: there is no key "endain"; did you mean "endian"?`},
 		{top + "endian: litle", `2:9: there is no byte order "litle"; did you mean "little"?`},
-		{top + "transport: quic", `2:12: there is no transport "quic"; there are: udp, tcp`},
+		{top + "transport: quic", `2:12: there is no transport "quic"; there are: udp, tcp, enet, kcp, websocket`},
+		{fields + "stream: true", `4:9: stream is for transport: kcp or websocket`},
+		{top + "encoding: jsno", `2:11: there is no encoding "jsno"; did you mean "json"?`},
+		{top + "proto: nowhere.proto", `2:8: stat nowhere.proto: no such file or directory; files are sought`},
+		{top + "proto: /dev/zero", `2:8: proto takes the name of a .proto file`},
+		{envelope + "setup: [hello.sed]", `4:9: there is no field "hello.sed"; did you mean "hello.seed"?`},
+		{envelope + "messages: {m: {when: has(inptu)}}", `4:26: no field "inptu" has been read by this point; did you mean "input"?`},
+		{top + "encoding: protobuf\nsetup: [seed]", `3:9: there is no field "seed"`},
+		{top + "transport: tcp\nencoding: protobuf", `3:11: over TCP there is no telling where the rest ends`},
+		{top + "encoding: json\nmessages: {a: {}, b: {when: x == 1}}", `3:19: any message fits a, so b would never be read`},
+		{fields + "  a: {type: u8, if: sent.message.count}", `4:21: only a role can use an earlier message`},
+		{fields + "input: {tick: count, value: count, player: sent.mesage.count}", `4:44: there is no message "mesage"; did you mean "message"?`},
+		{fields + "  a: {type: u8, if: count, default: previous-item}", `4:37: a is in no list`},
+		{fields + "  a: {type: u8, default: 3}", `4:26: default is for a field that is read only if a condition holds`},
+		{fields + "command: {tick: count, value: count}", `4:10: command needs a transport that loses nothing`},
+		{fields + "transport: tcp\ncommand: {tick: count, value: count}", `5:10: commands need both roles`},
+		{fields + "transport: tcp\ncommand: {player: 1, value: count}\nclose: {tick: count}", `6:8: this needs player and relayed just as the command on line 5`},
+		{fields + "summary: 'is {cuont}'", `4:15: no field "cuont" has been read by this point; did you mean "count"?`},
+		{fields + "summary: {count}", `4:10: a summary is text; put it in quotes`},
 		{top + "fields:\n\ta: u8", `3:1: this is not YAML (found character that cannot start any token); indent with spaces`},
 		{fields + "  a: u61x", `4:6: there is no type "u61x"; did you mean`},
 		{fields + "  a: u128", `4:6: there is no type "u128"`},
@@ -138,11 +157,13 @@ func TestFileAsPeopleSaveIt(t *testing.T) {
 
 func FuzzDescription(f *testing.F) {
 	for _, e := range examples(f) {
-		f.Add(e.description, e.packets[0])
+		f.Add(e.description, e.packets[0].Data)
 	}
 	for _, name := range []string{"lockstep", "lobby"} {
 		f.Add(readDoc(f, "examples/"+name+".yaml"), []byte{2, 1, 0, 0, 0, 0, 9, 1, 'a', 0, 0, 0, 7})
 	}
+	f.Add(readDoc(f, "examples/tug-json.yaml"), []byte(`{"type":"input","player":1,"tick":2,"pad":{"units":[1]}}`))
+	f.Add(readDoc(f, "examples/openttd.yaml"), []byte{11, 0, 24, 1, 0, 0, 0, 2, 0, 0, 0})
 	f.Fuzz(func(t *testing.T, text string, packet []byte) {
 		p, err := describe.Parse("fuzz.yaml", []byte(text))
 		if err != nil {
@@ -161,7 +182,7 @@ func FuzzPackets(f *testing.F) {
 	var protocols []dissect.Protocol
 	for i, e := range examples(f) {
 		protocols = append(protocols, parse(f, e.description))
-		f.Add(uint(i), e.packets[0], e.packets[len(e.packets)-1])
+		f.Add(uint(i), e.packets[0].Data, e.packets[len(e.packets)-1].Data)
 	}
 	skirmish, err := os.ReadFile(skirmishPath)
 	if err != nil {

@@ -9,6 +9,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/tickshark/tickshark/dissect/describe/internal/run"
 	"github.com/tickshark/tickshark/dissect/internal/expr"
 )
 
@@ -23,11 +24,11 @@ const (
 
 // formula is an expression, with what compiling it has shown.
 type formula struct {
-	*expression
+	*run.Expression
 	tree   *expr.Node
 	sort   sort
-	fields []*field // those that it reads
-	lists  []*field // those whose current item it depends on
+	fields []*run.Field // those that it reads
+	lists  []*run.Field // those whose current item it depends on
 	// countsItems means that it uses index in a document.
 	countsItems bool
 	recalls     bool // it reads an earlier message
@@ -38,10 +39,10 @@ type formula struct {
 func (e *formula) tickWidth() int {
 	width := 0
 	for _, f := range e.fields {
-		if f.form == varintForm || f.nested != nil || f.form == computedForm && f.width == 0 {
+		if f.Form == run.VarintForm || f.Nested != nil || f.Form == run.ComputedForm && f.Width == 0 {
 			return 0
 		}
-		width = max(width, f.width)
+		width = max(width, f.Width)
 	}
 	if e.recalls || !isOffset(e.tree) {
 		return 0
@@ -54,7 +55,7 @@ func isOffset(n *expr.Node) bool {
 	return n.Op == expr.Name || n.Op == expr.Subtract && isOffset(n.Args[0]) || n.Op == expr.Add && slices.ContainsFunc(n.Args, isOffset)
 }
 
-func (c *compiler) numeric(n *yaml.Node, scope *block) *formula {
+func (c *compiler) numeric(n *yaml.Node, scope *run.Block) *formula {
 	e := c.formula(n, scope)
 	if e.sort == textSort {
 		c.failf(n, "%s is text, and this needs a number", n.Value)
@@ -63,32 +64,32 @@ func (c *compiler) numeric(n *yaml.Node, scope *block) *formula {
 }
 
 // expression returns nil if there is no node.
-func (c *compiler) expression(n *yaml.Node, scope *block) *expression {
+func (c *compiler) expression(n *yaml.Node, scope *run.Block) *run.Expression {
 	if n == nil {
 		return nil
 	}
-	return c.formula(n, scope).expression
+	return c.formula(n, scope).Expression
 }
 
-func (c *compiler) formula(n *yaml.Node, scope *block) *formula {
-	e := &formula{expression: &expression{source: n.Value}, tree: &expr.Node{}}
+func (c *compiler) formula(n *yaml.Node, scope *run.Block) *formula {
+	e := &formula{Expression: &run.Expression{Source: n.Value}, tree: &expr.Node{}}
 	b := builder{compiler: c, e: e, at: n, scope: scope}
 	tree, err := expr.Parse(c.text(n), b.isName)
 	if err == nil && c.err == nil {
 		e.tree = tree
-		e.run, e.sort, err = b.build(tree)
+		e.Run, e.sort, err = b.build(tree)
 	}
 	if mistake, ok := errors.AsType[*expr.Error](err); ok {
 		c.suggestf(c.inside(n, mistake.Offset), mistake.Suggestion, "%s", mistake.Reason)
 	}
-	if !c.spend(n, e.size) {
+	if !c.spend(n, e.Size) {
 		return e
 	}
 	if tree.Op == expr.Name && len(e.fields) > 0 {
-		e.sole = e.fields[0]
+		e.Sole = e.fields[0]
 	}
 	if v := tree.Value; tree.Op == expr.Literal && v.Kind == expr.Unsigned && v.Bits <= 1<<31 {
-		e.isFixed, e.number = true, int(v.Bits)
+		e.IsFixed, e.Number = true, int(v.Bits)
 	}
 	return e
 }
@@ -98,22 +99,22 @@ type builder struct {
 	*compiler
 	e     *formula
 	at    *yaml.Node
-	scope *block
+	scope *run.Block
 }
 
 // isName tells a word with hyphens from a subtraction. Where any word may be
 // a name, one that ends in a number is a subtraction.
 func (b builder) isName(word string) bool {
 	endsInNumber := strings.Trim(word[strings.LastIndexByte(word, '-')+1:], "0123456789") == ""
-	if f := b.lookUpMember(b.scope, word); f != nil && (f.nested == nil || f.nested.isTyped || !endsInNumber) {
+	if f := b.lookUpMember(b.scope, word); f != nil && (f.Nested == nil || f.Nested.IsTyped || !endsInNumber) {
 		return true
 	}
 	if isRecall(word) {
 		return !endsInNumber
 	}
-	for scope := b.scope; scope != nil; scope = scope.outer {
-		for _, f := range scope.fields {
-			if _, ok := enumValue(f.element(), word); ok {
+	for scope := b.scope; scope != nil; scope = scope.Outer {
+		for _, f := range scope.Fields {
+			if _, ok := enumValue(f.Element(), word); ok {
 				return true
 			}
 		}
@@ -121,8 +122,8 @@ func (b builder) isName(word string) bool {
 	return false
 }
 
-func enumValue(f *field, name string) (least uint64, ok bool) {
-	for value, text := range f.enum {
+func enumValue(f *run.Field, name string) (least uint64, ok bool) {
+	for value, text := range f.Enum {
 		if text == name && (!ok || value < least) {
 			least, ok = value, true
 		}
@@ -131,22 +132,22 @@ func enumValue(f *field, name string) (least uint64, ok bool) {
 }
 
 // fromBits gives a number that was written for the field the sign that it would be read with.
-func fromBits(f *field, n uint64) expr.Value {
-	if f.signed {
+func fromBits(f *run.Field, n uint64) expr.Value {
+	if f.Signed {
 		return expr.Int(int64(n))
 	}
 	return expr.Uint(n)
 }
 
-func (b builder) build(n *expr.Node) (e evaluator, _ sort, err error) {
-	b.e.size++
+func (b builder) build(n *expr.Node) (e run.Evaluator, _ sort, err error) {
+	b.e.Size++
 	switch {
 	case n.Op == expr.Literal && n.Value.Kind == expr.Address:
 		err = n.Errorf("addresses are for filters only; write a number in hex")
 	case n.Op == expr.Literal && n.Value.Kind == expr.Text:
-		return constant(b.p, n.Value), textSort, nil
+		return run.Constant(b.p, n.Value), textSort, nil
 	case n.Op == expr.Literal:
-		e = constant(b.p, n.Value)
+		e = run.Constant(b.p, n.Value)
 	case n.Op == expr.Name:
 		return b.name(n)
 	case n.Op == expr.Call:
@@ -158,15 +159,15 @@ func (b builder) build(n *expr.Node) (e evaluator, _ sort, err error) {
 	case n.Op.IsComparison():
 		e, err = b.comparison(n)
 	default:
-		var args []evaluator
+		var args []run.Evaluator
 		if args, err = b.numbers(n.Args); err == nil {
-			e = operate(n.Op, args[0], args[len(args)-1])
+			e = run.Operate(n.Op, args[0], args[len(args)-1])
 		}
 	}
 	return e, numberSort, err
 }
 
-func (b builder) name(n *expr.Node) (evaluator, sort, error) {
+func (b builder) name(n *expr.Node) (run.Evaluator, sort, error) {
 	f := b.lookUp(b.scope, n.Name)
 	if f == nil && isRecall(n.Name) {
 		e, err := b.recall(n)
@@ -181,53 +182,53 @@ func (b builder) name(n *expr.Node) (evaluator, sort, error) {
 		err.Suggestion = expr.Nearest(n.Name, append(b.names(b.scope), "rest", "offset", "index"))
 		return nil, 0, err
 	}
-	if f = f.element(); f.form == groupForm {
+	if f = f.Element(); f.Form == run.GroupForm {
 		return nil, 0, n.Errorf("%s is a group; name one of its fields, as in %[1]s.x", n.Name)
 	}
 	b.reads(f)
 	switch {
-	case f.nested != nil:
-		return valueOf(f), b.members[f].sort(), nil
-	case f.form == textForm || f.form == bytesForm:
-		return valueOf(f), textSort, nil
+	case f.Nested != nil:
+		return run.ValueOf(f), b.members[f].sort(), nil
+	case f.Form == run.TextForm || f.Form == run.BytesForm:
+		return run.ValueOf(f), textSort, nil
 	}
-	return valueOf(f), numberSort, nil
+	return run.ValueOf(f), numberSort, nil
 }
 
-func (b builder) reads(f *field) {
-	b.e.fields, b.e.isSecret = append(b.e.fields, f), b.e.isSecret || f.isSecret
-	if f.list != nil {
-		b.e.lists = append(b.e.lists, f.list)
+func (b builder) reads(f *run.Field) {
+	b.e.fields, b.e.IsSecret = append(b.e.fields, f), b.e.IsSecret || f.IsSecret
+	if f.List != nil {
+		b.e.lists = append(b.e.lists, f.List)
 	}
 }
 
 var builtins = strings.Fields("rest remaining offset index udp.srcport udp.dstport tcp.srcport tcp.dstport")
 
 func (b builder) isBuiltin(name string) bool {
-	return slices.Contains(builtins, name) || name == "channel" && len(b.p.info.Over) > 0
+	return slices.Contains(builtins, name) || name == "channel" && len(b.p.About.Over) > 0
 }
 
-func (b builder) builtin(n *expr.Node) (evaluator, error) {
+func (b builder) builtin(n *expr.Node) (run.Evaluator, error) {
 	switch {
 	case n.Name == "rest" || n.Name == "remaining":
 		b.needRest(b.at)
-		return circumstances["rest"], nil
+		return run.Circumstances["rest"], nil
 	case n.Name != "index":
-		return circumstances[n.Name[strings.IndexByte(n.Name, '.')+1:]], nil
-	case b.scope.list != nil:
-		b.e.lists = append(b.e.lists, b.scope.list)
+		return run.Circumstances[n.Name[strings.IndexByte(n.Name, '.')+1:]], nil
+	case b.scope.List != nil:
+		b.e.lists = append(b.e.lists, b.scope.List)
 	case b.walksDocument:
 		b.e.countsItems = true
 	default:
 		return nil, n.Errorf("index counts the items of a list, and this is in none")
 	}
-	return indexIn(b.scope.list), nil
+	return run.IndexIn(b.scope.List), nil
 }
 
 // functions gives the number of values that each takes; 0 is any.
 var functions = map[string]int{"len": 1, "count": 1, "index": 1, "popcount": 1, "min": 2, "max": 2, "if": 3, "has": 1, "first": 0}
 
-func (b builder) call(n *expr.Node) (evaluator, sort, error) {
+func (b builder) call(n *expr.Node) (run.Evaluator, sort, error) {
 	if wanted, ok := functions[n.Name]; !ok {
 		return nil, 0, n.Unknown("function", n.Name, slices.Sorted(maps.Keys(functions)))
 	} else if wanted > 0 && len(n.Args) != wanted {
@@ -238,46 +239,46 @@ func (b builder) call(n *expr.Node) (evaluator, sort, error) {
 		e, err := b.measure(n)
 		return e, numberSort, err
 	case "has":
-		if f := b.lookUp(b.scope, n.Args[0].Source); f != nil && (f.form == groupForm || f.form == listForm) {
+		if f := b.lookUp(b.scope, n.Args[0].Source); f != nil && (f.Form == run.GroupForm || f.Form == run.ListForm) {
 			b.reads(f)
-			return call(n.Name, []evaluator{valueOf(f)}), numberSort, nil
+			return run.Call(n.Name, []run.Evaluator{run.ValueOf(f)}), numberSort, nil
 		}
 		arg, _, err := b.build(n.Args[0])
-		return call(n.Name, []evaluator{arg}), numberSort, err
+		return run.Call(n.Name, []run.Evaluator{arg}), numberSort, err
 	case "first":
-		args := make([]evaluator, len(n.Args))
+		args := make([]run.Evaluator, len(n.Args))
 		for i := range args {
 			var err error
 			if args[i], _, err = b.build(n.Args[i]); err != nil {
 				return nil, 0, err
 			}
 		}
-		return call(n.Name, args), anySort, nil
+		return run.Call(n.Name, args), anySort, nil
 	}
 	args, err := b.numbers(n.Args)
-	return call(n.Name, args), numberSort, err
+	return run.Call(n.Name, args), numberSort, err
 }
 
-func (b builder) measure(n *expr.Node) (evaluator, error) {
+func (b builder) measure(n *expr.Node) (run.Evaluator, error) {
 	f := b.lookUpMember(b.scope, n.Args[0].Source)
 	switch {
 	case f == nil:
 		return nil, n.Args[0].Unknown("field", n.Args[0].Source, b.names(b.scope))
-	case f.form == listForm && n.Name == "index":
+	case f.Form == run.ListForm && n.Name == "index":
 		b.e.lists = append(b.e.lists, f)
-		return indexIn(f), nil
-	case f.nested != nil && n.Name == "index":
+		return run.IndexIn(f), nil
+	case f.Nested != nil && n.Name == "index":
 		b.reads(f)
-		return indexIn(f), nil
-	case f.nested == nil && f.form != listForm && (n.Name != "len" || f.form != textForm && f.form != bytesForm):
-		return nil, n.Errorf("%s needs a list, and %s is none", n.Name, f.name)
+		return run.IndexIn(f), nil
+	case f.Nested == nil && f.Form != run.ListForm && (n.Name != "len" || f.Form != run.TextForm && f.Form != run.BytesForm):
+		return nil, n.Errorf("%s needs a list, and %s is none", n.Name, f.Name)
 	}
 	b.reads(f)
-	return lengthOf(f), nil
+	return run.LengthOf(f), nil
 }
 
-func (b builder) numbers(nodes []*expr.Node) ([]evaluator, error) {
-	args := make([]evaluator, len(nodes))
+func (b builder) numbers(nodes []*expr.Node) ([]run.Evaluator, error) {
+	args := make([]run.Evaluator, len(nodes))
 	for i, n := range nodes {
 		arg, of, err := b.build(n)
 		if err != nil {
@@ -293,29 +294,29 @@ func (b builder) numbers(nodes []*expr.Node) ([]evaluator, error) {
 
 // against compiles what a value is compared with. Beside a number, a word is
 // a name from its enum, and one character in quotes is its code.
-func (b builder) against(subject *expr.Node, subjectSort sort, n *expr.Node, isEquality bool) (evaluator, error) {
+func (b builder) against(subject *expr.Node, subjectSort sort, n *expr.Node, isEquality bool) (run.Evaluator, error) {
 	word, isQuoted := n.Source, n.Op == expr.Literal && n.Value.Kind == expr.Text
 	if isQuoted {
 		word = string(n.Value.Data)
 	}
-	isWord := n.Op == expr.Name && b.lookUp(b.scope, word) == nil && !isRecall(word)
+	isWord := n.Op == expr.Name && b.lookUp(b.scope, word) == nil && !isRecall(word) && !b.isBuiltin(word)
 	f := b.lookUpMember(b.scope, subject.Source)
-	if f != nil && f.element().enum != nil {
-		if value, ok := enumValue(f.element(), word); ok {
-			return constant(b.p, fromBits(f.element(), value)), nil
+	if f != nil && f.Element().Enum != nil {
+		if value, ok := enumValue(f.Element(), word); ok {
+			return run.Constant(b.p, fromBits(f.Element(), value)), nil
 		}
 		if isQuoted && len(word) > 1 || isWord {
-			return nil, n.Unknown("value of "+f.name+" named", word, slices.Sorted(maps.Values(f.element().enum)))
+			return nil, n.Unknown("value of "+f.Name+" named", word, slices.Sorted(maps.Values(f.Element().Enum)))
 		}
 	}
 	if names := b.members[f].enumNames(); names != nil && (isQuoted || isWord) && !slices.Contains(names, word) {
-		return nil, n.Unknown("value of "+f.name+" named", word, names)
+		return nil, n.Unknown("value of "+f.Name+" named", word, names)
 	}
-	if f != nil && f.nested != nil && subjectSort != numberSort && isEquality && isWord && !strings.Contains(word, ".") {
-		return constant(b.p, expr.Bytes([]byte(word))), nil
+	if f != nil && f.Nested != nil && subjectSort != numberSort && isEquality && isWord && !strings.Contains(word, ".") {
+		return run.Constant(b.p, expr.Bytes([]byte(word))), nil
 	}
 	if isQuoted && subjectSort == numberSort && len(word) == 1 {
-		return constant(b.p, expr.Uint(uint64(word[0]))), nil
+		return run.Constant(b.p, expr.Uint(uint64(word[0]))), nil
 	}
 	e, of, err := b.build(n)
 	if err == nil && of != subjectSort && of != anySort && subjectSort != anySort {
@@ -324,7 +325,7 @@ func (b builder) against(subject *expr.Node, subjectSort sort, n *expr.Node, isE
 	return e, err
 }
 
-func (b builder) comparison(n *expr.Node) (evaluator, error) {
+func (b builder) comparison(n *expr.Node) (run.Evaluator, error) {
 	left, of, err := b.build(n.Args[0])
 	if err != nil {
 		return nil, err
@@ -332,23 +333,23 @@ func (b builder) comparison(n *expr.Node) (evaluator, error) {
 	isEquality := n.Op == expr.Equal || n.Op == expr.NotEqual
 	right, err := b.against(n.Args[0], of, n.Args[1], isEquality)
 	f, literal := b.lookUp(b.scope, n.Args[0].Source), n.Args[1].Value
-	if f != nil && f.isWhole() && !f.signed && f.form != computedForm && literal.Kind == expr.Unsigned && isEquality {
-		return equality(f, literal.Bits, n.Op == expr.Equal), err
+	if f != nil && f.IsWhole() && !f.Signed && f.Form != run.ComputedForm && literal.Kind == expr.Unsigned && isEquality {
+		return run.Equality(f, literal.Bits, n.Op == expr.Equal), err
 	}
-	return comparison(n.Op, left, right), err
+	return run.Comparison(n.Op, left, right), err
 }
 
-func (b builder) membership(n *expr.Node) (evaluator, error) {
+func (b builder) membership(n *expr.Node) (run.Evaluator, error) {
 	subject, of, err := b.build(n.Args[0])
-	set := make([]bounds, len(n.Args)-1)
+	set := make([]run.Bounds, len(n.Args)-1)
 	for i := 0; i < len(set) && err == nil; i++ {
-		b.e.size++
+		b.e.Size++
 		item := n.Args[1+i]
 		if item.Op != expr.Range {
-			set[i].low, err = b.against(n.Args[0], of, item, true)
-		} else if set[i].low, err = b.against(n.Args[0], of, item.Args[0], false); err == nil {
-			set[i].high, err = b.against(n.Args[0], of, item.Args[1], false)
+			set[i].Low, err = b.against(n.Args[0], of, item, true)
+		} else if set[i].Low, err = b.against(n.Args[0], of, item.Args[0], false); err == nil {
+			set[i].High, err = b.against(n.Args[0], of, item.Args[1], false)
 		}
 	}
-	return membership(subject, set), err
+	return run.Membership(subject, set), err
 }

@@ -33,11 +33,19 @@ func (a *author) sometimes(n int, key string, value func() string) string {
 	return key + ": " + value() + ", "
 }
 
+func (a *author) condition() string {
+	text := a.sometimes(4, "if", a.expression)
+	if text != "" {
+		text += a.sometimes(3, "default", func() string { return a.pick("previous-item", "previous-tick", "7") })
+	}
+	return text + a.sometimes(30, "secret", func() string { return "true" })
+}
+
 func (a *author) fields(prefix string, depth int) string {
 	text := "{"
 	for range 1 + a.IntN(3) {
 		name := fmt.Sprint("f", a.IntN(1000))
-		text += name + ": {" + a.sometimes(6, "if", a.expression) + a.sometimes(20, "align", func() string { return "2" })
+		text += name + ": {" + a.condition() + a.sometimes(20, "align", func() string { return "2" })
 		length := func() string { return a.pick(a.expression(), "u8", "u3", "varint") }
 		switch sort := a.IntN(10); {
 		case sort == 0:
@@ -46,7 +54,7 @@ func (a *author) fields(prefix string, depth int) string {
 		case sort <= 2 && depth < 3:
 			text += a.sometimes(2, "repeat", length) + a.sometimes(4, "size", length) + "fields: " + a.fields(prefix+name+".", depth+1)
 		case sort == 3:
-			text += a.sometimes(2, "size", length) + "type: " + a.pick("text", "bytes", "cstring")
+			text += a.sometimes(2, "size", length) + "type: " + a.pick("text", "bytes", "cstring", "msgpack", "protobuf")
 		case sort == 4:
 			text += "value: " + a.expression()
 		default:
@@ -67,7 +75,8 @@ func (a *author) description() string {
 		a.sometimes(4, "packet_header", fields) + a.sometimes(8, "packet_size", a.expression) + a.sometimes(3, "repeat", a.expression) +
 		a.sometimes(2, "header", fields) + a.sometimes(3, a.pick("size", "body_size"), a.expression) + a.sometimes(6, "match", a.expression) +
 		"messages: {one: {" + a.sometimes(2, "when", a.expression) + "fields: " + fields() + ", " + a.sometimes(2, a.pick("input", "echo", "state"), role) +
-		a.sometimes(4, "setup", a.name) + "}, two: {fields: " + fields() + "}}, " +
+		a.sometimes(4, "setup", a.name) + a.sometimes(6, a.pick("sequence", "ack"), a.expression) +
+		a.sometimes(4, "summary", func() string { return `"{` + a.name() + `}"` }) + "}, two: {fields: " + fields() + "}}, " +
 		a.sometimes(4, "trailer", fields) + a.sometimes(6, "packet_trailer", fields) + "}"
 }
 

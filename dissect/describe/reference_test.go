@@ -15,7 +15,7 @@ import (
 // example is a description of the reference, with packets and what each gives.
 type example struct {
 	description string
-	packets     [][]byte
+	packets     []dissect.Packet
 	outputs     [][]string
 }
 
@@ -33,9 +33,9 @@ func examples(t testing.TB) (all []example) {
 	for _, blocks := range regexp.MustCompile("```yaml\n([^`]*)```\n\n```text\n([^`]*)```").FindAllStringSubmatch(page, -1) {
 		e := example{description: blocks[1]}
 		for line := range strings.Lines(blocks[2]) {
-			packet, output, _ := strings.Cut(strings.TrimSuffix(line, "\n"), " -> ")
-			if data := unhex(t, packet); len(data) > 0 {
-				e.packets, e.outputs = append(e.packets, data), append(e.outputs, nil)
+			text, output, _ := strings.Cut(strings.TrimSuffix(line, "\n"), " -> ")
+			if p := packet(t, text); len(p.Data) > 0 {
+				e.packets, e.outputs = append(e.packets, p), append(e.outputs, nil)
 			}
 			e.outputs[len(e.outputs)-1] = append(e.outputs[len(e.outputs)-1], output)
 		}
@@ -51,8 +51,8 @@ func TestReferenceExamples(t *testing.T) {
 	for _, e := range examples(t) {
 		flow := open(t, parse(t, e.description))
 		for i, packet := range e.packets {
-			if diff := cmp.Diff(e.outputs[i], flow.send(dissect.Packet{Data: packet})); diff != "" {
-				t.Errorf("%s, packet %x (-manual +got):\n%s", flow.flow.Protocol, packet, diff)
+			if diff := cmp.Diff(e.outputs[i], flow.send(packet)); diff != "" {
+				t.Errorf("%s, packet %x (-manual +got):\n%s", flow.flow.Protocol, packet.Data, diff)
 			}
 		}
 	}

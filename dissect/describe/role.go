@@ -9,6 +9,7 @@ import (
 
 	"github.com/tickshark/tickshark/capture"
 	"github.com/tickshark/tickshark/dissect"
+	"github.com/tickshark/tickshark/dissect/describe/internal/run"
 )
 
 // defaultAhead is more ticks than games delay a command by.
@@ -18,35 +19,39 @@ const defaultAhead = 64
 type roleForm struct {
 	key       string
 	kind      dissect.SampleKind
-	duty      duty
+	duty      run.Duty
 	keys      string // beside tick, player, if and tick_bits
 	needsTick bool
 }
 
 // roleForms are in the order in which one message's roles take effect.
 var roleForms = []roleForm{
-	{"input", dissect.Input, holdsValue, "value order step relayed copies", false},
-	{"echo", dissect.Echo, holdsValue, "value order step relayed copies", true},
-	{"state", dissect.State, holdsValue, "value order step relayed copies", true},
-	{"open", dissect.Input, opensTicks, "relayed", true},
-	{"command", dissect.Input, holdsCommand, "value relayed", false},
-	{"close", dissect.Input, closesTicks, "relayed ahead", true},
-	{"mismatch", dissect.Mismatch, holdsValue, "", false},
+	{"input", dissect.Input, run.HoldsValue, "value order step relayed copies", false},
+	{"echo", dissect.Echo, run.HoldsValue, "value order step relayed copies", true},
+	{"state", dissect.State, run.HoldsValue, "value order step relayed copies", true},
+	{"open", dissect.Input, run.OpensTicks, "relayed", true},
+	{"command", dissect.Input, run.HoldsCommand, "value relayed", false},
+	{"close", dissect.Input, run.ClosesTicks, "relayed ahead", true},
+	{"mismatch", dissect.Mismatch, run.HoldsValue, "", false},
 }
 
 // statedRole is a role, with what the compiler needs until all are known.
 type statedRole struct {
-	*role
+	*run.Role
 	at            *yaml.Node
 	statesCopies  bool
 	owner, number *formula // its player and its tick
 }
 
-func (c *compiler) roles(k *kind, o options, scope *block) {
+func (c *compiler) roles(k *run.Kind, o options, scope *run.Block) {
 	c.inRole = true
 	for _, form := range roleForms {
-		for _, n := range c.items(o[form.key]) {
-			k.roles = append(k.roles, c.role(form, n, scope))
+		nodes := c.items(o[form.key])
+		if n := o[form.key]; form.kind == dissect.Mismatch && n != nil && (isNull(n) || n.Value == "true") { // it needs no key
+			nodes = []*yaml.Node{{Kind: yaml.MappingNode, Line: n.Line, Column: n.Column}}
+		}
+		for _, n := range nodes {
+			k.Roles = append(k.Roles, c.role(form, n, scope))
 		}
 	}
 	for _, n := range c.items(o["setup"]) {
@@ -55,25 +60,25 @@ func (c *compiler) roles(k *kind, o options, scope *block) {
 			entries = c.entries(n, "{version: warning}")
 		}
 		for _, e := range entries {
-			k.roles = append(k.roles, c.setup(e, scope))
+			k.Roles = append(k.Roles, c.setup(e, scope))
 		}
 	}
 	if n := o["player_name"]; n != nil {
-		k.naming = c.naming(n, scope)
+		k.Naming = c.naming(n, scope)
 	}
-	c.inRole, c.p.info.Samples = false, c.p.info.Samples || len(k.roles) > 0
+	c.inRole, c.p.About.Samples = false, c.p.About.Samples || len(k.Roles) > 0
 }
 
-func (c *compiler) setup(e entry, scope *block) *role {
-	r := &role{kind: dissect.Setup, name: e.key.Value, weight: dissect.Weight(c.choice(e.value, "weight", "desync", "likely", "warning"))}
+func (c *compiler) setup(e entry, scope *run.Block) *run.Role {
+	r := &run.Role{Kind: dissect.Setup, Name: e.key.Value, Weight: dissect.Weight(c.choice(e.value, "weight", "desync", "likely", "warning"))}
 	if f := c.findField(e.key, scope); f != nil {
-		r.values, r.leaves, r.mayLack, r.hasMembers = []*field{f}, c.leavesOf(f, f.path+"."), c.isOptional(f), f.nested != nil
+		r.Values, r.Leaves, r.MayLack, r.HasMembers = []*run.Field{f}, c.leavesOf(f, f.Path+"."), c.isOptional(f), f.Nested != nil
 	}
-	c.stated = append(c.stated, &statedRole{role: r, at: e.key})
+	c.stated = append(c.stated, &statedRole{Role: r, at: e.key})
 	return r
 }
 
-func (c *compiler) naming(n *yaml.Node, scope *block) *naming {
+func (c *compiler) naming(n *yaml.Node, scope *run.Block) *run.Naming {
 	o := c.options(n, "key of player_name", "{player: id, value: name}", "player", "value")
 	if o["player"] == nil || o["value"] == nil {
 		c.failf(n, "player_name needs player and value, as in {player: id, value: name}")
@@ -83,10 +88,10 @@ func (c *compiler) naming(n *yaml.Node, scope *block) *naming {
 	if name.sort == numberSort {
 		c.failf(o["value"], "a name is a field of type text")
 	}
-	return &naming{player: c.expression(o["player"], scope), name: name.expression}
+	return &run.Naming{Player: c.expression(o["player"], scope), Name: name.Expression}
 }
 
-func (c *compiler) findField(n *yaml.Node, scope *block) *field {
+func (c *compiler) findField(n *yaml.Node, scope *run.Block) *run.Field {
 	f := c.lookUpMember(scope, c.text(n))
 	if f == nil {
 		if strings.ContainsAny(n.Value, " &|+*<>(") {
@@ -97,71 +102,71 @@ func (c *compiler) findField(n *yaml.Node, scope *block) *field {
 	return f
 }
 
-func (c *compiler) role(form roleForm, n *yaml.Node, scope *block) *role {
+func (c *compiler) role(form roleForm, n *yaml.Node, scope *run.Block) *run.Role {
 	keys := strings.Fields(form.keys + " tick player if tick_bits")
 	o := c.options(n, "key of a role", "{tick: frame, value: buttons}", keys...)
-	r := &statedRole{role: &role{kind: form.kind, duty: form.duty}, at: n, statesCopies: o["copies"] != nil}
+	r := &statedRole{Role: &run.Role{Kind: form.kind, Duty: form.duty}, at: n, statesCopies: o["copies"] != nil}
 	if slices.Contains(keys, "value") {
 		c.roleValues(r, o["value"], scope)
 	}
 	if c.err != nil {
-		return r.role
+		return r.Role
 	}
 	c.roleExpressions(r, o, scope)
-	r.copies = dissect.CopyRule(c.choice(o["copies"], "rule for copies", "first", "last", "any"))
-	if r.ahead = defaultAhead; o["ahead"] != nil {
-		r.ahead = int64(c.number(o["ahead"], 0, 1<<16))
+	r.Copies = dissect.CopyRule(c.choice(o["copies"], "rule for copies", "first", "last", "any"))
+	if r.Ahead = defaultAhead; o["ahead"] != nil {
+		r.Ahead = int64(c.number(o["ahead"], 0, 1<<16))
 	}
-	isReliable := !slices.Contains(c.p.info.Transports, capture.UDP)
+	isReliable := !slices.Contains(c.p.About.Transports, capture.UDP)
 	switch {
-	case r.duty != holdsValue && !isReliable:
+	case r.Duty != run.HoldsValue && !isReliable:
 		c.failf(n, "%s needs a transport that loses nothing; over UDP, make a tick's list one input, as in value: [commands]", form.key)
-	case r.tick != nil:
+	case r.Tick != nil:
 		c.roleTicks(r, o)
-	case form.needsTick || r.kind == dissect.Input && !isReliable:
+	case form.needsTick || r.Kind == dissect.Input && !isReliable:
 		c.failf(n, "a role needs tick; only inputs over TCP or a reliable layer can do without")
 	}
-	if r.tick != nil {
-		r.mayLack = c.isOptional(r.tick.sole)
+	if r.Tick != nil {
+		r.MayLack = c.isOptional(r.Tick.Sole)
 	}
-	r.mayLack = r.mayLack || r.player != nil && c.isOptional(r.player.sole) || slices.ContainsFunc(r.values, c.isOptional)
-	c.p.hasTicks, c.p.hasEchoes = true, c.p.hasEchoes || r.kind == dissect.Echo
-	c.p.namesPlayers = c.p.namesPlayers || r.player != nil
-	c.p.statesRelays = c.p.statesRelays || r.relayed != nil
+	r.MayLack = r.MayLack || r.Player != nil && c.isOptional(r.Player.Sole) || slices.ContainsFunc(r.Values, c.isOptional)
+	c.p.HasTicks, c.p.HasEchoes = true, c.p.HasEchoes || r.Kind == dissect.Echo
+	c.p.NamesPlayers = c.p.NamesPlayers || r.Player != nil
+	c.p.StatesRelays = c.p.StatesRelays || r.Relayed != nil
 	c.stated = append(c.stated, r)
-	return r.role
+	return r.Role
 }
 
-func (c *compiler) roleExpressions(r *statedRole, o options, scope *block) {
+func (c *compiler) roleExpressions(r *statedRole, o options, scope *run.Block) {
 	// The members of the value's lists need no prefix, unless another field has that name.
-	inner := &block{}
-	for _, list := range r.lists {
-		inner = &block{outer: inner, fields: innerScope(list.item).fields}
+	inner := &run.Block{}
+	for _, list := range r.Lists {
+		inner = &run.Block{Outer: inner, Fields: innerScope(list.Item).Fields}
 	}
 	scope = chain(scope, inner)
-	if len(r.lists) > 0 {
-		scope.list = r.lists[len(r.lists)-1]
+	if len(r.Lists) > 0 {
+		scope.List = r.Lists[len(r.Lists)-1]
 	}
-	part := func(key string, compile func(*yaml.Node, *block) *formula) *formula {
+	part := func(key string, compile func(*yaml.Node, *run.Block) *formula) *formula {
 		if o[key] == nil {
 			return &formula{}
 		}
 		e := compile(o[key], scope)
-		if slices.ContainsFunc(e.lists, func(list *field) bool { return !slices.Contains(r.lists, list) }) {
+		if slices.ContainsFunc(e.lists, func(list *run.Field) bool { return !slices.Contains(r.Lists, list) }) {
 			c.failf(o[key], "%s is in a list that does not hold the value; put both in one repeated group", o[key].Value)
 		}
-		r.cost += e.cost()
+		r.Cost += e.Cost()
 		return e
 	}
-	c.walksDocument = len(r.steps) > 0
-	r.when, r.number, r.relayed, r.owner = part("if", c.formula).expression, part("tick", c.numeric), part("relayed", c.formula).expression, part("player", c.formula)
-	r.tick, r.player, c.walksDocument = r.number.expression, r.owner.expression, false
+	c.walksDocument = len(r.Steps) > 0
+	r.When, r.number, r.Relayed, r.owner = part("if", c.formula).Expression, part("tick", c.numeric), part("relayed", c.formula).Expression, part("player", c.formula)
+	r.Tick, r.Player, c.walksDocument = r.number.Expression, r.owner.Expression, false
 }
 
 // isOptional reports whether a condition decides on the field or one around it.
-func (c *compiler) isOptional(f *field) bool { return isWithin(f, c.optional) }
+func (c *compiler) isOptional(f *run.Field) bool { return isWithin(f, c.optional) }
 
-func (c *compiler) roleValues(r *statedRole, n *yaml.Node, scope *block) {
+func (c *compiler) roleValues(r *statedRole, n *yaml.Node, scope *run.Block) {
 	if isNull(n) {
 		c.failf(r.at, "a role needs value: the field to compare")
 		return
@@ -173,45 +178,45 @@ func (c *compiler) roleValues(r *statedRole, n *yaml.Node, scope *block) {
 			return
 		}
 		if !inBrackets {
-			f = f.element()
+			f = f.Element()
 		}
-		var lists []*field
-		for list := f.list; list != nil; list = list.list {
+		var lists []*run.Field
+		for list := f.List; list != nil; list = list.List {
 			lists = slices.Insert(lists, 0, list)
 		}
-		if shared := min(len(lists), len(r.lists)); !slices.Equal(lists[:shared], r.lists[:shared]) {
+		if shared := min(len(lists), len(r.Lists)); !slices.Equal(lists[:shared], r.Lists[:shared]) {
 			c.failf(item, "%s is in another list than the fields before it", item.Value)
 		} else if len(lists) > shared {
-			r.lists = lists
+			r.Lists = lists
 		}
-		prefix := f.scope.path
-		if f.form == groupForm && len(n.Content) <= 1 {
-			prefix = f.members.path
+		prefix := f.Scope.Path
+		if f.Form == run.GroupForm && len(n.Content) <= 1 {
+			prefix = f.Members.Path
 		}
-		r.values, r.leaves = append(r.values, f), append(r.leaves, c.leavesOf(f, prefix)...)
-		if r.kind == dissect.State && f.isWhole() && f.format == autoFormat {
-			f.format = hexFormat
+		r.Values, r.Leaves = append(r.Values, f), append(r.Leaves, c.leavesOf(f, prefix)...)
+		if r.Kind == dissect.State && f.IsWhole() && f.Format == run.AutoFormat {
+			f.Format = run.HexFormat
 		}
-		r.hasMembers = r.hasMembers || f.nested != nil
-		c.spend(item, len(r.leaves))
+		r.HasMembers = r.HasMembers || f.Nested != nil
+		c.spend(item, len(r.Leaves))
 	}
-	if len(r.leaves) == 0 {
+	if len(r.Leaves) == 0 {
 		c.failf(r.at, "the value has no field to compare")
 	}
-	for _, list := range r.lists {
+	for _, list := range r.Lists {
 		c.keep(list)
 	}
-	r.steps, r.cost = stepsTo(r.values, inBrackets), len(r.leaves)+len(r.values)
-	r.inherits = slices.ContainsFunc(r.leaves, func(l leaf) bool { return c.inheritsTick(l.field) })
-	if c.p.inherits = c.p.inherits || r.inherits; r.inherits && (r.duty != holdsValue || len(r.leaves) > 64) {
+	r.Steps, r.Cost = stepsTo(r.Values, inBrackets), len(r.Leaves)+len(r.Values)
+	r.Inherits = slices.ContainsFunc(r.Leaves, func(l run.Leaf) bool { return c.inheritsTick(l.Field) })
+	if c.p.Inherits = c.p.Inherits || r.Inherits; r.Inherits && (r.Duty != run.HoldsValue || len(r.Leaves) > 64) {
 		c.failf(r.at, "a default of previous-tick is for a value of up to 64 fields that comes once a tick")
 	}
 }
 
 // stepsTo returns the members that may turn out to be lists of these values:
 // those that lie above all of them, and a single value itself unless it is in brackets.
-func stepsTo(values []*field, inBrackets bool) (steps []step) {
-	var shared []*field
+func stepsTo(values []*run.Field, inBrackets bool) (steps []run.Step) {
+	var shared []*run.Field
 	for _, f := range values {
 		path := lineage(f)
 		if len(path) == 0 {
@@ -227,23 +232,23 @@ func stepsTo(values []*field, inBrackets bool) (steps []step) {
 		shared = shared[:n]
 	}
 	for _, f := range shared {
-		isIndexed := slices.ContainsFunc(values, func(v *field) bool {
-			return slices.ContainsFunc(lineage(v), func(below *field) bool { return below.nested.parent == f && below.nested.position >= 0 })
+		isIndexed := slices.ContainsFunc(values, func(v *run.Field) bool {
+			return slices.ContainsFunc(lineage(v), func(below *run.Field) bool { return below.Nested.Parent == f && below.Nested.Position >= 0 })
 		})
 		if !isIndexed && (!inBrackets || !slices.Contains(values, f)) {
-			steps = append(steps, step{member: f})
+			steps = append(steps, run.Step{Member: f})
 		}
 	}
 	return steps
 }
 
 func (c *compiler) roleTicks(r *statedRole, o options) {
-	r.tickBits = cmp.Or(r.number.tickWidth(), 64)
+	r.TickBits = cmp.Or(r.number.tickWidth(), 64)
 	if o["tick_bits"] != nil {
-		r.tickBits = int(c.number(o["tick_bits"], 2, 64))
+		r.TickBits = int(c.number(o["tick_bits"], 2, 64))
 	}
-	c.p.narrowest, c.p.widest = min(cmp.Or(c.p.narrowest, 64), r.tickBits), max(c.p.widest, r.tickBits)
-	if r.duty != holdsValue {
+	c.p.Narrowest, c.p.Widest = min(cmp.Or(c.p.Narrowest, 64), r.TickBits), max(c.p.Widest, r.TickBits)
+	if r.Duty != run.HoldsValue {
 		return
 	}
 
@@ -252,35 +257,35 @@ func (c *compiler) roleTicks(r *statedRole, o options) {
 	if c.choice(o["order"], "order", "oldest-first", "newest-first", "oldest", "newest")%2 == 1 {
 		stride = -stride
 	}
-	if len(r.lists) > 0 && !slices.Contains(slices.Concat(r.number.lists, r.owner.lists), r.lists[len(r.lists)-1]) {
-		r.stride = stride
+	if len(r.Lists) == 0 && r.Inherits || len(r.Lists) > 0 && !slices.Contains(slices.Concat(r.number.lists, r.owner.lists), r.Lists[len(r.Lists)-1]) {
+		r.Stride = stride
 	}
-	for i, s := range r.steps {
-		isInside := func(f *field) bool { return slices.Contains(lineage(f), s.member) }
+	for i, s := range r.Steps {
+		isInside := func(f *run.Field) bool { return slices.Contains(lineage(f), s.Member) }
 		if !r.number.countsItems && !r.owner.countsItems && !slices.ContainsFunc(slices.Concat(r.number.fields, r.owner.fields), isInside) {
-			r.steps[i].stride = stride
+			r.Steps[i].Stride = stride
 		}
 	}
-	isConsecutive := r.stride != 0 || slices.ContainsFunc(r.steps, func(s step) bool { return s.stride != 0 })
+	isConsecutive := r.Stride != 0 || slices.ContainsFunc(r.Steps, func(s run.Step) bool { return s.Stride != 0 })
 	if n := cmp.Or(o["order"], o["step"]); n != nil && !isConsecutive {
 		c.failf(n, "this is for a list of values whose items have no tick or player of their own")
 	}
 }
 
 // counter compiles sequence or ack.
-func (c *compiler) counter(n *yaml.Node, scope *block, isAck bool) counter {
+func (c *compiler) counter(n *yaml.Node, scope *run.Block, isAck bool) run.Counter {
 	o := options{"value": n}
 	if n.Kind != yaml.ScalarNode {
 		o = c.options(n, "key of sequence or ack", "{value: ack, if: has_ack}", "value", "if", "bits")
 	}
 	if o["value"] == nil {
 		c.failf(n, "this needs value: the number in the packet")
-		return counter{}
+		return run.Counter{}
 	}
 	value := c.numeric(o["value"], scope)
 	bits := cmp.Or(value.tickWidth(), 64)
 	if o["bits"] != nil {
 		bits = int(c.number(o["bits"], 2, 64))
 	}
-	return counter{value: value.expression, when: c.expression(o["if"], scope), bits: bits, isAck: isAck}
+	return run.Counter{Value: value.Expression, When: c.expression(o["if"], scope), Bits: bits, IsAck: isAck}
 }

@@ -24,6 +24,11 @@ func TestSecretsAreMaskedEverywhere(t *testing.T) {
 		{"fields: {password: text, n: {value: 1}}\ninput: {player: password, tick: n, value: n}", secret},
 		{"fields: {n: u8, password: text}\nplayer_name: {player: n, value: password}\nsetup: [password]", "\x01" + secret},
 		{"packet_header: {n: u8}\nrepeat: rest\nfields: {password: {type: text, size: u8}}", "\x01\x01a\x09" + secret},
+		{"fields: {n: u8, password: text}\nsummary: '{n} {password}'", "\x01" + secret},
+		{"encoding: json\nsetup: [login]", `{"login": {"user": "bo", "Password": "` + secret + `"}}`},
+		{"encoding: json\nsetup: [password.now]\nsummary: '{password.now} {$}'", `{"password": {"now": "` + secret + `"}}`},
+		{"encoding: msgpack\nsecret: [key]\ninput: {tick: 1, value: [all]}", "\x81\xa3all\x91\x81\xa3key\xa8" + secret},
+		{"fields: {body: {type: protobuf, secret: [2]}}", "\x12\x09" + secret + "!"},
 		{"messages: {login: {fields: {password: 'text[7]'}}, other: {fields: {rest: bytes}}}", secret},
 	} {
 		p := parse(t, "protocol: game\n"+c.layout)

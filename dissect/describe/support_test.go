@@ -4,6 +4,7 @@ import (
 	"encoding/hex"
 	"fmt"
 	"net/netip"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -20,7 +21,7 @@ var (
 
 func parse(t testing.TB, text string) dissect.Protocol {
 	t.Helper()
-	p, err := describe.Parse("game.yaml", []byte(text))
+	p, err := describe.Parse("../../docs/examples/game.yaml", []byte(text))
 	if err != nil {
 		t.Fatalf("%v\n%s", err, text)
 	}
@@ -43,6 +44,7 @@ type transcript struct {
 	decoder        dissect.Decoder
 	flow           *dissect.Flow
 	lines, samples []string
+	measured       []string
 	fields         []dissect.Field // of the last message
 	data           []byte          // likewise
 	parts          []dissect.Part  // of the last sample
@@ -52,7 +54,12 @@ type transcript struct {
 func open(t testing.TB, p dissect.Protocol) *transcript { return openWith(t, p, dissect.Config{}) }
 
 func openWith(t testing.TB, p dissect.Protocol, config dissect.Config) *transcript {
-	tr := &transcript{t: t, flow: &dissect.Flow{Protocol: p.Info().Name, Transport: p.Info().Transports[0], Ends: [2]netip.AddrPort{north, south}}}
+	tr := &transcript{t: t, flow: &dissect.Flow{Protocol: p.Info().Name, Ends: [2]netip.AddrPort{north, south}}}
+	if info := p.Info(); len(info.Transports) > 0 {
+		tr.flow.Transport = info.Transports[0]
+	} else {
+		tr.flow.Transport, tr.flow.Over = capture.UDP, info.Over[0]
+	}
 	d, err := p.New(tr, config)
 	if err != nil {
 		t.Fatal(err)
@@ -61,9 +68,35 @@ func openWith(t testing.TB, p dissect.Protocol, config dissect.Config) *transcri
 	return tr
 }
 
+// packet reads JSON, or else hex. A < before it sends it the other way, and a ~ after a gap.
+func packet(t testing.TB, text string) (p dissect.Packet) {
+	t.Helper()
+	text, isReply := strings.CutPrefix(text, "<")
+	if isReply {
+		p.From = 1
+	}
+	text, p.Gap = strings.CutPrefix(text, "~")
+	if text = strings.TrimSpace(text); strings.ContainsAny(text, `{["`) {
+		p.Data = []byte(text)
+	} else {
+		p.Data = unhex(t, text)
+	}
+	return p
+}
+
+// samplesOf plays packets, and returns what is compared, doubted or warned of.
+func samplesOf(t testing.TB, layout string, packets ...string) (lines []string) {
+	t.Helper()
+	flow := open(t, parse(t, "protocol: game\n"+layout))
+	for _, text := range packets {
+		lines = append(lines, flow.send(packet(t, text))...)
+	}
+	return slices.DeleteFunc(lines, func(line string) bool { return !strings.ContainsAny(line[:1], "=?!") })
+}
+
 func (tr *transcript) send(p dissect.Packet) []string {
 	tr.lines, tr.samples = nil, nil
-	p.Flow, p.Time = tr.flow, capture.Time(1)
+	p.Flow, p.Time = tr.flow, max(p.Time, 1)
 	tr.decoder.Decode(&p)
 	return append(tr.lines, tr.samples...)
 }
@@ -95,7 +128,10 @@ func (tr *transcript) Unread(_ dissect.Place, reason string) {
 	tr.samples = append(tr.samples, "? "+reason)
 }
 
-func (*transcript) Measure(dissect.Measurement)              {}
+func (tr *transcript) Measure(m dissect.Measurement) {
+	tr.measured = append(tr.measured, fmt.Sprintf("%s %.4g %s", m.Name, m.Value, m.Unit))
+}
+
 func (tr *transcript) Match(dissect.MatchInfo) dissect.Match { return notary{transcript: tr} }
 func (tr *transcript) Link(*dissect.Flow) dissect.Link       { return notary{} }
 
@@ -118,7 +154,7 @@ func (n notary) Stream(_ dissect.Link, info dissect.StreamInfo) dissect.Stream {
 }
 
 func (n notary) Add(s dissect.Sample) {
-	line := []string{"input", "echo", "state", "setup " + n.info.Name}[n.info.Kind]
+	line := []string{"input", "echo", "state", "setup " + n.info.Name, "mismatch"}[n.info.Kind]
 	if n.info.Relayed {
 		line = "relayed " + line
 	}
@@ -127,6 +163,13 @@ func (n notary) Add(s dissect.Sample) {
 	}
 	if n.info.Kind != dissect.Setup {
 		line += fmt.Sprint(" at tick ", s.Tick)
+	}
+	if n.info.Kind == dissect.Mismatch {
+		n.samples = append(n.samples, "= "+line+map[bool]string{true: " or later"}[s.AfterGap])
+		return
+	}
+	if s.Unknown != nil {
+		line += fmt.Sprintf(" (unknown: %x)", s.Unknown)
 	}
 	if n.parts = n.info.Notation.Split(s.Value); len(n.parts) == 0 {
 		n.t.Errorf("%s has no parts, so it could never differ", line)

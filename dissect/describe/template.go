@@ -4,10 +4,12 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/tickshark/tickshark/dissect/describe/internal/run"
 )
 
 // template compiles a summary, in which braces hold a field or an expression.
-func (c *compiler) template(n *yaml.Node, scope *block) (pieces []piece) {
+func (c *compiler) template(n *yaml.Node, scope *run.Block) (pieces []run.Piece) {
 	if n == nil {
 		return nil
 	}
@@ -16,16 +18,16 @@ func (c *compiler) template(n *yaml.Node, scope *block) (pieces []piece) {
 	}
 	for rest := c.text(n); rest != "" && c.err == nil; {
 		text, after, hasBrace := strings.Cut(rest, "{")
-		p := piece{text: text}
+		p := run.Piece{Text: text}
 		if rest = after; hasBrace {
 			at := c.inside(n, len(n.Value)-len(after))
 			inside, after, isClosed := strings.Cut(after, "}")
 			if !isClosed {
 				c.failf(at, "this { is never closed")
 			}
-			if p.field, rest = c.lookUp(scope, inside), after; p.field == nil || p.field.list != nil && p.field.form != groupForm {
-				p.value = c.expression(scalar(at, inside), scope)
-				p.field = p.value.sole
+			if p.Field, rest = c.lookUp(scope, inside), after; p.Field == nil || p.Field.List != nil && p.Field.Form != run.GroupForm {
+				p.Value = c.expression(scalar(at, inside), scope)
+				p.Field = p.Value.Sole
 			}
 		}
 		pieces = append(pieces, p)

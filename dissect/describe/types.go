@@ -8,55 +8,27 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/tickshark/tickshark/dissect/describe/internal/run"
 )
 
-// form is how a field is read.
-type form uint8
-
-const (
-	numberForm form = iota // width bits
-	floatForm
-	varintForm
-	textForm
-	bytesForm
-	groupForm
-	listForm
-	computedForm
-	documentForm // nested data in an encoding
-	memberForm   // a part of a document
-	partForm     // some bits of the number that holds it
-)
-
-// byteOrder says in which order bytes, and bits within bytes, come.
-type byteOrder struct{ little, lowBitFirst bool }
-
-func (c *compiler) byteOrder(o options, order byteOrder) byteOrder {
+func (c *compiler) byteOrder(o options, order run.ByteOrder) run.ByteOrder {
 	if o["endian"] != nil {
-		order.little = c.choice(o["endian"], "byte order", "big", "little", "be", "le", "big-endian", "little-endian", "network")%2 == 1
-		order.lowBitFirst = order.little
+		order.Little = c.choice(o["endian"], "byte order", "big", "little", "be", "le", "big-endian", "little-endian", "network")%2 == 1
+		order.LowBitFirst = order.Little
 	}
 	if o["bit_order"] != nil {
-		order.lowBitFirst = c.choice(o["bit_order"], "bit order", "msb", "lsb") == 1
+		order.LowBitFirst = c.choice(o["bit_order"], "bit order", "msb", "lsb") == 1
 	}
 	return order
 }
 
-// primitive is a built-in type.
-type primitive struct {
-	form         form
-	width        int // in bits; 0 if it varies
-	signed       bool
-	isBool       bool
-	isTerminated bool
-	endian       string // "le" or "be", if the name says
-}
-
-var namedTypes = map[string]primitive{
-	"bool": {width: 8, isBool: true}, "bit": {width: 1, isBool: true}, "byte": {width: 8},
-	"float": {form: floatForm, width: 32}, "double": {form: floatForm, width: 64},
-	"varint": {form: varintForm}, "svarint": {form: varintForm, signed: true}, "zigzag": {form: varintForm, signed: true},
-	"text": {form: textForm}, "string": {form: textForm}, "cstring": {form: textForm, isTerminated: true},
-	"bytes": {form: bytesForm}, "group": {form: groupForm},
+var namedTypes = map[string]run.Primitive{
+	"bool": {Width: 8, IsBool: true}, "bit": {Width: 1, IsBool: true}, "byte": {Width: 8},
+	"float": {Form: run.FloatForm, Width: 32}, "double": {Form: run.FloatForm, Width: 64},
+	"varint": {Form: run.VarintForm}, "svarint": {Form: run.VarintForm, Signed: true}, "zigzag": {Form: run.VarintForm, Signed: true},
+	"text": {Form: run.TextForm}, "string": {Form: run.TextForm}, "cstring": {Form: run.TextForm, IsTerminated: true},
+	"bytes": {Form: run.BytesForm}, "group": {Form: run.GroupForm},
 }
 
 var (
@@ -64,7 +36,7 @@ var (
 	arrayType  = regexp.MustCompile(`^\s*([-\w]+)\s*\[(.*)\]$`)
 )
 
-func lookUpType(name string) (primitive, bool) {
+func lookUpType(name string) (run.Primitive, bool) {
 	name = strings.ToLower(name)
 	parts := numberType.FindStringSubmatch(name)
 	if parts == nil {
@@ -73,9 +45,9 @@ func lookUpType(name string) (primitive, bool) {
 	}
 	width, _ := strconv.Atoi(parts[2])
 	if name[0] == 'f' {
-		return primitive{form: floatForm, width: width, endian: parts[3]}, width == 32 || width == 64
+		return run.Primitive{Form: run.FloatForm, Width: width, Endian: parts[3]}, width == 32 || width == 64
 	}
-	return primitive{width: width, signed: name[0] != 'u', endian: parts[3]}, width <= 64
+	return run.Primitive{Width: width, Signed: name[0] != 'u', Endian: parts[3]}, width <= 64
 }
 
 func isTypeName(name string) bool {
@@ -121,7 +93,7 @@ func (c *compiler) expandBrackets(o options) {
 		return
 	}
 	key := "repeat"
-	if t, _ := lookUpType(parts[1]); t.form == textForm || t.form == bytesForm {
+	if t, _ := lookUpType(parts[1]); t.Form == run.TextForm || t.Form == run.BytesForm {
 		key = "size"
 	}
 	if o[key] != nil {
@@ -137,20 +109,20 @@ func scalar(at *yaml.Node, text string) *yaml.Node {
 	return &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: text, Line: at.Line, Column: at.Column}
 }
 
-func (c *compiler) primitive(at *yaml.Node, o options) primitive {
+func (c *compiler) primitive(at *yaml.Node, o options) run.Primitive {
 	n := o["type"]
 	switch {
 	case n == nil && o["fields"] != nil:
-		return primitive{form: groupForm}
+		return run.Primitive{Form: run.GroupForm}
 	case n == nil && o["value"] != nil:
-		return primitive{}
+		return run.Primitive{}
 	case isNull(n):
 		c.failf(at, "%s needs a type, such as u8", at.Value)
-		return primitive{}
+		return run.Primitive{}
 	}
 	t, ok := lookUpType(n.Value)
 	if e, _ := c.lookUpEncoding(n.Value); !ok && e != nil {
-		return primitive{form: documentForm}
+		return run.Primitive{Form: run.DocumentForm}
 	}
 	if !ok {
 		choices := strings.Fields("u8 u16 u32 u64 i8 i16 i32 i64 f32 f64 varint svarint bool bit text cstring bytes")

@@ -1,0 +1,120 @@
+package run
+
+import (
+	"bytes"
+
+	"github.com/tickshark/tickshark/capture"
+	"github.com/tickshark/tickshark/dissect"
+	"github.com/tickshark/tickshark/dissect/wire"
+)
+
+// maxFailureAlerts bounds the alerts of one packet.
+const maxFailureAlerts = 8
+
+// flow decodes one conversation.
+type flow struct {
+	*dissector
+	info    *dissect.Flow
+	streams [2]stream
+	facts   [2][]fact // by memory.index
+	// gaps counts the times at which a side may have sent samples that were not taken.
+	gaps      [2]int
+	sequences *[2]sequence // nil until a message has a counter
+	// newest holds the highest tick of each message of the packet.
+	newest []newestTick
+	seat
+}
+
+type newestTick struct {
+	tick  int64
+	isSet bool
+}
+
+// Decode implements dissect.Decoder.
+func (f *flow) Decode(p *dissect.Packet) {
+	m, s := f.machine, &f.streams[p.From]
+	m.facts, m.channel = &f.facts, p.Channel
+	if p.Gap {
+		s.skipped = true
+		f.gaps[p.From]++
+	}
+	if !f.isStream(f.info) {
+		if !p.End || len(p.Data) > 0 {
+			m.read(p.Place, p.Data, false)
+			f.report(p, p.Data)
+		}
+		return
+	}
+	if s.feed(m, p, func(data []byte) { f.report(p, data) }) {
+		f.unread(p, "bytes of a stream in which no message was seen to begin")
+	}
+	if p.End && len(bytes.TrimLeft(s.buffer, whiteSpace)) > 0 && !s.isLost {
+		f.out.Malformed(p.Place, wire.Errorf(len(s.buffer), "the connection ends inside a message"))
+	}
+}
+
+// report passes on what the machine found in a packet.
+func (f *flow) report(p *dissect.Packet, data []byte) {
+	m := f.machine
+	f.newest = f.newest[:0]
+	for range m.messages {
+		f.newest = append(f.newest, newestTick{})
+	}
+	isHoled := m.doubt != "" || m.isDamaged()
+	if isHoled { // before or after any of the packet's samples
+		f.gaps[p.From]++
+	}
+	f.remember(p.From)
+	if len(m.counts) > 0 {
+		f.recordCounts(p)
+	}
+	if f.link != nil && len(m.messages) > 0 {
+		if f.record(p); len(m.failures) == 0 {
+			f.link.Packet(p, data)
+		}
+	}
+	for i, found := range m.messages {
+		message := dissect.Message{Place: p.Place, Kind: f.Kinds[found.kind].Name, Tick: f.newest[i].tick, HasTick: f.newest[i].isSet, View: f.view}
+		if message.HasTick {
+			message.Tick += f.game.info.TickOffset
+		}
+		offset := 0
+		if f.Packet.IsEmpty() {
+			message.Data, message.Memo, offset = data[found.start:found.end], memo(found.kind, 0, 0), found.start
+		} else {
+			message.Data, message.Memo = data, memo(found.kind, found.start, m.trailerAt)
+		}
+		if message.Memo |= uint64(p.Channel) << memoChannel; len(m.failures) == 0 {
+			message.Memo |= memoSound
+		}
+		if len(m.secrets) > 0 {
+			m.conceal(&message, offset)
+		}
+		f.out.Message(message)
+	}
+	for _, failure := range m.failures[:min(len(m.failures), maxFailureAlerts)] {
+		f.out.Alert(p.Place, failure.field.Alert, m.explainFailure(failure))
+	}
+	if m.fault.cause != noFault {
+		f.out.Malformed(p.Place, m.explainFault())
+	}
+	if !m.fits() {
+		f.streams[p.From].skipped = true
+	}
+	if isHoled {
+		f.gaps[p.From]++
+	}
+	if m.doubt != "" && !m.isDamaged() {
+		f.unread(p, m.doubt)
+	}
+}
+
+// unread reports samples that may have been missed.
+func (f *flow) unread(p *dissect.Packet, reason string) {
+	if f.link != nil {
+		f.out.Unread(p.Place, reason)
+	}
+}
+
+// Close implements dissect.Decoder.
+func (f *flow) Close(capture.Time) { f.leave() }
