@@ -39,6 +39,9 @@ func (s Step) String() string {
 	return s.Name
 }
 
+// isMember is false for a name in brackets, which stands for an item's ID.
+func (s Step) isMember() bool { return s.Kind == ByName && !strings.HasPrefix(s.Name, "[") }
+
 // Path leads from a root to a value. It is written as units[id=7].pos.x.
 type Path []Step
 
@@ -47,7 +50,7 @@ func (p Path) String() string { return p.write(Step.String) }
 // General writes the path without saying which items it passes: units[].pos.x.
 func (p Path) General() string {
 	return p.write(func(s Step) string {
-		if s.Kind == ByName {
+		if s.isMember() {
 			return s.Name
 		}
 		return "[]"
@@ -57,7 +60,7 @@ func (p Path) General() string {
 func (p Path) write(step func(Step) string) string {
 	var b strings.Builder
 	for _, s := range p {
-		if s.Kind == ByName && b.Len() > 0 {
+		if s.isMember() && b.Len() > 0 {
 			b.WriteByte('.')
 		}
 		b.WriteString(step(s))

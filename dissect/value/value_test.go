@@ -90,3 +90,29 @@ func FuzzJSON(f *testing.F) {
 		}
 	})
 }
+
+func TestPrinted(t *testing.T) {
+	for text, want := range map[string]string{
+		`{"a": [1, NaN,], "b": "\u00e9\n"} rest`:                         "{a: [1, NaN], b: é\n}",
+		"Unit {\n  id: 7,\n  target: Some(\n    9,\n  ),\n  k: A::B,\n}": "Unit{id: 7, target: Some(9), k: A::B}",
+		`{'pos': (1.5, -2), 3: None}`:                                    "{pos: [1.5, -2], 3: None}",
+		`Unit { Id = 7, Pos = Vec(x=1, y=2) }`:                           "Unit{Id: 7, Pos: Vec{x: 1, y: 2}}",
+		`{"tick":30,"che{"tick":0}`:                                      "",
+		`{"a":`:                                                          "",
+	} {
+		v, err := ReadPrinted(text)
+		if (err != nil) != (want == "") || err == nil && v.String() != want {
+			t.Errorf("%s: got %s, %v", text, v, err)
+		}
+	}
+}
+
+func FuzzPrinted(f *testing.F) {
+	f.Add(`S { a: [1, 'x'], "b" => T(k=2) }`)
+	f.Fuzz(func(t *testing.T, text string) {
+		v, _ := ReadPrinted(text)
+		if v.End > len(text) || len(Diff(v, v)) > 0 {
+			t.Errorf("got %+v", v)
+		}
+	})
+}

@@ -1,0 +1,183 @@
+package value
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// MaxValues is how many values ReadPrinted puts in one tree.
+const MaxValues = 4_000_000
+
+// ErrTooLarge means that a tree would hold over MaxValues values.
+var ErrTooLarge = errors.New("over 4,000,000 values stand together, which is the limit")
+
+// ReadPrinted reads the value at the start of text as programs print theirs:
+// JSON, also with NaN or a last comma; Rust's {:?} and {:#?}; Python's repr; a
+// C# record; a Godot dictionary. Its End says where it stops. After an error it
+// returns what could be read up to there. The tree shares the memory of text.
+func ReadPrinted(text string) (Value, error) {
+	r := printedReader{text: text, stack: make([]Value, 0, 8)}
+	return r.value(0)
+}
+
+type printedReader struct {
+	text  string
+	at    int
+	stack []Value // the items of the branches that are open
+	count int
+}
+
+// peek skips white space and returns the next byte, or 0 at the end.
+func (r *printedReader) peek() byte {
+	for ; r.at < len(r.text); r.at++ {
+		if c := r.text[r.at]; c > ' ' {
+			return c
+		}
+	}
+	return 0
+}
+
+func (r *printedReader) value(depth int) (v Value, err error) {
+	c := r.peek()
+	start := r.at
+	switch c {
+	case 0:
+		return Value{}, io.ErrUnexpectedEOF
+	case '"', '\'':
+		v.Kind = String
+		v.Text, err = r.quoted()
+	case '{', '[', '(':
+		v, err = r.branch(depth)
+	default:
+		v, err = r.wordOrTyped(depth)
+	}
+	v.Start, v.End = start, r.at
+	return v, err
+}
+
+func (r *printedReader) quoted() (string, error) {
+	start, quote, isPlain := r.at, r.text[r.at], true
+	for i := start + 1; i < len(r.text) && r.text[i] != '\n'; i++ {
+		switch r.text[i] {
+		case '\\':
+			i, isPlain = i+1, false
+		case quote:
+			if r.at = i + 1; isPlain {
+				return r.text[start+1 : i], nil
+			}
+			return unescape(r.text[start:r.at]), nil
+		}
+	}
+	return "", errors.New("a quote is not closed")
+}
+
+func unescape(quoted string) string {
+	if text, err := jsontext.AppendUnquote(nil, quoted); err == nil {
+		return string(text)
+	}
+	if text, err := strconv.Unquote(quoted); err == nil {
+		return text
+	}
+	return quoted[1 : len(quoted)-1]
+}
+
+var endsWord = [256]bool{',': true, '\n': true, '"': true, '{': true, '}': true, '[': true, ']': true, '(': true, ')': true}
+
+// wordOrTyped reads text without quotes, and the branch whose type it may name.
+func (r *printedReader) wordOrTyped(depth int) (Value, error) {
+	start := r.at
+	for r.at < len(r.text) && !endsWord[r.text[r.at]] {
+		r.at++
+	}
+	word := strings.TrimSpace(r.text[start:r.at])
+	if r.at < len(r.text) && (r.text[r.at] == '{' || r.text[r.at] == '(' || r.text[r.at] == '[') {
+		v, err := r.branch(depth)
+		v.Text = word
+		return v, err
+	}
+	switch {
+	case word == "":
+		return Value{}, fmt.Errorf("a value is missing before %.1q", r.text[r.at:])
+	case word == "true" || word == "false":
+		return Value{Kind: Bool, Text: word}, nil
+	case word == "null":
+		return Value{Kind: Null}, nil
+	case IsNumber(word):
+		return Value{Kind: Number, Text: word}, nil
+	}
+	return OfString(word), nil
+}
+
+// key reads a name and the : or = behind it, if they come next.
+func (r *printedReader) key() (name string, ok bool) {
+	start := r.at
+	if c := r.text[start]; c == '"' || c == '\'' {
+		name, _ = r.quoted()
+	} else {
+		for r.at < len(r.text) && !endsWord[r.text[r.at]] && r.text[r.at] != ':' && r.text[r.at] != '=' {
+			r.at++
+		}
+		name = strings.TrimSpace(r.text[start:r.at])
+	}
+	if c := r.peek(); c != ':' && c != '=' || strings.HasPrefix(r.text[r.at:], "::") {
+		r.at = start
+		return "", false
+	}
+	if strings.HasPrefix(r.text[r.at:], "=>") {
+		r.at++
+	}
+	r.at++
+	return name, true
+}
+
+func (r *printedReader) branch(depth int) (Value, error) {
+	if depth >= MaxDepth {
+		return Value{}, fmt.Errorf("values nest over %d deep", MaxDepth)
+	}
+	v, base := Value{Kind: List}, len(r.stack)
+	opener := r.text[r.at]
+	r.at++
+	hasKeys, err := r.items("}])"[strings.IndexByte("{[(", opener)], depth)
+	v.Items, r.stack = slices.Clone(r.stack[base:]), r.stack[:base]
+	if hasKeys || opener == '{' && len(v.Items) == 0 {
+		v.Kind = Map
+	}
+	return v, err
+}
+
+// items pushes the items of a branch, and reads its closing bracket.
+func (r *printedReader) items(closer byte, depth int) (hasKeys bool, err error) {
+	for {
+		switch r.peek() {
+		case 0:
+			return hasKeys, io.ErrUnexpectedEOF
+		case closer:
+			r.at++
+			return hasKeys, nil
+		}
+		if r.count++; r.count > MaxValues {
+			return hasKeys, ErrTooLarge
+		}
+		name, isKeyed := r.key()
+		hasKeys = hasKeys || isKeyed
+		item, err := r.value(depth + 1)
+		if item.Exists() {
+			r.stack = append(r.stack, item.Named(name))
+		}
+		if err != nil {
+			return hasKeys, err
+		}
+		end := r.at
+		if c := r.peek(); c == ',' {
+			r.at++
+		} else if c != closer && c != 0 && !strings.Contains(r.text[end:r.at], "\n") {
+			return hasKeys, fmt.Errorf("a comma is missing before %.1q", r.text[r.at:])
+		}
+	}
+}
