@@ -14,9 +14,9 @@ import (
 // maxZstdWindow is what the zstd command accepts unless told otherwise.
 const maxZstdWindow = 128 << 20
 
-// decompress returns the plain bytes of r, whose first bytes say how it is
+// Decompress returns the plain bytes of r, whose first bytes say how it is
 // compressed.
-func decompress(r io.Reader) (io.Reader, error) {
+func Decompress(r io.Reader) (io.Reader, error) {
 	buffered := bufio.NewReader(r)
 	magic, err := buffered.Peek(4)
 	if err != nil && !errors.Is(err, io.EOF) {

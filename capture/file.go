@@ -100,7 +100,7 @@ func NewReader(r io.Reader) (Source, error) {
 func newFile(r io.Reader) (*file, error) {
 	f := &file{size: sizeOf(r)}
 	f.counter.reader = r
-	plain, err := decompress(&f.counter)
+	plain, err := Decompress(&f.counter)
 	if err == nil {
 		f.in.reader = plain
 		f.format, err = f.readHeader()
