@@ -18,9 +18,11 @@ const (
 )
 
 var checksumNotation = dissect.Notation{
-	Text:  wordsText,
-	Parts: func(value []byte) []dissect.Part { return []dissect.Part{{Name: "crc", Text: wordsText(value)}} },
+	Text:  checksumText,
+	Parts: func(value []byte) []dissect.Part { return []dissect.Part{{Name: "crc", Text: checksumText(value)}} },
 }
+
+func checksumText(value []byte) string { return fmt.Sprintf("0x%x", value) }
 
 // checkpoints pairs a client's requests for a savestate with the checksums that
 // they answer. It goes by frames, since a direction that waits behind a hole

@@ -21,7 +21,9 @@ type connection struct {
 	// client is the client's number. It is hostClient until it is known.
 	client   int
 	isSynced bool // the capture has the sync that gave it
-	version  uint32
+	// isAdmitted means that the client is past sending its password.
+	isAdmitted bool
+	version    uint32
 
 	seats    seats
 	pads     [maxClients]pads
@@ -50,6 +52,8 @@ type direction struct {
 // Decode implements dissect.Decoder.
 func (c *connection) Decode(p *dissect.Packet) {
 	d, segment := &c.sides[p.From], p.Data
+	d.dropped = 0
+	mayHoldPassword := p.From != c.host && !c.isAdmitted
 	if p.Gap {
 		d.lose(segment)
 		if d.isHeard {
@@ -71,6 +75,9 @@ func (c *connection) Decode(p *dissect.Packet) {
 		default:
 			c.takeCommand(p, piece)
 		}
+	}
+	if d.dropped > 0 && mayHoldPassword { // the warning keeps them out of evidence
+		c.out.Malformed(p.Place, wire.Errorf(0, "%d bytes are part of a command whose rest the capture lacks", d.dropped))
 	}
 }
 
@@ -182,6 +189,7 @@ func (c *connection) fromHost(p *dissect.Packet, cmd *command) {
 }
 
 func (c *connection) fromClient(p *dissect.Packet, cmd *command) {
+	c.isAdmitted = c.isAdmitted || cmd.code != nick
 	switch cmd.code {
 	case input:
 		if c.client == hostClient {

@@ -104,15 +104,20 @@ func appendMeaning(line []byte, kind wordKind, word uint32) []byte {
 	return line[:len(line)-1]
 }
 
-// notation shows an input as its words in hex, and names their buttons and axes.
+// notation shows buttons in hex and sticks as x,y, and names each button and axis.
 func (p pads) notation() dissect.Notation {
-	return dissect.Notation{Text: wordsText, Parts: p.parts}
+	return dissect.Notation{Text: p.text, Parts: p.parts}
 }
 
-func wordsText(value []byte) string {
+func (p pads) text(value []byte) string {
 	words := make([]string, len(value)/4)
 	for i := range words {
-		words[i] = fmt.Sprintf("0x%08x", binary.BigEndian.Uint32(value[4*i:]))
+		switch word := binary.BigEndian.Uint32(value[4*i:]); p.kind(i, len(words)) {
+		case leftStick, rightStick:
+			words[i] = fmt.Sprintf("%d,%d", int16(word), int16(word>>16))
+		default:
+			words[i] = fmt.Sprintf("0x%04x", word)
+		}
 	}
 	return strings.Join(words, " ")
 }
@@ -131,7 +136,7 @@ func (p pads) parts(value []byte) (parts []dissect.Part) {
 		}
 		switch kind {
 		case opaque:
-			parts = append(parts, dissect.Part{Name: fmt.Sprintf("word %d", i), Text: wordsText(data)})
+			parts = append(parts, dissect.Part{Name: fmt.Sprintf("word %d", i), Text: fmt.Sprintf("0x%04x", word)})
 		case buttons:
 			for _, part := range dissect.Word(buttonNames...).Split(data) {
 				part.Name = prefix + part.Name

@@ -16,6 +16,7 @@ import (
 	"github.com/tickshark/tickshark/dissect"
 	"github.com/tickshark/tickshark/dissect/analyze"
 	"github.com/tickshark/tickshark/dissect/internal/prototest"
+	"github.com/tickshark/tickshark/dissect/redact"
 	"github.com/tickshark/tickshark/dissect/retroarch"
 )
 
@@ -148,6 +149,31 @@ func TestThePasswordIsMasked(t *testing.T) {
 		}
 		if strings.Contains(shown.String(), "5ec2e7") != show {
 			t.Errorf("with ShowSecrets %v: %s", show, &shown)
+		}
+	}
+}
+
+func TestEvidenceHasNoPieceOfThePasswordWhicheverPacketsAreMissing(t *testing.T) {
+	k := (&talk{segmentSize: 40}).join(strings.Repeat("e", 64))
+	k.play(110)
+	for first := range 24 {
+		for _, count := range []int{0, 1, 3, -first} {
+			c := k.Keep(func(i int) bool { return i < min(first, first+count) || i >= max(first, first+count) })
+			found := prototest.Run(t, own, c)
+			redactor := redact.New([]dissect.Info{retroarch.Protocol{}.Info()})
+			for i := range found.Messages {
+				redactor.Message(&found.Messages[i])
+			}
+			for _, a := range found.Alerts {
+				redactor.Alert(a)
+			}
+			var router capture.Router
+			for i, p := range c.Packets {
+				p.Frame = i + 1
+				if redactor.Cut(&p, router.Route(&p)); bytes.Contains(p.Data, []byte("eeee")) {
+					t.Fatalf("without %d packets from %d on, frame %d is %q", count, first, p.Frame, p.Data)
+				}
+			}
 		}
 	}
 }

@@ -11,6 +11,7 @@ type splitter struct {
 	isLost    bool // the next byte need not begin a command
 	partial   []byte
 	skip      int64 // what is left of a command beyond maxKept
+	dropped   int   // bytes of commands that the capture holds only in part
 }
 
 // piece is a greeting, a command, or why there is none. Its data is valid until
@@ -24,6 +25,7 @@ type piece struct {
 
 // lose notes that bytes are missing before data.
 func (s *splitter) lose(data []byte) {
+	s.dropped += len(s.partial)
 	s.partial, s.skip = s.partial[:0], 0
 	if s.isGreeted || !isGreeting(data) {
 		s.isGreeted, s.isLost = true, true
@@ -36,7 +38,8 @@ func (s *splitter) next(segment *[]byte) (piece, bool) {
 	skipped := min(s.skip, int64(len(*segment)))
 	*segment, s.skip = (*segment)[skipped:], s.skip-skipped
 	if s.isLost {
-		*segment = (*segment)[findCommand(*segment):]
+		start := findCommand(*segment)
+		*segment, s.dropped = (*segment)[start:], s.dropped+start
 		s.isLost = len(*segment) == 0
 	}
 	if !s.isGreeted {
