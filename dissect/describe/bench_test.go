@@ -79,3 +79,39 @@ func BenchmarkLockstep(b *testing.B) {
 		}
 	}
 }
+
+// quiet is an Output that takes everything and does nothing.
+type quiet struct{ dissect.Output }
+
+func (quiet) Message(dissect.Message)               {}
+func (quiet) Match(dissect.MatchInfo) dissect.Match { return quietMatch{} }
+func (quiet) Link(*dissect.Flow) dissect.Link       { return notary{} }
+
+type quietMatch struct{ notary }
+
+func (quietMatch) Stream(dissect.Link, dissect.StreamInfo) dissect.Stream { return quietMatch{} }
+func (quietMatch) Add(dissect.Sample)                                     {}
+
+// BenchmarkEncodings decodes one input of Tug, without the engine.
+func BenchmarkEncodings(b *testing.B) {
+	for name, text := range map[string]string{
+		"enet":          "03 01 2c010000 10 c1ff 0000",
+		"json":          `{"player":1,"type":"input","tick":300,"pad":{"units":[],"aim":-63,"buttons":16}}`,
+		"msgpack":       "84 a6706c61796572 01 a474797065 a5696e707574 a47469636b cd012c a3706164 83 a5756e697473 90 a361696d d0c1 a7627574746f6e73 10",
+		"kcp-authority": "220d 08ac02 1208 0801 1204 0810 107d",
+	} {
+		b.Run(name, func(b *testing.B) {
+			d, err := parse(b, readDoc(b, "examples/tug-"+name+".yaml")).New(quiet{}, dissect.Config{})
+			if err != nil {
+				b.Fatal(err)
+			}
+			p := packet(b, text)
+			p.Flow = &dissect.Flow{}
+			decoder := d.Open(dissect.Probe{Flow: p.Flow})
+			b.ReportAllocs()
+			for b.Loop() {
+				decoder.Decode(&p)
+			}
+		})
+	}
+}

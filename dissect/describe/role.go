@@ -80,8 +80,8 @@ func (c *compiler) setup(e entry, scope *run.Block) *run.Role {
 
 func (c *compiler) naming(n *yaml.Node, scope *run.Block) *run.Naming {
 	o := c.options(n, "key of player_name", "{player: id, value: name}", "player", "value")
-	if o["player"] == nil || o["value"] == nil {
-		c.failf(n, "player_name needs player and value, as in {player: id, value: name}")
+	if o["value"] == nil {
+		c.failf(n, "player_name needs value, as in {player: id, value: name}")
 		return nil
 	}
 	name := c.formula(o["value"], scope)

@@ -98,7 +98,10 @@ messages:
     when: kind == 3
     input: {player: "first(received.welcome.n, sent.hint.n + 1)", tick: n, value: kind}
 `
-	runScripts(t, map[string]script{"each source in turn": {
+	runScripts(t, map[string]script{"a name for the sender": {
+		"encoding: json\nplayer_name: {value: sent.message.name}\nsetup: [seed]", []string{`{"name": "bo", "seed": 1}`},
+		[]string{"= 192.0.2.10:7000 is bo", "= setup seed: 1"},
+	}, "each source in turn": {
 		game, []string{"0300 ff", "0204 0301 ff", "<0109 00", "0302 ff", "<0107 ff", "0303 ff"},
 		[]string{
 			"? a message whose role needs sent.hint.n before the capture shows it", "= input of player 5 at tick 1: 0x03",

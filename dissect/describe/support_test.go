@@ -124,6 +124,10 @@ func (tr *transcript) Malformed(at dissect.Place, err error) {
 	tr.Alert(at, dissect.AlertType{Code: tr.flow.Protocol + ".malformed"}, err.Error())
 }
 
+func (tr *transcript) Host(h dissect.Host) {
+	tr.samples = append(tr.samples, "= "+h.Address.String()+" is "+h.Name)
+}
+
 func (tr *transcript) Unread(_ dissect.Place, reason string) {
 	tr.samples = append(tr.samples, "? "+reason)
 }

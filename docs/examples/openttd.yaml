@@ -31,6 +31,7 @@ messages:
   join:
     when: type == 2
     fields: {release: cstring, build: u32, name: cstring, company: u8, _: u8}
+    player_name: {value: name}
   refused:
     when: type == 3
     fields: {error: error, reason: text}

@@ -80,6 +80,8 @@ type earlySample struct {
 func (f *flow) record(p *dissect.Packet) {
 	for i := range f.machine.samples {
 		switch s := &f.machine.samples[i]; {
+		case s.role == nil && s.player == identity{}:
+			f.out.Host(dissect.Host{Place: p.Place, Address: p.Src(), Name: string(s.value)})
 		case f.isEarly(p, s):
 			f.hold(p, s)
 		case f.isStraggler(p, s):

@@ -59,7 +59,7 @@ type Step struct {
 	Stride int64
 }
 
-// Naming gives a player a name.
+// Naming gives a name to a player, or without one to the sender.
 type Naming struct{ Player, Name *Expression }
 
 // Leaf is one field of a sample's value. A number takes size bytes there, most
