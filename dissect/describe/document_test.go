@@ -143,3 +143,15 @@ func TestMembersAreFieldsWithTheirBytes(t *testing.T) {
 		t.Errorf("the parts are %v", flow.parts)
 	}
 }
+
+func TestAMemberThatNeverComesIsADoubt(t *testing.T) {
+	for second, want := range map[string][]string{`{"t": 2, "aimm": 1}`: nil, `{"t": 2, "keys": 1}`: {"? a role names aimm, which no message holds"}} {
+		flow := open(t, parse(t, "protocol: game\nencoding: json\ninput: {tick: t, value: [keys, aimm]}"))
+		flow.send(packet(t, `{"t": 1, "keys": 1, "aim": 5}`))
+		flow.send(packet(t, second))
+		flow.samples = nil
+		if flow.decoder.Close(1); !slices.Equal(flow.samples, want) {
+			t.Errorf("after %s: %q", second, flow.samples)
+		}
+	}
+}

@@ -202,6 +202,21 @@ func (m *machine) memberLength(f *Field) datum {
 	return natural(len(v.Text))
 }
 
+// doubtUnseen reports each member of a compared value that no message so far
+// has held, since its name may be a slip.
+func (f *flow) doubtUnseen() {
+	for from := range f.sides {
+		for _, l := range f.sides[from].lanes {
+			for _, v := range l.role.Values {
+				if n := v.Nested; n != nil && !n.IsProtobuf && !f.machine.hasHeld[n.Cursor] {
+					f.out.Unread(l.began, "a role names "+v.Path+", which no message holds")
+					return
+				}
+			}
+		}
+	}
+}
+
 // documentWriter writes nested data as a summary writes fields.
 type documentWriter struct {
 	*Encoding

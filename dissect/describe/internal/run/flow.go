@@ -117,4 +117,7 @@ func (f *flow) unread(p *dissect.Packet, reason string) {
 }
 
 // Close implements dissect.Decoder.
-func (f *flow) Close(capture.Time) { f.leave() }
+func (f *flow) Close(capture.Time) {
+	f.doubtUnseen()
+	f.leave()
+}

@@ -34,6 +34,7 @@ type machine struct {
 	masked       []byte // the Data of a message with secrets
 
 	cursors       []cursor // by nested.cursor
+	hasHeld       []bool   // likewise: some sample had the member
 	innermostItem int      // the index of the latest
 	canonical     []byte
 	facts         *[2][]fact // of the flow, by side; nil while no flow is being decoded
@@ -52,7 +53,10 @@ type machine struct {
 }
 
 func newMachine(p *Protocol) *machine {
-	return &machine{Protocol: p, slots: make([]slot, p.Slots), kept: make([][]slot, p.KeptLists+1), cursors: make([]cursor, p.CursorCount), names: map[identity]string{}}
+	return &machine{
+		Protocol: p, slots: make([]slot, p.Slots), kept: make([][]slot, p.KeptLists+1),
+		cursors: make([]cursor, p.CursorCount), hasHeld: make([]bool, p.CursorCount), names: map[identity]string{},
+	}
 }
 
 func (m *machine) block(b *Block) bool {

@@ -52,6 +52,8 @@ type offer struct {
 
 // lane is a stream of samples, and what has passed on it.
 type lane struct {
+	role      *Role // of its first sample
+	began     dissect.Place
 	kind      dissect.SampleKind
 	name      string
 	player    identity
@@ -271,7 +273,7 @@ func (f *flow) laneOf(p *dissect.Packet, s *sample) *lane {
 	if r.Kind == dissect.Input && !info.Relayed {
 		sender.player, sender.hasInputs = s.player, true
 	}
-	l := &lane{kind: r.Kind, name: r.Name, player: s.player, isRelayed: s.relayed, stream: f.game.match.Stream(f.link, info), first: p.Time}
+	l := &lane{role: r, began: p.Place, kind: r.Kind, name: r.Name, player: s.player, isRelayed: s.relayed, stream: f.game.match.Stream(f.link, info), first: p.Time}
 	l.clock = f.clockOf(p.From, s)
 	sender.lanes = append(sender.lanes, l)
 	return l

@@ -318,6 +318,7 @@ var noValue value.Value
 
 func (m *machine) appendMember(f *Field) {
 	v := cmp.Or(m.memberOrZero(f), &noValue)
+	m.hasHeld[f.Nested.Cursor] = m.hasHeld[f.Nested.Cursor] || v.Exists()
 	if n := f.Nested; n.IsProtobuf && !n.IsTyped && v.Kind == value.Map && len(v.Items) == 0 { // as good as left out
 		v = cmp.Or(n.Zero, v)
 	}
