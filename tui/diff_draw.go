@@ -75,8 +75,8 @@ func (p *diffPane) drawLane(a screen.Area, l matchLane) {
 	if isCut := p.drawLines(ticks, l.lane); isCut && p.lines[p.selected].Count == 1 {
 		row := p.lines[p.selected].First
 		inFull = []span{
-			{string(row.Left().Role) + ": " + row.Left().Value, strong},
-			{string(row.Right().Role) + ": " + row.Right().Value, strong},
+			{string(row.Left().Role) + ": " + screen.Cut(row.Left().Value, 2*a.W-20), strong},
+			{string(row.Right().Role) + ": " + screen.Cut(row.Right().Value, 2*a.W-20), strong},
 			{describeChanges(row.Changes()), rowLooks[row.Status].style},
 		}
 	}

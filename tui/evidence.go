@@ -12,6 +12,7 @@ import (
 )
 
 const (
+	longestChange       = 60 // of either of its values
 	leastEvidenceWidth  = 39
 	leastEvidenceHeight = 11 // of the packets, beside the advice
 )
@@ -165,7 +166,7 @@ func (p *evidencePane) whyNoPacket(v desync.View) string {
 func describeChanges(changes []desync.Change) string {
 	parts := make([]string, len(changes))
 	for i, c := range changes {
-		parts[i] = fmt.Sprintf("%s %s→%s", c.Name, c.From, c.To)
+		parts[i] = fmt.Sprintf("%s %s→%s", c.Name, screen.Cut(c.From, longestChange), screen.Cut(c.To, longestChange))
 		if c.Cosmetic {
 			parts[i] += " (cosmetic)"
 		}

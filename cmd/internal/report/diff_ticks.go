@@ -20,6 +20,7 @@ const (
 	fullWord = 40
 	halfWord = 20
 
+	longestValue     = 120
 	maxChangesInText = 8
 )
 
@@ -74,8 +75,11 @@ func window(lane *desync.Lane, tick int64) []desync.Row {
 	return rows
 }
 
+// clipped cuts a value that would bury the report, such as a list of all units.
+func clipped(value string) string { return ansi.Truncate(value, longestValue, "...") }
+
 func valueCell(v desync.View, longestWord int) string {
-	words := strings.Fields(cmp.Or(v.Value, "-"))
+	words := strings.Fields(clipped(cmp.Or(v.Value, "-")))
 	return strings.Join(mapped(words, func(word string) string {
 		return strings.ReplaceAll(ansi.Hardwrap(word, longestWord, false), "\n", " ")
 	}), " ")
@@ -100,7 +104,7 @@ func (p *diffPage) frameCell(v desync.View, column desync.Column) string {
 
 func changesText(changes []desync.Change) string {
 	texts := mapped(changes[:min(len(changes), maxChangesInText)], func(c desync.Change) string {
-		text := fmt.Sprintf("%s %s -> %s", c.Name, c.From, c.To)
+		text := fmt.Sprintf("%s %s -> %s", c.Name, clipped(c.From), clipped(c.To))
 		if len(text) <= halfWord {
 			text = unbroken(text)
 		}

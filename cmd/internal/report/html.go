@@ -101,7 +101,7 @@ func pageFunctions(result *desync.Result, summaries []analyze.Summary) template.
 		"packetsIn":   packetsIn,
 		"frameOf":     func(at dissect.Place) string { return strings.TrimPrefix(cited(at.Flow.Pieces, at.Frame), "frame ") },
 		"capitalised": capitalised, "grouped": grouped, "counted": counted, "share": share, "millis": millis, "span": span,
-		"compared": comparedText, "column": columnTitle, "takenAt": takenAt,
+		"compared": comparedText, "column": columnTitle, "clipped": clipped, "takenAt": takenAt,
 		"changes": changesText, "difference": differenceText, "player": playerName,
 		"unit": func(source string) string {
 			if _, isCapture := summaryOf(summaries, source); isCapture {
