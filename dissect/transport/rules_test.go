@@ -218,3 +218,22 @@ func TestAnOrdinaryPacketAllocatesNothing(t *testing.T) {
 		}
 	}
 }
+
+func TestAnEmptyMessageOrAFinalBlockKeepsTheHistory(t *testing.T) {
+	const greeting = "hello, hello again"
+	var packed bytes.Buffer
+	c, w := upgraded(), must(flate.NewWriter(&packed, flate.BestCompression))
+	want := [][]byte{[]byte(greeting), {}, []byte(greeting), []byte(greeting), []byte(greeting)}
+	for i, message := range want {
+		must(w.Write(message))
+		must(0, w.Flush())
+		if i == 3 {
+			must(0, w.Close())
+			packed.Write([]byte{0, 0, 0, 0xff, 0xff})
+			w = must(flate.NewWriterDict(&packed, flate.BestCompression, message))
+		}
+		payload := packed.Next(packed.Len())
+		c.Send(1, append([]byte{0xc1, byte(len(payload) - 4)}, payload[:len(payload)-4]...))
+	}
+	expectMessages(t, sentBy(prototest.Run(t, analyze.Options{}, c.Capture), false), want)
+}

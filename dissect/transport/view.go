@@ -1,6 +1,7 @@
 package transport
 
 import (
+	"bytes"
 	"encoding/hex"
 	"strconv"
 	"unicode/utf8"
@@ -28,17 +29,24 @@ func (c *Conn) Show(p *dissect.Packet) {
 // masked cuts a message after the first name of a secret. Its format is not
 // known, so neither is where the secret ends.
 func masked(data []byte) []byte {
-	const longestName = len("password")
-	for i := range len(data) - longestName {
-		if data[i]|0x20 == 'p' && data[i+1]|0x20 == 'a' && dissect.IsSecretName(string(data[i:i+longestName])) {
-			end := i + longestName
-			if data[end-3]|0x20 == 'd' {
-				end = i + len("passwd")
+	// Every such name has "passw" in it, and its last letter is the rarest.
+	const before, after = len("pass"), len("word")
+	end := len(data)
+	for _, letter := range []byte("wW") {
+		for at := before; at < end; at++ {
+			skip := bytes.IndexByte(data[at:end], letter)
+			if at += skip; skip < 0 {
+				break
 			}
-			return append(data[:end:end], dissect.SecretMask...)
+			if last := min(at+after, len(data)); data[at-1]|0x20 == 's' && dissect.IsSecretName(string(data[at-before:last])) {
+				end = at + bytes.IndexAny(data[at:last], "dD") + 1
+			}
 		}
 	}
-	return data
+	if end == len(data) {
+		return data
+	}
+	return append(data[:end:end], dissect.SecretMask...)
 }
 
 // TextOpcode is the channel of WebSocket's text messages.

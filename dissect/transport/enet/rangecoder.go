@@ -16,14 +16,14 @@ const (
 )
 
 // node is a byte value in its parent's context, and the context that follows it.
-// The symbols of a context other than the root are a list in rising order.
+// The symbols of a context other than the root are in two lists. Most contexts
+// never decode one, so new symbols are put in rising order only then.
 type node struct {
-	value         uint8
-	weight        uint16
-	next          uint16 // the parent's next symbol, or 0
-	first         uint16
-	escape, total uint16
-	fallback      uint16
+	value, weight    uint16
+	next             uint16 // in its list, or 0
+	sorted, unsorted uint16
+	escape, total    uint16
+	fallback         uint16
 }
 
 // expander decodes the range coder's output.
@@ -33,12 +33,16 @@ type expander struct {
 
 	nodes [maxSymbols + 4]node // the root is number 0
 	made  uint16
-	// The root has every value, so its symbols are a table, with the sum of the
-	// weights of each run of 16.
-	root [256]uint16
-	sums [16]uint16
+	root  rootTable
 
 	out [maxBody]byte
+}
+
+// rootTable holds the root's symbols, of which it has all.
+type rootTable struct {
+	nodes   [256]uint16 // 0 until the value has been seen
+	weights [256]uint8
+	sums    [16]uint16 // of each run of 16 weights
 }
 
 // expand returns up to limit bytes of the body, which are valid until the next
@@ -55,7 +59,7 @@ func (e *expander) expand(compressed []byte, limit int) (body []byte, ok bool) {
 		if symbol == 0 {
 			return e.out[:size], ok
 		}
-		e.out[size] = e.nodes[symbol].value
+		e.out[size] = byte(e.nodes[symbol].value)
 		top = e.learn(top, context, symbol)
 		if depth == 2 {
 			top = e.nodes[top].fallback
@@ -72,7 +76,7 @@ func (e *expander) expand(compressed []byte, limit int) (body []byte, ok bool) {
 
 func (e *expander) reset() {
 	e.nodes[0], e.made = node{escape: 1, total: 257}, 1
-	e.root, e.sums = [256]uint16{}, [16]uint16{}
+	e.root = rootTable{}
 }
 
 func (e *expander) shiftIn() {
@@ -83,10 +87,11 @@ func (e *expander) shiftIn() {
 	}
 }
 
-// peek returns where the code lies on a line from 0 to total.
-func (e *expander) peek(total uint16) uint16 {
-	e.span = max(e.span/uint32(total), 1)
-	return uint16((e.code - e.low) / e.span)
+// divide cuts the range into a line of total steps, and returns how far the code
+// lies from its start, before that is divided by the step.
+func (e *expander) divide(total uint16) uint32 {
+	e.span /= uint32(total)
+	return e.code - e.low
 }
 
 // take narrows the range to a stretch of that line.
@@ -112,114 +117,113 @@ func (e *expander) take(start, width uint16) {
 // decode reads a symbol, in the first context from top down that does not
 // escape. The symbol is 0 at the end of the body, and for bad data.
 func (e *expander) decode(top uint16) (context, symbol uint16, ok bool) {
-	for context = top; context != 0; context = e.nodes[context].fallback {
+	for context = top; ; context = e.nodes[context].fallback {
 		c := &e.nodes[context]
 		if c.escape == 0 {
 			continue
 		}
-		x := e.peek(c.total)
-		if x >= c.escape {
-			symbol = e.decodeIn(c, x)
-			return context, symbol, symbol != 0
+		switch x := e.divide(c.total); {
+		case x >= uint32(c.total)*e.span:
+			return 0, 0, false
+		case x >= uint32(c.escape)*e.span && context == 0:
+			return 0, e.decodeInRoot(uint16(x / e.span)), true
+		case x >= uint32(c.escape)*e.span:
+			return context, e.decodeIn(c, x), true
+		case context == 0:
+			return 0, 0, true
 		}
 		e.take(0, c.escape)
 	}
-	root := &e.nodes[0]
-	x := e.peek(root.total)
-	if x < root.escape || x >= root.total {
-		return 0, 0, x < root.escape
-	}
-	return 0, e.decodeInRoot(x), true
 }
 
-func (e *expander) decodeIn(c *node, x uint16) (symbol uint16) {
-	start := c.escape
-	for symbol = c.first; symbol != 0; symbol = e.nodes[symbol].next {
+func (e *expander) decodeIn(c *node, x uint32) (symbol uint16) {
+	for c.unsorted != 0 {
+		symbol, at := c.unsorted, &c.sorted
 		s := &e.nodes[symbol]
-		if x < start+s.weight {
-			e.take(start, s.weight)
-			e.strengthen(c, s)
-			break
+		for *at != 0 && e.nodes[*at].value < s.value {
+			at = &e.nodes[*at].next
 		}
-		start += s.weight
+		c.unsorted, s.next, *at = s.next, *at, symbol
+	}
+	start := c.escape
+	for symbol = c.sorted; x >= uint32(start+e.nodes[symbol].weight)*e.span; symbol = e.nodes[symbol].next {
+		start += e.nodes[symbol].weight
+	}
+	s := &e.nodes[symbol]
+	e.take(start, s.weight)
+	s.weight += step
+	if c.total += step; s.weight > 251+step || c.total > maxTotal {
+		e.halve(c)
 	}
 	return symbol
 }
 
 func (e *expander) decodeInRoot(x uint16) uint16 {
-	root := &e.nodes[0]
-	start, value := root.escape, 0
-	for ; x >= start+e.sums[value/16]+16; value += 16 {
-		start += e.sums[value/16] + 16
+	root, table := &e.nodes[0], &e.root
+	start, value := root.escape, uint8(0)
+	for ; x >= start+table.sums[value/16]+16; value += 16 {
+		start += table.sums[value/16] + 16
 	}
-	for ; x >= start+e.rootWeight(value)+1; value++ {
-		start += e.rootWeight(value) + 1
+	for ; x > start+uint16(table.weights[value]); value++ {
+		start += uint16(table.weights[value]) + 1
 	}
-	width := e.rootWeight(value) + 1
+	width := uint16(table.weights[value]) + 1
 	e.take(start, width)
-	if e.root[value] == 0 {
-		e.root[value] = e.newNode(uint8(value), 0)
+	if table.nodes[value] == 0 {
+		table.nodes[value] = e.newNode(uint16(value), 0)
 	}
-	e.nodes[e.root[value]].weight += rootStep
-	e.sums[value/16] += rootStep
+	table.weights[value] += rootStep
+	table.sums[value/16] += rootStep
 	if root.total += rootStep; width > 250 || root.total > maxTotal {
 		e.halveRoot()
 	}
-	return e.root[value]
+	return table.nodes[value]
 }
 
-// rootWeight is 0 for a value that has no node, since the root's own is 0.
-func (e *expander) rootWeight(value int) uint16 { return e.nodes[e.root[value]].weight }
-
-func (e *expander) newNode(value uint8, next uint16) uint16 {
-	e.nodes[e.made] = node{value: value, next: next}
+func (e *expander) newNode(value, next uint16) uint16 {
+	n := &e.nodes[e.made]
+	*n = node{}
+	n.value, n.weight, n.next = value, step, next
 	e.made++
 	return e.made - 1
 }
 
 // learn adds the symbol's value to the contexts that were passed on the way to
-// it, and returns the next top.
+// it, which the coder does only if they lack it. It returns the next top.
 func (e *expander) learn(top, context, symbol uint16) (next uint16) {
 	value, link := e.nodes[symbol].value, &next
 	for passed := top; passed != context; passed = e.nodes[passed].fallback {
 		c := &e.nodes[passed]
-		at := &c.first
-		for *at != 0 && e.nodes[*at].value < value {
-			at = &e.nodes[*at].next
+		c.unsorted = e.newNode(value, c.unsorted)
+		c.escape += escapeStep
+		if c.total += escapeStep + step; c.total > maxTotal {
+			e.halve(c)
 		}
-		if *at == 0 || e.nodes[*at].value != value {
-			*at = e.newNode(value, *at)
-			c.escape += escapeStep
-			c.total += escapeStep
-		}
-		e.strengthen(c, &e.nodes[*at])
-		*link, link = *at, &e.nodes[*at].fallback
+		*link, link = c.unsorted, &e.nodes[c.unsorted].fallback
 	}
 	*link = symbol
 	return next
 }
 
-func (e *expander) strengthen(c, s *node) {
-	s.weight += step
-	if c.total += step; s.weight <= 251+step && c.total <= maxTotal {
-		return
-	}
+func (e *expander) halve(c *node) {
 	c.escape -= c.escape >> 1
 	c.total = c.escape
-	for symbol := c.first; symbol != 0; symbol = e.nodes[symbol].next {
-		s := &e.nodes[symbol]
-		s.weight -= s.weight >> 1
-		c.total += s.weight
+	for _, symbol := range [...]uint16{c.sorted, c.unsorted} {
+		for ; symbol != 0; symbol = e.nodes[symbol].next {
+			s := &e.nodes[symbol]
+			s.weight -= s.weight >> 1
+			c.total += s.weight
+		}
 	}
 }
 
 func (e *expander) halveRoot() {
-	root := &e.nodes[0]
-	root.total, e.sums = root.escape+256, [16]uint16{}
-	for value, symbol := range e.root {
-		s := &e.nodes[symbol]
-		s.weight -= s.weight >> 1
-		e.sums[value/16] += s.weight
-		root.total += s.weight
+	root, table := &e.nodes[0], &e.root
+	root.total, table.sums = root.escape+256, [16]uint16{}
+	for value, weight := range table.weights {
+		weight -= weight >> 1
+		table.weights[value] = weight
+		table.sums[value/16] += uint16(weight)
+		root.total += uint16(weight)
 	}
 }

@@ -56,8 +56,7 @@ type direction struct {
 	// the next one follows some that were lost.
 	isBroken, isGap bool
 
-	history       []byte
-	hasHistoryGap bool
+	history history
 
 	pinged   []byte
 	pingedAt capture.Time
@@ -102,7 +101,8 @@ func (c *connection) Decode(p *dissect.Packet) {
 // be the middle of a message.
 func (c *connection) lose(d *direction) {
 	d.message.Reset(c.Layer)
-	*d = direction{stage: unaligned, isBroken: true, isGap: true, hasHistoryGap: true, history: d.history[:0]}
+	d.history.forget()
+	*d = direction{stage: unaligned, isBroken: true, isGap: true, history: d.history}
 }
 
 func (c *connection) readHandshake(p *dissect.Packet, d *direction, data []byte) (rest []byte) {
@@ -190,7 +190,7 @@ func (c *connection) skip(p *dissect.Packet, d *direction, reason string) {
 	c.Unread(p.Place, reason)
 	d.isBroken, d.isGap = true, true
 	if d.first.reserved != 0 {
-		d.history, d.hasHistoryGap = d.history[:0], true
+		d.history.forget()
 	}
 }
 
@@ -209,23 +209,26 @@ func (c *connection) finish(p *dissect.Packet, d *direction) {
 	d.inMessage, d.isBroken = false, false
 }
 
-func (c *connection) inflate(p *dissect.Packet, d *direction) []byte {
-	if d.first.reserved != deflateBit || !c.response.mayDeflate() {
+func (c *connection) inflate(p *dissect.Packet, d *direction) (data []byte) {
+	if d.first.reserved != deflateBit || c.response.lacksDeflate {
 		c.skip(p, d, unknownExtension)
 		return nil
 	}
 	c.isDeflated = true
-	keepsHistory := c.response.keepsHistory(d.first.isMasked)
-	data, err := c.inflater.inflate(d.message.Data, d.history)
+	isAlone := c.response.isAlone[btoi(d.first.isMasked)]
+	var err error
+	if isAlone {
+		data, err = c.inflater.inflate(d.message.Data, nil)
+	} else {
+		data, err = c.inflater.follow(d.message.Data, &d.history)
+	}
 	switch {
 	case errors.Is(err, errTooLarge):
 		c.skip(p, d, transport.TooLarge)
-	case err != nil && d.hasHistoryGap && keepsHistory:
+	case err != nil && d.history.hasGap && !isAlone:
 		c.skip(p, d, historyGap)
 	case err != nil:
 		c.skip(p, d, badDeflate)
-	case keepsHistory:
-		d.history = remember(d.history, data)
 	}
 	return data
 }
@@ -253,6 +256,7 @@ var pingMetric = dissect.Metric{Name: "ping answered after", Unit: "ms"}
 func (c *connection) Close(capture.Time) {
 	for side := range c.sides {
 		c.sides[side].message.Reset(c.Layer)
+		c.inflater.release(&c.sides[side].history)
 	}
 }
 

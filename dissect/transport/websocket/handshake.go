@@ -27,7 +27,9 @@ func mayBeHTTP(data []byte) bool {
 type handshake struct {
 	isRequest, isUpgrade bool
 	path, status         string
-	extensions           string
+	lacksDeflate         bool
+	// isAlone says that the server's, and the client's, messages refer to no earlier ones.
+	isAlone [2]bool
 }
 
 func parseHandshake(data []byte) (h handshake) {
@@ -43,19 +45,8 @@ func parseHandshake(data []byte) (h handshake) {
 	}
 	h.status = rest
 	h.isUpgrade = strings.HasPrefix(rest, "101") && !strings.EqualFold(headers.Get("Upgrade"), "h2c")
-	h.extensions = strings.ToLower(strings.Join(headers.Values("Sec-WebSocket-Extensions"), ","))
+	extensions := strings.ToLower(strings.Join(headers.Values("Sec-WebSocket-Extensions"), ","))
+	h.lacksDeflate = !strings.Contains(extensions, "permessage-deflate")
+	h.isAlone = [2]bool{strings.Contains(extensions, "server_no_context_takeover"), strings.Contains(extensions, "client_no_context_takeover")}
 	return h
-}
-
-// mayDeflate is also true where the response is not in the capture.
-func (h *handshake) mayDeflate() bool {
-	return h.status == "" || strings.Contains(h.extensions, "permessage-deflate")
-}
-
-// keepsHistory reports whether a side's messages may refer to its earlier ones.
-func (h *handshake) keepsHistory(isClient bool) bool {
-	if isClient {
-		return !strings.Contains(h.extensions, "client_no_context_takeover")
-	}
-	return !strings.Contains(h.extensions, "server_no_context_takeover")
 }

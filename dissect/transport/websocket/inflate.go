@@ -2,61 +2,125 @@ package websocket
 
 import (
 	"bytes"
+	"compress/flate"
 	"errors"
 	"io"
 	"slices"
 
-	"github.com/klauspost/compress/flate"
-
 	"github.com/tickshark/tickshark/dissect/transport"
 )
 
-const window = 32 << 10
+const (
+	window = 32 << 10
+	// maxStreams bounds the directions that keep a decompressor running. The
+	// others load their history into a shared one for each message.
+	maxStreams = 256
+)
 
-// deflateEnd is the flush marker that the sender took off, and an empty final block.
-var deflateEnd = []byte{0, 0, 0xff, 0xff, 1, 0, 0, 0xff, 0xff}
+var (
+	flushMarker = []byte{0, 0, 0xff, 0xff} // which the sender took off
+	finalBlock  = []byte{1, 0, 0, 0xff, 0xff}
+	errTooLarge = errors.New("too large")
+)
 
-var errTooLarge = errors.New("too large")
-
-// inflater expands messages.
-type inflater struct {
-	in     []byte
-	source bytes.Reader
-	reader io.Reader
-	out    []byte
+// history is what one direction's messages may refer to.
+type history struct {
+	data   []byte // only the last window of it counts
+	hasGap bool
+	// stream has read all of data if isCurrent.
+	stream    io.Reader
+	isCurrent bool
 }
 
-// inflate returns a message that is valid until the next call. It fails if the
-// message refers to more history than it is given, and so is never wrong for
-// lack of the history's start.
+func (h *history) add(message []byte) {
+	message = message[max(0, len(message)-window):]
+	if len(h.data)+len(message) > window+window/4 {
+		h.data = h.data[:copy(h.data, h.data[len(h.data)+len(message)-window:])]
+	}
+	h.data = append(h.data, message...)
+}
+
+// forget leaves only what comes from now on. A message that refers to more
+// then fails, and so is never wrong.
+func (h *history) forget() { h.data, h.hasGap, h.isCurrent = h.data[:0], true, false }
+
+// inflater expands messages, which are valid until its next call.
+type inflater struct {
+	in, out []byte
+	source  bytes.Reader
+	shared  io.Reader
+	streams int         // that exist
+	idle    []io.Reader // those that no history has
+}
+
+// inflate expands a message that stands alone, or after the history.
 func (f *inflater) inflate(compressed, history []byte) ([]byte, error) {
-	f.in = append(append(f.in[:0], compressed...), deflateEnd...)
+	f.in = append(append(append(f.in[:0], compressed...), flushMarker...), finalBlock...)
 	f.source.Reset(f.in)
-	if f.reader == nil {
-		f.reader = flate.NewReader(&f.source)
+	f.shared = f.restart(f.shared, history)
+	err := f.drain(f.shared, func() bool { return false })
+	if errors.Is(err, io.EOF) {
+		return f.out, nil
 	}
-	if err := f.reader.(flate.Resetter).Reset(&f.source, history); err != nil {
-		return nil, err
-	}
-	for f.out = f.out[:0]; len(f.out) <= transport.MaxMessage; {
-		f.out = slices.Grow(f.out, window)
-		n, err := f.reader.Read(f.out[len(f.out):cap(f.out)])
-		f.out = f.out[:len(f.out)+n]
-		if errors.Is(err, io.EOF) && len(f.out) <= transport.MaxMessage {
-			return f.out, nil
-		}
-		if err != nil {
+	return nil, err
+}
+
+// follow expands a message and adds it to the history.
+func (f *inflater) follow(compressed []byte, h *history) (message []byte, err error) {
+	if h.isCurrent = f.resume(compressed, h); !h.isCurrent {
+		if _, err := f.inflate(compressed, h.data); err != nil {
 			return nil, err
 		}
 	}
-	return nil, errTooLarge
+	h.add(f.out)
+	return f.out, nil
 }
 
-// remember returns the history with a message added. Only its last window counts.
-func remember(history, message []byte) []byte {
-	message = message[max(0, len(message)-window):]
-	if len(history)+len(message) > window+window/4 {
-		history = history[:copy(history, history[len(history)+len(message)-window:])]
+// resume is the quick way: the direction's own decompressor stops at the flush
+// marker, having read no byte too many. It fails on a final block or no output.
+func (f *inflater) resume(compressed []byte, h *history) bool {
+	if h.stream == nil && len(f.idle) > 0 {
+		h.stream, f.idle = f.idle[len(f.idle)-1], f.idle[:len(f.idle)-1]
 	}
-	return append(history, message...)
+	if h.stream == nil {
+		if f.streams == maxStreams {
+			return false
+		}
+		f.streams++
+	}
+	if !h.isCurrent {
+		h.stream = f.restart(h.stream, h.data)
+	}
+	f.in = append(append(f.in[:0], compressed...), flushMarker...)
+	f.source.Reset(f.in)
+	return f.drain(h.stream, func() bool { return f.source.Len() == 0 }) == nil
+}
+
+// release takes back the decompressor of a direction that has ended.
+func (f *inflater) release(h *history) {
+	if h.stream != nil {
+		f.idle, h.stream = append(f.idle, h.stream), nil
+	}
+}
+
+func (f *inflater) restart(r io.Reader, history []byte) io.Reader {
+	if r == nil {
+		return flate.NewReaderDict(&f.source, history)
+	}
+	_ = r.(flate.Resetter).Reset(&f.source, history) // it never fails
+	return r
+}
+
+// drain reads into out. Each read has room for all that the decompressor holds.
+func (f *inflater) drain(r io.Reader, isDone func() bool) error {
+	for f.out = f.out[:0]; ; {
+		f.out = slices.Grow(f.out, window)
+		n, err := r.Read(f.out[len(f.out):cap(f.out)])
+		if f.out = f.out[:len(f.out)+n]; len(f.out) > transport.MaxMessage {
+			return errTooLarge
+		}
+		if err != nil || isDone() {
+			return err
+		}
+	}
 }
