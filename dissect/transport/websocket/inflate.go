@@ -49,8 +49,8 @@ type inflater struct {
 	in, out []byte
 	source  bytes.Reader
 	shared  io.Reader
-	streams int         // that exist
-	idle    []io.Reader // those that no history has
+	streams int       // that exist
+	idle    []history // of directions that have ended, for their memory
 }
 
 // inflate expands a message that stands alone, or after the history.
@@ -80,7 +80,8 @@ func (f *inflater) follow(compressed []byte, h *history) (message []byte, err er
 // marker, having read no byte too many. It fails on a final block or no output.
 func (f *inflater) resume(compressed []byte, h *history) bool {
 	if h.stream == nil && len(f.idle) > 0 {
-		h.stream, f.idle = f.idle[len(f.idle)-1], f.idle[:len(f.idle)-1]
+		old := f.idle[len(f.idle)-1]
+		h.stream, h.data, f.idle = old.stream, append(old.data[:0], h.data...), f.idle[:len(f.idle)-1]
 	}
 	if h.stream == nil {
 		if f.streams == maxStreams {
@@ -99,7 +100,7 @@ func (f *inflater) resume(compressed []byte, h *history) bool {
 // release takes back the decompressor of a direction that has ended.
 func (f *inflater) release(h *history) {
 	if h.stream != nil {
-		f.idle, h.stream = append(f.idle, h.stream), nil
+		f.idle, *h = append(f.idle, *h), history{}
 	}
 }
 
