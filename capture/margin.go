@@ -11,6 +11,10 @@ import (
 // marginPackets is how much of a file's start and end is looked at.
 const marginPackets = 256
 
+// moment covers the resending of a packet, and is too short for a tick counter
+// to come round.
+const moment = time.Second
+
 // margin is the first or the last packets of a file.
 type margin struct {
 	first, last Time
@@ -19,8 +23,8 @@ type margin struct {
 	directions  map[uint64]int // their packets, by key
 	// points holds each direction with each way in which it was captured.
 	points map[[2]uint64]bool
-	// once holds the time of each packet whose bytes came only once in its direction.
-	once map[marginPacket]Time
+	moments[marginPacket]
+	rare map[uint64]bool // the digests that came once in some direction
 }
 
 type marginPacket struct{ direction, bytes uint64 }
@@ -28,9 +32,8 @@ type marginPacket struct{ direction, bytes uint64 }
 func newMargin(packets []Packet) *margin {
 	m := &margin{
 		first: packets[0].Time, last: packets[len(packets)-1].Time,
-		directions: map[uint64]int{}, points: map[[2]uint64]bool{}, once: map[marginPacket]Time{},
+		directions: map[uint64]int{}, points: map[[2]uint64]bool{}, rare: map[uint64]bool{},
 	}
-	firstSeen := map[marginPacket]Time{}
 	var longestPause time.Duration
 	for i := range packets {
 		p := &packets[i]
@@ -44,21 +47,44 @@ func newMargin(packets []Packet) *margin {
 		direction, point := ip.directionKey(), ip.point(p)
 		m.packets++
 		m.directions[direction]++
-		ip.id = 0 // a proxy gives the same bytes another
-		if !ip.isFragment && ip.parseTransport() == nil {
-			if ip.sumTransport() == sumOffloaded {
+		if len(p.Data) < p.Length {
+			point++
+		}
+		if sum, ok := ip.sumBytes(); ok {
+			if m.add(marginPacket{direction, ip.digest}, p.Time); sum == sumOffloaded {
 				point = ^point
-			}
-			key := marginPacket{direction, ip.digest}
-			if at, isRepeat := firstSeen[key]; !isRepeat {
-				firstSeen[key], m.once[key] = p.Time, p.Time
-			} else if p.Time.Sub(at).Abs() > copyWithin {
-				delete(m.once, key)
 			}
 		}
 		m.points[[2]uint64{direction, point}] = true
 	}
+	for p := range m.once {
+		m.rare[p.bytes] = true
+	}
 	return m
+}
+
+// sumBytes gives a whole packet a digest without its IP identifier, which a
+// proxy changes.
+func (ip *ipPacket) sumBytes() (sum checksum, ok bool) {
+	if ip.isFragment || ip.parseTransport() != nil {
+		return sumUnknown, false
+	}
+	ip.id = 0
+	return ip.sumTransport(), true
+}
+
+// moments finds the things that were seen at one moment only.
+type moments[K comparable] struct{ first, once map[K]Time }
+
+func (m *moments[K]) add(key K, at Time) {
+	if m.first == nil {
+		m.first, m.once = map[K]Time{}, map[K]Time{}
+	}
+	if first, isRepeat := m.first[key]; !isRepeat {
+		m.first[key], m.once[key] = at, at
+	} else if at.Sub(first).Abs() > moment {
+		delete(m.once, key)
+	}
 }
 
 // readMargin reads up to limit packets, and returns the last of them, with the
@@ -89,27 +115,21 @@ func readMargin(source Source, limit int) (m *margin, frames int) {
 // isLike reports whether two margins hold largely the same packets, under
 // whatever addresses. They are then two views of the same moment.
 func (m *margin) isLike(other *margin) bool {
-	const fewest = 8 // which no two moments of a game share by chance
-	own, theirs := m.rareBytes(), other.rareBytes()
 	shared := 0
-	for bytes := range own {
-		if theirs[bytes] {
+	for bytes := range m.rare {
+		if other.rare[bytes] {
 			shared++
 		}
 	}
-	return shared >= max(fewest, min(len(own), len(theirs))/4)
+	return isBeyondChance(shared, min(len(m.rare), len(other.rare)))
 }
 
-func (m *margin) rareBytes() map[uint64]bool {
-	set := map[uint64]bool{}
-	for p := range m.once {
-		set[p.bytes] = true
-	}
-	return set
-}
+// isBeyondChance reports whether another moment of a game cannot share so many
+// packets of a margin. Two captures of one moment share more, even if each drops some.
+func isBeyondChance(shared, of int) bool { return shared >= max(8, of/4) }
 
 // isCapturedAs reports whether the margins have flows in common, most of them
-// with the same link headers, hop limits and offloading.
+// with the same link headers, hop limits, snap length and offloading.
 func (m *margin) isCapturedAs(other *margin) bool {
 	alike := map[uint64]bool{}
 	for point := range m.points {

@@ -1,6 +1,7 @@
 package capture
 
 import (
+	"maps"
 	"math"
 	"slices"
 	"time"
@@ -120,20 +121,23 @@ func (s seam) misfit() float64 {
 }
 
 // crosses reports whether two seams swap two observers that were rotated at the
-// same moment: the one that saw a direction's packets first would now see them
-// last.
+// same moment: in every direction, the one that saw the packets first would now
+// see them last. A step of one's clock turns only some directions round.
 func (s seam) crosses(other seam) bool {
 	isSameMoment := s.from.tail.last.Sub(other.from.tail.last).Abs() <= max(s.longestPause(), other.longestPause())
 	if s.rivals(other) || !isSameMoment {
 		return false
 	}
 	after := s.to.head.leads(other.to.head)
+	isSwapped := false
 	for direction, led := range s.from.tail.leads(other.from.tail) {
-		if leads, isKnown := after[direction]; isKnown && leads != led {
-			return true
+		if leads, isKnown := after[direction]; isKnown {
+			if isSwapped = leads != led; !isSwapped {
+				return false
+			}
 		}
 	}
-	return false
+	return isSwapped
 }
 
 // sew joins the seams that are beyond doubt: one end has no other seam, and any
@@ -161,21 +165,68 @@ func sew(seams []seam) {
 }
 
 // chain follows the seams from a first piece. It breaks before a file that
-// begins as that piece does, which is another's view under a clock that is ahead.
+// overlaps one before it, and so is another's view under a clock that is ahead.
 func chain(first *surveyed) (rotations []*Rotation) {
-	r := &Rotation{}
-	frames := 0
+	var files []*surveyed
 	for s := first; s != nil; s = s.next {
-		if s != first && s.head.isLike(first.head) {
-			rotations = chain(s)
-			break
+		files = append(files, s)
+	}
+	latest := overlaps(files)
+	r, start, frames := &Rotation{}, 0, 0
+	for i, s := range files {
+		if latest[i] >= start {
+			rotations = append(rotations, r)
+			r, start, frames = &Rotation{}, i, 0
 		}
 		r.Pieces, r.files = append(r.Pieces, Piece{Name: s.Name, Before: frames}), append(r.files, s.File)
 		r.size += s.size
 		frames += s.frames
 	}
-	if len(r.files) > 1 {
-		rotations = append(rotations, r)
+	return slices.DeleteFunc(append(rotations, r), func(r *Rotation) bool { return len(r.files) == 1 })
+}
+
+// overlaps returns for each file the latest one before it that it overlaps, or
+// -1. Of two files that overlap, one holds the other's head.
+func overlaps(files []*surveyed) []int {
+	heads := map[uint64][]int{}
+	for i, s := range files {
+		for bytes := range s.head.rare {
+			heads[bytes] = append(heads[bytes], i)
+		}
 	}
-	return rotations
+	latest := slices.Repeat([]int{-1}, len(files))
+	for i, s := range files {
+		shared := map[int]int{}
+		for _, bytes := range s.holdsOnce(heads) {
+			for _, other := range heads[bytes] {
+				shared[other]++
+			}
+		}
+		for other, packets := range shared {
+			if other != i && isBeyondChance(packets, len(files[other].head.rare)) {
+				latest[max(i, other)] = max(latest[max(i, other)], min(i, other))
+			}
+		}
+	}
+	return latest
+}
+
+// holdsOnce returns those of the wanted digests that the file holds at one
+// moment only. An idle game comes round to the same bytes again and again.
+func (s *surveyed) holdsOnce(wanted map[uint64][]int) []uint64 {
+	source, err := s.Open()
+	if err != nil {
+		return nil // reading it in earnest will say why
+	}
+	defer source.Close()
+	var seen moments[uint64]
+	var ip ipPacket
+	for p := (Packet{}); source.Next(&p) == nil; {
+		if ip.parse(&p) == nil && ip.hasTransport() {
+			if _, ok := ip.sumBytes(); ok && wanted[ip.digest] != nil {
+				seen.add(ip.digest, p.Time)
+			}
+		}
+	}
+	return slices.Collect(maps.Keys(seen.once))
 }
