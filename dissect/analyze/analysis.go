@@ -12,11 +12,13 @@ import (
 	"github.com/tickshark/tickshark/capture"
 	"github.com/tickshark/tickshark/dissect"
 	"github.com/tickshark/tickshark/dissect/desync"
+	"github.com/tickshark/tickshark/dissect/desync/record"
+	"github.com/tickshark/tickshark/dissect/desync/stages"
 	"github.com/tickshark/tickshark/dissect/transport/keylog"
 )
 
 // AllSamples as [Options.KeepSamples] keeps everything, as a verdict needs.
-const AllSamples = desync.AllSamples
+const AllSamples = record.AllSamples
 
 // Options configure an Analysis. The zero value is usable.
 type Options struct {
@@ -76,6 +78,7 @@ type Analysis struct {
 	ranks     []protocolSet // in the order in which they are asked
 	forced    map[port]int  // to an index into protocols
 	collector *desync.Collector
+	observers []*record.Observer
 	ended     []*Capture
 }
 
@@ -108,7 +111,17 @@ func (a *Analysis) Log(name string) dissect.Match { return a.collector.Log(name)
 
 // Result compares the peers' samples so far. It is complete once every capture
 // has been closed.
-func (a *Analysis) Result() *desync.Result { return a.collector.Result() }
+func (a *Analysis) Result() *desync.Result {
+	wire, logs := stages.Result(a.observers), a.collector.Result()
+	if len(logs.Sources) == 0 {
+		return wire
+	}
+	if len(wire.Sources) == 0 || wire.Verdict != desync.Desync && logs.Verdict != desync.Agree {
+		wire.Verdict, wire.Summary, wire.Matches = logs.Verdict, logs.Summary, append(logs.Matches, wire.Matches...)
+	}
+	wire.Sources = append(wire.Sources, logs.Sources...)
+	return wire
+}
 
 // crossCheck lets the protocols compare a capture that has just ended with
 // those that ended before it.

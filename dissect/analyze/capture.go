@@ -11,7 +11,8 @@ import (
 
 	"github.com/tickshark/tickshark/capture"
 	"github.com/tickshark/tickshark/dissect"
-	"github.com/tickshark/tickshark/dissect/desync"
+	"github.com/tickshark/tickshark/dissect/desync/record"
+	"github.com/tickshark/tickshark/dissect/desync/stages"
 	"github.com/tickshark/tickshark/dissect/transport/keylog"
 )
 
@@ -48,7 +49,8 @@ type Capture struct {
 	observer   *Observer
 	decoder    *capture.Decoder
 	dissectors []dissect.Dissector // parallel to analysis.protocols
-	recorder   *desync.Recorder
+	recorder   *record.Observer
+	alerter    *stages.Alerter
 	keys       keylog.Log // those in the file itself
 
 	flows   flowTable
@@ -83,7 +85,11 @@ func (a *Analysis) Capture(name string) (*Capture, error) {
 		self:    &dissect.Flow{Source: name, Pieces: a.options.Pieces[name], Protocol: "capture"},
 	}
 	c.order.observer = c.observer
-	c.recorder = a.collector.Capture(name, a.options.TakenAt[name], c.raise)
+	keep := a.options.KeepSamples
+	c.recorder = record.NewObserver(name, record.Options{KeepSamples: keep, KeepPackets: a.options.Sources > 1 && keep != 0})
+	c.recorder.TakenAt = a.options.TakenAt[name]
+	c.alerter = stages.NewAlerter(c.recorder, c.raise)
+	a.observers = append(a.observers, c.recorder)
 	c.decoder = capture.NewDecoder(c.payload)
 	c.decoder.OnPacket, c.decoder.OnDamaged = c.begin, c.damaged
 	c.decoder.OnLimit = func(text string) { c.notice(limitAlert, text) }
@@ -177,7 +183,7 @@ func (c *Capture) begin(p *capture.Packet) {
 // settle follows the payloads of a packet.
 func (c *Capture) settle() {
 	c.holdForSegments()
-	c.recorder.PacketDone(c.now)
+	c.alerter.Advance(c.now)
 	if c.order.isHolding() {
 		c.order.drain(c.now)
 	}
@@ -224,7 +230,7 @@ func (c *Capture) runTimers(now capture.Time) {
 			l.decoder.(dissect.Timer).Advance(c.now)
 		}
 	}
-	c.recorder.Advance(c.now)
+	c.alerter.Advance(c.now)
 	c.closeIdleFlows()
 	c.order.drain(c.now)
 }
@@ -248,7 +254,7 @@ func (c *Capture) Close() {
 			closer.Close()
 		}
 	}
-	c.recorder.PacketDone(c.now)
+	c.alerter.Advance(c.now)
 	c.order.flush()
 	c.analysis.crossCheck(c)
 }

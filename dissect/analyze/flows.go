@@ -138,6 +138,7 @@ func (c *Capture) payload(p *capture.Payload) {
 	f.bytes += len(p.Data)
 	if p.Truncated {
 		c.tally.truncated++
+		c.recorder.Cut(&f.info)
 		c.notice(truncatedAlert, "the snap length cut packets short, so they cannot be decoded in full; capture again with -s 0")
 		if p.Transport == capture.UDP {
 			return

@@ -138,8 +138,7 @@ func (c *Capture) unread(f *flow, at dissect.Place, reason string) {
 
 func (c *Capture) flushUnread(f *flow) {
 	for _, u := range f.unread {
-		u.at.Flow = &f.top().info
-		c.recorder.Unread(u.at, u.reason)
+		c.recorder.Unread(&f.info, u.reason)
 	}
 	f.unread = f.unread[:0]
 }

@@ -45,7 +45,7 @@ func (o *output) Unread(at dissect.Place, reason string) {
 	if l := c.layerOf(at.Flow); l != nil {
 		c.unread(l.flow, at, reason)
 	} else {
-		c.recorder.Unread(at, reason)
+		c.recorder.Unread(at.Flow, reason)
 	}
 }
 

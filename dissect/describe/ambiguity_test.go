@@ -72,7 +72,7 @@ func TestTwoMatchesAtOnceOnOnePort(t *testing.T) {
 				if r := found.Result; outcome(r) != want || len(r.Matches) != 2 || r.Matches[1].Verdict != desync.Agree {
 					t.Errorf("hosts %v: %s in %d matches, want %s in 2", hosts, r.Summary, len(r.Matches), want)
 				}
-				if codes := found.Codes(); codes["arena.desync"] > 0 || codes["capture.limit"] != 1 {
+				if codes := found.Codes(); codes["arena.desync"] != min(alterAt, 1) || len(codes) > min(alterAt, 1) {
 					t.Errorf("hosts %v: alerts %v", hosts, codes)
 				}
 			}

@@ -87,6 +87,9 @@ func (g *game) guessSeat(c *connection) seat {
 	}
 	var present uint8
 	for _, other := range g.connections {
+		if c.takesOverFrom(other) {
+			return other.seat
+		}
 		if !other.hasLeft {
 			present |= other.lastSent
 		}
@@ -102,6 +105,12 @@ func (g *game) guessSeat(c *connection) seat {
 		return unknownSeat
 	}
 	return seat(bits.TrailingZeros8(free))
+}
+
+// takesOverFrom reports whether the connection is another's client at a new
+// port: it is sent the same players, and the other has fallen silent.
+func (c *connection) takesOverFrom(other *connection) bool {
+	return other != c && other.seat >= 0 && !other.hasLeft && other.lastSent == c.everSent && other.sent[up]+seatAfter/2 <= c.sent[up]
 }
 
 func (g *game) info() dissect.MatchInfo {

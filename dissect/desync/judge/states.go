@@ -1,0 +1,166 @@
+package judge
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"github.com/tickshark/tickshark/dissect"
+	"github.com/tickshark/tickshark/dissect/desync"
+	"github.com/tickshark/tickshark/dissect/desync/align"
+	"github.com/tickshark/tickshark/dissect/desync/compare"
+	"github.com/tickshark/tickshark/dissect/desync/internal/sets"
+	"github.com/tickshark/tickshark/dissect/desync/record"
+)
+
+// judgeChecksums makes a finding of each conflict between the peers' checksums.
+// Any copy of a peer's will do to agree, since one may be damaged on the way.
+func (m *Match) judgeChecksums() (all []*Finding) {
+	if m.States == nil {
+		return nil
+	}
+	m.Omitted += m.States.Omitted + max(0, len(m.States.Conflicts)-MaxRanges)
+	for i := range min(len(m.States.Conflicts), MaxRanges) {
+		c := &m.States.Conflicts[i]
+		_, most := c.Peers()
+		f := &Finding{Cause: desync.State, Tick: c.Number, Last: c.Last, Count: c.Count, LastAgreed: c.LastAgreed}
+		var sides [2]*compare.Copy // of the majority, and not
+		for _, copies := range sets.GroupBy(c.Copies, func(c compare.Copy) *align.Player { return c.Track.Player }) {
+			slices.SortStableFunc(copies, func(a, b compare.Copy) int {
+				return cmp.Or(sets.One(b.Version == most.Version)-sets.One(a.Version == most.Version), m.distanceDown(a.Track)-m.distanceDown(b.Track))
+			})
+			own := &copies[0]
+			side := sets.One(own.Version != most.Version)
+			sides[side] = cmp.Or(sides[side], own)
+			peer := Peer{Player: own.Track.Player, Tracks: m.ChecksumsOf(own.Track.Player), Version: own.Version}
+			if !own.Track.Relayed {
+				peer.Host = own.Track.From
+			}
+			f.Peers = append(f.Peers, peer)
+		}
+		f.Player, f.Odd = sides[1].Track.Player, oddOneOut(f.Peers)
+		f.Trail = []Witness{{*sides[0], desync.Reported}, {*sides[1], desync.Reported}}
+		all = append(all, m.blameState(f))
+	}
+	return all
+}
+
+// ChecksumsOf returns the tracks of a peer's checksums, the most upstream first.
+func (m *Match) ChecksumsOf(p *align.Player) []*align.Track {
+	tracks := sets.Filter(m.States.Tracks, func(t *align.Track) bool { return t.Player == p })
+	slices.SortStableFunc(tracks, func(a, b *align.Track) int { return m.distanceDown(a) - m.distanceDown(b) })
+	return tracks
+}
+
+// blameState blames the game only if the inputs are proven equal since the
+// checksums last were.
+func (m *Match) blameState(f *Finding) *Finding {
+	f.Blame = desync.BlameUnknown
+	if m.inputsAreProven(f.LastAgreed, &f.Tick) && (f.LastAgreed != nil || m.sawStart()) && m.Compared.Unread == 0 && !m.HasOpenDoubt() {
+		f.Blame = desync.BlameGame
+	}
+	return f
+}
+
+// sawStart reports whether the captures began before the first input.
+func (m *Match) sawStart() bool {
+	return len(m.Setups) > 0 || len(m.Preludes) > 0 || !slices.ContainsFunc(m.Inputs, func(s *compare.Series) bool {
+		return len(s.Stretches) == 0 || s.Stretches[0].First > InFlight
+	})
+}
+
+// judgeMismatches takes each peer's word that its game does not fit a checksum.
+// Further from the peer, a later checksum may have passed its word on the way,
+// so the lowest tick counts.
+func (m *Match) judgeMismatches() (all []*Finding) {
+	for _, tracks := range sets.GroupBy(m.Mismatches, func(t *align.Track) *align.Host { return t.From }) {
+		isUnsure := func(t *align.Track) int { return sets.One(t.All()[0].Is(record.AfterGap)) }
+		t := slices.MinFunc(tracks, func(a, b *align.Track) int {
+			return cmp.Or(isUnsure(a)-isUnsure(b), cmp.Compare(a.Lowest, b.Lowest), m.distanceDown(a)-m.distanceDown(b))
+		})
+		for tick := range compare.Walk([]*align.Track{t}, math.MinInt64) {
+			if tick.Number > m.LastTick() || len(all) == MaxRanges {
+				break
+			}
+			f := &Finding{Cause: desync.State, Tick: tick.Number, Last: tick.Number, Count: 1, Player: cmp.Or(t.From.Plays, t.Player)}
+			f.Trail = append(m.checksumSentTo(t, tick.Number), Witness{tick.Copies[0], desync.Reported})
+			all = append(all, m.blameState(f))
+		}
+	}
+	return all
+}
+
+// checksumSentTo returns the checksum that a track's word is about, if its observer saw it.
+func (m *Match) checksumSentTo(word *align.Track, number int64) []Witness {
+	if m.States == nil {
+		return nil
+	}
+	sent := sets.Filter(m.States.Tracks, func(t *align.Track) bool { return t.To == word.From && t.Observer == word.Observer })
+	for tick := range compare.Walk(sent, number) {
+		if tick.Number != number {
+			break
+		}
+		return []Witness{{tick.Copies[0], desync.Reported}}
+	}
+	return nil
+}
+
+// judgeSetup finds the values that two peers began with and do not share. A peer
+// that has stated several agrees with any of them.
+func (m *Match) judgeSetup() {
+	for _, tracks := range m.Setups {
+		tracks = slices.Clone(tracks)
+		slices.SortStableFunc(tracks, func(a, b *align.Track) int {
+			return cmp.Or(sets.One(a.Relayed)-sets.One(b.Relayed), align.CompareIDs(a.Player.ID, b.Player.ID), m.distanceDown(a)-m.distanceDown(b))
+		})
+		a, b := m.differingSetup(tracks)
+		if a == nil {
+			continue
+		}
+		f := &Finding{Cause: desync.Setup, Blame: desync.BlameSetup, Count: 1, Player: b.Track.Player, Of: m}
+		f.Trail = []Witness{{*a, desync.Reported}, {*b, desync.Reported}}
+		if a.Track.Info.Weight == dissect.Advisory {
+			m.Advisories = append(m.Advisories, f)
+		} else {
+			m.Findings = append(m.Findings, f)
+		}
+	}
+}
+
+// differingSetup prefers two peers' values to two sightings of one peer's.
+func (m *Match) differingSetup(tracks []*align.Track) (a, b *compare.Copy) {
+	var stated [][]compare.Copy
+	isUniform := true
+	for tick := range compare.Walk(tracks, math.MinInt64) {
+		stated, isUniform = sets.GroupBy(tick.Copies, func(c compare.Copy) *align.Track { return c.Track }), tick.Versions == 1
+		break
+	}
+	for i := 0; i < len(stated) && !isUniform; i++ {
+		for _, other := range stated[i+1:] {
+			ours, theirs := &stated[i][0], &other[0]
+			isOneMatch := ours.Track.Observer == theirs.Track.Observer || m.leadsIntoPlay(ours.Track) && m.leadsIntoPlay(theirs.Track)
+			switch {
+			case find(stated[i], other) != nil || !isOneMatch:
+			case ours.Track.Player != theirs.Track.Player:
+				return ours, theirs
+			case a == nil:
+				a, b = ours, theirs
+			}
+		}
+	}
+	return a, b
+}
+
+// leadsIntoPlay reports whether a setup is surely of this match. If its capture
+// lacks the start of play, it may also lack a whole match before that.
+func (m *Match) leadsIntoPlay(setup *align.Track) bool {
+	own, all := int64(math.MaxInt64), int64(math.MaxInt64)
+	for _, s := range m.Inputs {
+		for _, t := range s.Tracks {
+			if all = min(all, t.Lowest); t.Observer == setup.Observer {
+				own = min(own, t.Lowest)
+			}
+		}
+	}
+	return !setup.Runs[0].Session.Info.Guessed || own == math.MaxInt64 || own-all <= InFlight
+}
