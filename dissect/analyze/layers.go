@@ -40,7 +40,10 @@ type unread struct {
 // layers goes through the flow from the bottom, with any that are added meanwhile.
 func (f *flow) layers() iter.Seq[*layer] {
 	return func(yield func(*layer) bool) {
-		for l := &f.layer; l != nil && yield(l); l = l.above {
+		for l := &f.layer; l != nil; l = l.above {
+			if !yield(l) {
+				return
+			}
 		}
 	}
 }

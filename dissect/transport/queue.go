@@ -36,6 +36,7 @@ type Piece struct {
 	// More is KCP's count of the segments that follow in the same message.
 	More    uint8
 	arrival int
+	since   time.Duration // when it began to wait
 }
 
 func byOrder(a, b *Piece) int {
@@ -67,11 +68,15 @@ type Queue struct {
 	// takenAt is the arrival that let the receiver take the last reliable piece.
 	takenAt int
 
-	lateStart capture.Time // when a capture that began in mid-flow first showed the channel
-	acked     []int64      // numbers from next on that the receiver has
+	// Times are readings of the watch, so that a step of the clock gives up no hole.
+	watch capture.Stopwatch
+	// Until settled, a capture that began in mid-flow has holes from before its start.
+	settled time.Duration
+	acked   []int64 // numbers from next on that the receiver has
 	// The receiver has said, at dueAt, that it has everything before due.
-	due   int64
-	dueAt capture.Time
+	due    int64
+	dueAt  time.Duration
+	hasDue bool
 }
 
 // NewQueue returns a Queue that calls take with each piece in turn.
@@ -104,7 +109,7 @@ func (q *Queue) IsPast(p *Piece) bool {
 // Add takes a piece, which is valid only during the call.
 func (q *Queue) Add(p *Piece) {
 	if q.arrivals++; q.arrivals == 1 && (!q.isStarted || q.isGap) {
-		q.lateStart = p.Time
+		q.settled = q.watch.At(p.Time) + shortWait
 	}
 	p.arrival = q.arrivals
 	switch {
@@ -133,7 +138,7 @@ func (q *Queue) hold(p *Piece) {
 		q.release = q.conn.Out.Hold(p.Place)
 	}
 	kept := *p
-	kept.Data = bytes.Clone(p.Data)
+	kept.Data, kept.since = bytes.Clone(p.Data), q.watch.At(p.Time)
 	if q.waiting = slices.Insert(q.waiting, at, &kept); len(q.waiting) > MaxWaiting {
 		q.skipHole()
 	}
@@ -185,15 +190,15 @@ func (q *Queue) Acked(number int64) {
 
 // Due records that the receiver has every number before this one, and not this.
 func (q *Queue) Due(number int64, now capture.Time) {
-	if number >= q.due || q.dueAt == 0 {
-		q.due, q.dueAt = number, now
+	if number >= q.due || !q.hasDue {
+		q.due, q.dueAt, q.hasDue = number, q.watch.At(now), true
 	}
 }
 
 // Ahead returns how far a number is past the one that the receiver waits for,
 // or 0 if it has not said so lately.
 func (q *Queue) Ahead(number int64, now capture.Time) int64 {
-	if q.dueAt == 0 || now.Sub(q.dueAt) > shortWait {
+	if !q.hasDue || q.watch.At(now)-q.dueAt > shortWait {
 		return 0
 	}
 	return number - max(q.next, q.due)
@@ -216,15 +221,15 @@ func (q *Queue) Advance(now capture.Time) {
 // holeAge counts from when the receiver was last known to lack the first hole.
 func (q *Queue) holeAge(now capture.Time) time.Duration {
 	head := q.waiting[0]
-	if q.dueAt != 0 && q.due < head.needs() {
-		return now.Sub(max(head.Time, q.dueAt)).Abs()
+	if q.hasDue && q.due < head.needs() {
+		return q.watch.At(now) - max(head.since, q.dueAt)
 	}
-	return now.Sub(head.Time).Abs()
+	return q.watch.At(now) - head.since
 }
 
 func (q *Queue) isCapturesHole() bool {
 	head := q.waiting[0]
-	if !q.isStarted || q.dueAt != 0 && q.due >= head.needs() || q.lateStart != 0 && head.Time.Sub(q.lateStart) < shortWait {
+	if !q.isStarted || q.hasDue && q.due >= head.needs() || head.since < q.settled && q.settled != 0 {
 		return true
 	}
 	q.acked = slices.DeleteFunc(q.acked, func(number int64) bool { return number < q.next })

@@ -112,6 +112,7 @@ func TestTheReceiversRules(t *testing.T) {
 		"a hole that the receiver has too": {connected(reliable(1, "a"), reliable(3, "x")), "a", ""},
 		"a hole of the capture's":          {connected(reliable(1, "a"), acked(0, 2).reply(), reliable(3, "c")), "a c", ""},
 		"numbers wrap":                     {wrapping, "-3 -2 -1 0 1 2 3 4", ""},
+		"a step of the clock":              {connected(reliable(2, "b"), reliable(1, "a").after(-30*time.Second)), "a b", ""},
 		"a new connection on the ports":    {connected(reliable(1, "a"), connect(1), connect(2), acked(255, 1), reliable(1, "b")), "a b", ""},
 		"an unknown compressor":            {connected(reliable(1, "a"), foreign, foreign), "a", "enet.unread"},
 		"a wait of under a second":         {connected(reliable(2, "b"), reliable(1, "a").after(990*time.Millisecond)), "a b", ""},
@@ -236,4 +237,16 @@ func TestAnEmptyMessageOrAFinalBlockKeepsTheHistory(t *testing.T) {
 		c.Send(1, append([]byte{0xc1, byte(len(payload) - 4)}, payload[:len(payload)-4]...))
 	}
 	expectMessages(t, sentBy(prototest.Run(t, analyze.Options{}, c.Capture), false), want)
+}
+
+func TestENetIsKnownByItsACKsWhenAllDataIsCompressedOtherwise(t *testing.T) {
+	var steps []step
+	for i := range byte(8) {
+		answer := acked(0, uint16(i))
+		answer.data[len(answer.data)-2] = i
+		steps = append(steps, step{data: []byte{0xc0, 0, i, 1, 0x78, 0x9c, i}}, answer.reply())
+	}
+	if found := prototest.Run(t, analyze.Options{}, play(steps...)); found.Codes()["enet.unread"] != 1 {
+		t.Errorf("got %v", found.Codes())
+	}
 }

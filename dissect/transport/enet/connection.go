@@ -116,7 +116,7 @@ func (c *connection) admit(p *dissect.Packet, d *datagram) bool {
 
 // stranger reports a datagram for another slot or session.
 func (c *connection) stranger(p *dissect.Packet, d *datagram) {
-	if d.expandsToCommands(c.expander) && !(c.isCRC && d.solve() == c.id) {
+	if d.expandsToCommands(c.expander) && (!c.isCRC || d.solve() != c.id) {
 		c.strangers++
 		c.Unread(p.Place, otherConnection)
 		return

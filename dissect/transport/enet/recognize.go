@@ -24,6 +24,7 @@ type survey struct {
 	// Opaque datagrams are compressed in some other way.
 	fits, misfits, opaque int
 	withData              int
+	opaqueAnswered        int // ACKs have named their send times
 	addresses             [2]address
 	asked                 []asked
 	isAnswered            bool
@@ -59,6 +60,9 @@ type asked struct {
 	sentTime uint16
 }
 
+// opaqueKey stands for any command of an opaque datagram.
+const opaqueKey = 1 << 31
+
 // surveyOf returns the reading under which more fits.
 func (d *dissector) surveyOf(packets []dissect.Packet) survey {
 	both := [2]survey{{}, {hasChecksum: true}}
@@ -85,6 +89,7 @@ func (s *survey) add(p *dissect.Packet, e *expander) {
 		s.weigh(p.From, &d)
 	case d.isCompressed():
 		s.opaque++
+		s.asked = append(s.asked, asked{p.From, opaqueKey, d.sentTime})
 	default:
 		s.misfits++
 	}
@@ -134,6 +139,10 @@ func (s *survey) weigh(from dissect.Side, d *datagram) {
 		switch {
 		case c.kind() == acknowledge:
 			s.isAnswered = s.isAnswered || slices.Contains(s.asked, asked{from.Other(), c.key(c.second()), c.ackedTime()})
+			if at := slices.Index(s.asked, asked{from.Other(), opaqueKey, c.ackedTime()}); at >= 0 && c.ackedTime() != 0 {
+				s.asked = slices.Delete(s.asked, at, at+1)
+				s.opaqueAnswered++
+			}
 		case c.kind() == connect && !d.hasSlot() && c.number() == 1:
 			s.hasConnect = true
 			if s.hasChecksum && d.passes(connectID{}) {
@@ -176,7 +185,7 @@ func (d *dissector) Recognize(p dissect.Probe) dissect.Recognition {
 	}
 	// A checksum that is not proven after a few datagrams is the game's own.
 	isSettled := !s.hasChecksum || s.hasID || s.fits >= enoughData || p.Final
-	isProven := s.hasConnect || s.hasID || s.withData >= enoughData ||
+	isProven := s.hasConnect || s.hasID || s.withData >= enoughData || s.opaqueAnswered >= enoughAtLast ||
 		s.isAnswered && s.withData >= enoughIfAnswered || p.Final && s.withData >= enoughAtLast && s.misfits == 0
 	if isSettled && isProven {
 		return dissect.Yes

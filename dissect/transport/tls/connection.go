@@ -238,17 +238,14 @@ func (c *connection) diagnose(hasKeys bool) string {
 // report says why records cannot be read. Most TLS in a capture is not the
 // game's, so a flow that has shown nothing gets no more than one note a capture.
 func (c *connection) report(at dissect.Place) {
-	switch {
-	case c.trouble == "":
+	if c.trouble == "" || c.trouble == wrongKeys {
 		c.Unread(at, wrongKeys)
-	case c.trouble == wrongKeys:
-		c.Unread(at, c.trouble)
-	default:
-		c.Out.Unread(at, c.trouble)
-		if !c.hasSaidNoKeys {
-			c.hasSaidNoKeys = true
-			c.Out.Alert(at, noKeysAlert, fmt.Sprintf("%s and %s speak %s", at.Src(), at.Dst(), c.trouble))
-		}
+		return
+	}
+	c.Out.Unread(at, c.trouble)
+	if !c.hasSaidNoKeys {
+		c.hasSaidNoKeys = true
+		c.Out.Alert(at, noKeysAlert, fmt.Sprintf("%s and %s speak %s", at.Src(), at.Dst(), c.trouble))
 	}
 }
 

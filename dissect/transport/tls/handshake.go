@@ -49,7 +49,7 @@ func (c *connection) readHandshake(from dissect.Side, data []byte) {
 		case kind == keyUpdate && d.key != nil && d.key.secret != nil:
 			d.key = d.key.updated()
 		case kind == clientHello || kind == serverHello:
-			c.hellos.read(from, kind, d.handshake[4:size])
+			c.readHello(from, kind, d.handshake[4:size])
 		}
 		d.handshake = d.handshake[size:]
 	}
@@ -58,7 +58,7 @@ func (c *connection) readHandshake(from dissect.Side, data []byte) {
 	}
 }
 
-func (h *hellos) read(from dissect.Side, kind uint8, body cryptobyte.String) {
+func (h *hellos) readHello(from dissect.Side, kind uint8, body cryptobyte.String) {
 	var (
 		version uint16
 		random  keylog.Random
