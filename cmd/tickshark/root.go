@@ -52,6 +52,7 @@ Exit status:
 		newReplayCommand(),
 		newSniffCommand(),
 		newDiffCommand(),
+		newInferCommand(),
 		newCheckCommand(),
 		newExportCommand(),
 		newSimulateCommand(),

@@ -1,0 +1,510 @@
+package infer
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"math/bits"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/tickshark/tickshark/dissect"
+	"github.com/tickshark/tickshark/dissect/value"
+)
+
+var encodings = []struct {
+	name string
+	read func([]byte) (value.Value, error)
+}{{"json", value.ReadJSON}, {"msgpack", value.ReadMessagePack}}
+
+// A key or a kind from the wire goes into a description only if it is a plain word.
+var (
+	plainKey  = regexp.MustCompile(`^[A-Za-z_]\w{0,31}$`)
+	plainKind = regexp.MustCompile(`^[\w.:/-]{1,32}$`)
+	tickKey   = regexp.MustCompile(`(?i)tick|frame|turn|step`)
+)
+
+// keyedKind is the messages of one kind, where they are JSON or MessagePack.
+type keyedKind struct {
+	name, when string
+	messages   []*message
+	*table
+	keys     tally[string] // the rows that have each
+	counters []*counter
+	roles
+}
+
+// keyedReading is what messages of named values show.
+type keyedReading struct {
+	kindKey string
+	kinds   []*keyedKind // the commonest first
+}
+
+// readKeys fills in the document if nearly all messages are nested data, after any length.
+func readKeys(d *document, messages []*message, frames *framing) bool {
+	const looks = 32
+	skip := 0
+	if frames != nil {
+		skip = frames.end()
+	}
+	for _, encoding := range encodings {
+		if tried := spread(messages, looks); 10*len(decode(tried, skip, encoding.read)) < 9*len(tried) {
+			continue
+		}
+		d.messages = len(messages)
+		d.settings = append(d.settings, line{"encoding: " + encoding.name, note(certain, "the messages parse")})
+		if frames != nil {
+			frames.describeAlone(d)
+		}
+		newKeyedReading(decode(messages, skip, encoding.read)).describe(d)
+		return true
+	}
+	return false
+}
+
+func decode(messages []*message, skip int, read func([]byte) (value.Value, error)) (decoded []*message) {
+	for _, m := range messages {
+		data := m.data[min(skip, len(m.data)):]
+		tree, err := read(data)
+		if err == nil && tree.IsBranch() && len(tree.Items) > 0 && strings.TrimSpace(string(data[tree.End:])) == "" {
+			with := *m
+			with.tree = &tree
+			decoded = append(decoded, &with)
+		}
+	}
+	return decoded
+}
+
+// describeAlone writes a header that holds nothing but the length.
+func (f *framing) describeAlone(d *document) {
+	if f.offset > 0 {
+		d.header = []*field{sizedField(span{0, f.offset}, "_")}
+	}
+	if f.size > 0 {
+		length := lengthField(f.span, f.uncounted, d.messages)
+		length.order, d.header = &f.order, append(d.header, length)
+	}
+	f.describe(d)
+}
+
+// member returns what a dotted key leads to. The items of a list go by their numbers.
+func (m *message) member(key string) value.Value {
+	v := *m.tree
+	for name := range strings.SplitSeq(key, ".") {
+		if v.Kind != value.List {
+			v = v.Get(name)
+		} else if i, err := strconv.Atoi(name); err == nil && i < len(v.Items) {
+			v = v.Items[i]
+		} else {
+			return value.Value{}
+		}
+	}
+	return v
+}
+
+// countKeys counts the members of a message, and those of the maps in it.
+func countKeys(keys tally[string], v value.Value, prefix string) {
+	const mostKeys, mostItems, deepest = 128, 16, 2
+	for i, item := range v.Items {
+		name := item.Name
+		if v.Kind == value.List {
+			name = strconv.Itoa(i)
+		}
+		isUsable := v.Kind == value.List && i < mostItems || plainKey.MatchString(name) && !dissect.IsSecretName(name)
+		if !isUsable || len(keys) >= mostKeys && keys[prefix+name] == 0 {
+			continue
+		}
+		if keys[prefix+name]++; item.Kind == value.Map && strings.Count(prefix, ".") < deepest {
+			countKeys(keys, item, prefix+name+".")
+		}
+	}
+}
+
+func keysOf(messages []*message) tally[string] {
+	keys := tally[string]{}
+	for _, m := range messages {
+		countKeys(keys, *m.tree, "")
+	}
+	return keys
+}
+
+// shape lists the names at the top of a message.
+func (m *message) shape() string {
+	if m.tree.Kind == value.List {
+		return strconv.Itoa(len(m.tree.Items))
+	}
+	var names []string
+	for _, item := range m.tree.Items {
+		if plainKey.MatchString(item.Name) {
+			names = append(names, item.Name)
+		}
+	}
+	slices.Sort(names)
+	return strings.Join(names, " ")
+}
+
+// findKindKey returns the key whose few values best say which others a message has, or "".
+func findKindKey(messages []*message) (best string) {
+	shapes := make([]string, len(messages))
+	for i, m := range messages {
+		shapes[i] = m.shape()
+	}
+	least := math.Inf(1)
+	keys := keysOf(messages)
+	for _, key := range keys.keys() {
+		if 20*keys[key] < 19*len(messages) {
+			continue
+		}
+		kinds := map[string]tally[string]{}
+		isText := true
+		for i, m := range messages {
+			v := m.member(key)
+			if kinds[v.Text] == nil {
+				kinds[v.Text] = tally[string]{}
+			}
+			kinds[v.Text][shapes[i]]++
+			if isText = isText && v.Kind != value.Number; len(kinds) > mostKinds {
+				break
+			}
+		}
+		cost := costOfShapes(kinds)
+		// A number may as well be the player, unless it explains something.
+		isKind := len(kinds) > 1 && len(kinds) <= mostKinds && (isText || cost < costOfShapes(map[string]tally[string]{"": tallyOf(shapes)})/2)
+		if isKind && cost < least {
+			best, least = key, cost
+		}
+	}
+	return best
+}
+
+func tallyOf(items []string) tally[string] {
+	t := tally[string]{}
+	for _, item := range items {
+		t[item]++
+	}
+	return t
+}
+
+// costOfShapes counts the messages that lack the commonest shape of their kind.
+func costOfShapes(kinds map[string]tally[string]) (cost float64) {
+	for _, shapes := range kinds {
+		for _, shape := range shapes.ranked()[1:] {
+			cost += float64(shapes[shape])
+		}
+	}
+	return cost
+}
+
+func newKeyedReading(messages []*message) *keyedReading {
+	r := &keyedReading{kindKey: findKindKey(messages)}
+	byWhen := map[string]*keyedKind{}
+	for _, m := range messages {
+		name, when := r.kindOf(m)
+		if when != "" && byWhen[when] == nil && len(byWhen) < mostKinds {
+			byWhen[when] = &keyedKind{name: name, when: when}
+			r.kinds = append(r.kinds, byWhen[when])
+		}
+		if k := byWhen[when]; k != nil {
+			k.messages = append(k.messages, m)
+		}
+	}
+	slices.SortStableFunc(r.kinds, func(a, b *keyedKind) int { return len(b.messages) - len(a.messages) })
+	for _, k := range r.kinds {
+		k.keys = keysOf(k.messages)
+	}
+	r.findRoles()
+	return r
+}
+
+// kindOf returns a name for the message's kind and a test for it, or "" for none.
+func (r *keyedReading) kindOf(m *message) (name, when string) {
+	if r.kindKey == "" && m.tree.Kind == value.List {
+		return "message", "count($) == " + m.shape()
+	}
+	if r.kindKey == "" {
+		var tests []string
+		for key := range strings.FieldsSeq(m.shape()) {
+			tests = append(tests, "has("+reference(key)+")")
+		}
+		return "message", strings.Join(tests, " && ")
+	}
+	v := m.member(r.kindKey)
+	switch {
+	case !plainKind.MatchString(v.Text) || v.IsBranch():
+		return "", ""
+	case v.Kind != value.String:
+		return "kind_" + strings.NewReplacer("-", "_", ".", "_").Replace(v.Text), reference(r.kindKey) + " == " + v.Text
+	case plainKey.MatchString(v.Text):
+		name = strings.ToLower(v.Text)
+	}
+	return cmp.Or(name, "message"), fmt.Sprintf("%s == %q", reference(r.kindKey), v.Text)
+}
+
+// reference names a member in a description, where a few words mean something else.
+func reference(key string) string {
+	first, _, _ := strings.Cut(key, ".")
+	if !plainKey.MatchString(first) || slices.Contains(strings.Fields("index rest offset channel length sent received udp tcp and or xor not in true false null"), strings.ToLower(first)) {
+		return "$." + key
+	}
+	return key
+}
+
+func (r *keyedReading) findRoles() {
+	var lead *input
+	var players *player
+	for _, k := range r.kinds {
+		for _, p := range r.playersOf(k) {
+			if k.read(p, r.kindKey); k.input != nil && p.isBorneOutBy(k.input) || k.input == nil && k.state != nil {
+				break
+			}
+		}
+		lead, players = cmp.Or(lead, k.input), cmp.Or(players, k.player)
+	}
+	hasState := false
+	for _, k := range r.kinds {
+		if k.input == nil && k.state == nil && players != nil {
+			k.read(players.byPath(), r.kindKey)
+		}
+		if k.state != nil && lead == nil && k.state.isAnswer(k.table) {
+			k.state = nil
+		}
+		hasState = hasState || k.state != nil
+	}
+	for _, k := range r.kinds {
+		if in := k.input; in != nil && (!in.isLike(lead) || in.window == nil && !hasState && !in.isPlayed()) {
+			k.input = nil
+		}
+	}
+}
+
+// playersOf lists what may name a kind's player, and then nil.
+func (r *keyedReading) playersOf(k *keyedKind) (found []*player) {
+	t := newTable(k.messages, nil)
+	for _, key := range k.keys.keys() {
+		if p := r.playerIn(k, t, key); key != r.kindKey && p != nil && (p.isSeat() || p.takesTurns()) {
+			found = append(found, p)
+		}
+	}
+	slices.SortStableFunc(found, func(a, b *player) int { return count(b.isSeat()) - count(a.isSeat()) })
+	return append(found[:min(len(found), 2)], nil)
+}
+
+// playerIn numbers the few values of a key. A client's own messages may lack
+// the key, which a relay adds; they then have the value that a rare message of
+// their flow gave.
+func (r *keyedReading) playerIn(k *keyedKind, t *table, key string) *player {
+	seats, seat := map[*flow]string{}, ""
+	if k.keys[key] < len(k.messages) {
+		seats, seat = r.seatsBy(key)
+	}
+	numbers, has, changes := map[string]int{}, map[path]bool{}, 0
+	nameOf := func(m *message) string {
+		if v := m.member(key); v.Exists() {
+			return v.Text
+		}
+		return cmp.Or(seats[m.flow], m.sender().String())
+	}
+	for i, m := range t.rows {
+		v := m.member(key)
+		if had, isKnown := has[m.path]; isKnown && had != v.Exists() || v.IsBranch() || len(numbers) > mostPlayers {
+			return nil
+		}
+		if _, ok := numbers[nameOf(m)]; !ok {
+			numbers[nameOf(m)] = len(numbers)
+		}
+		has[m.path] = v.Exists()
+		changes += count(i > 0 && nameOf(m) != nameOf(t.rows[i-1]))
+	}
+	if changes > len(t.lanes) && 8*changes < t.stepCount() { // it is an input
+		return nil
+	}
+	p := newPlayer(t, func(m *message) int { return numbers[nameOf(m)] })
+	p.key, p.seat = key, seat
+	return p
+}
+
+// seatsBy finds a kind of message that each flow has once, with the key.
+func (r *keyedReading) seatsBy(key string) (seats map[*flow]string, expression string) {
+	for _, k := range slices.Backward(r.kinds) {
+		seats = map[*flow]string{}
+		for _, m := range k.messages {
+			seats[m.flow] = m.member(key).Text
+		}
+		if k.keys[key] != len(k.messages) || len(seats) != len(k.messages) {
+			continue
+		}
+		first := k.messages[0]
+		// Whoever names players in a flow's other messages is the relay.
+		fromRelay := slices.ContainsFunc(r.kinds[0].messages, func(m *message) bool { return m.path == first.path && m.member(key).Exists() })
+		return seats, map[bool]string{true: "received.", false: "sent."}[fromRelay] + k.name + "." + key
+	}
+	return nil, ""
+}
+
+func (k *keyedKind) read(p *player, kindKey string) {
+	k.roles, k.table, k.counters = roles{player: p}, newTable(k.messages, p.reader()), nil
+	taken := []string{kindKey}
+	if p != nil {
+		taken = append(taken, p.key)
+	}
+	for _, key := range k.keys.keys() {
+		if c := k.counterOf(key); c != nil && !slices.Contains(taken, key) {
+			k.counters, taken = append(k.counters, c), append(taken, key)
+		}
+	}
+	ticks := slices.DeleteFunc(slices.Clone(k.counters), func(c *counter) bool { return c.unit != 0 })
+	if named := slices.DeleteFunc(slices.Clone(ticks), func(c *counter) bool { return !tickKey.MatchString(c.key) }); len(named) > 0 {
+		ticks = named
+	}
+	var stateTick *counter
+	if k.state = k.findState(ticks, taken); k.state != nil {
+		taken, stateTick = append(taken, k.state.key), k.state.tick
+	}
+	if k.input = bestInput(k.table, k.findLists(ticks, taken), stateTick, 0); k.input == nil {
+		k.input = bestInput(k.table, k.findSingles(ticks, taken), stateTick, 0)
+	} else if lengths := k.lengths(k.input.keys[0]); len(lengths) == 1 {
+		k.input.anchorFixed(lengths.commonest(), k.state)
+	}
+}
+
+func (k *keyedKind) counterOf(key string) *counter {
+	numbers := make([]uint64, len(k.rows))
+	for i, m := range k.rows {
+		v := m.member(key)
+		n, err := strconv.ParseInt(v.Text, 10, 64)
+		if v.Kind != value.Number || err != nil {
+			return nil
+		}
+		numbers[i] = uint64(n)
+	}
+	c := newCounter(k.table, numbers, 64)
+	if c != nil {
+		c.key = key
+	}
+	return c
+}
+
+// hashes gives 0 for a row that has none of the keys.
+func (k *keyedKind) hashes(keys ...string) []uint64 {
+	hashes := make([]uint64, len(k.rows))
+	for i, m := range k.rows {
+		for _, key := range keys {
+			if v := m.member(key); v.Exists() && v.Kind != value.Null {
+				hashes[i] = hashes[i]*31 + v.Hash()
+			}
+		}
+	}
+	return hashes
+}
+
+// randomBits estimates how many bits a key's values have, if they are nearly all different; else it is 0.
+func (k *keyedKind) randomBits(key string) (most int) {
+	const fewestBits = 14
+	l := slices.MaxFunc(k.lanes, func(a, b lane) int { return (a.end - a.start) - (b.end - b.start) })
+	var texts []string
+	for _, m := range k.rows[l.start:l.end] {
+		v := m.member(key)
+		n, err := strconv.ParseUint(strings.TrimPrefix(v.Text, "-"), 10, 64)
+		switch {
+		case !v.Exists():
+			continue
+		case v.Kind == value.Number && err == nil:
+			most = max(most, bits.Len64(n))
+		case v.Kind == value.String || v.Kind == value.Bytes:
+			most = max(most, min(4*len(v.Text), 64))
+		}
+		texts = append(texts, v.Text)
+	}
+	texts = slices.Compact(texts)
+	return most * count(most >= fewestBits && len(texts) > 1 && 10*len(tallyOf(texts)) >= 9*len(texts))
+}
+
+func (k *keyedKind) findState(ticks []*counter, taken []string) *state {
+	var found []*state
+	for _, key := range k.keys.keys() {
+		bits := k.randomBits(key)
+		if bits == 0 || slices.Contains(taken, key) {
+			continue
+		}
+		for _, tick := range ticks {
+			if next := (&state{key: key, tick: tick, agreement: compare(tick, join(tick), k.hashes(key))}); next.isState(bits) {
+				found = append(found, next)
+			}
+		}
+	}
+	// Of ticks that serve equally, the checksum's own has a name like its own.
+	slices.SortStableFunc(found, func(a, b *state) int { return sharedStart(b.key, b.tick.key) - sharedStart(a.key, a.tick.key) })
+	if len(found) == 0 {
+		return nil
+	}
+	return ranked(k.table, found, 0)[0]
+}
+
+func sharedStart(a, b string) (n int) {
+	for n < min(len(a), len(b)) && a[n] == b[n] {
+		n++
+	}
+	return n
+}
+
+func (k *keyedKind) lengths(key string) tally[int] {
+	lengths := tally[int]{}
+	for _, m := range k.rows {
+		lengths[len(m.member(key).Items)]++
+	}
+	return lengths
+}
+
+// findLists returns the consistent readings of each list as a window.
+func (k *keyedKind) findLists(ticks []*counter, taken []string) (found []*input) {
+	for _, key := range k.keys.keys() {
+		if slices.Contains(taken, key) || !every(k.rows, func(m *message) bool { return m.member(key).Kind == value.List }) {
+			continue
+		}
+		lists := make([][]uint64, len(k.rows))
+		for i, m := range k.rows {
+			for _, item := range m.member(key).Items {
+				lists[i] = append(lists[i], item.Hash())
+			}
+		}
+		for _, tick := range ticks {
+			for _, way := range slides[:2+2*count(len(k.lengths(key)) > 1)] {
+				in := &input{tick: tick, window: &window{slide: way}, keys: []string{key}}
+				if in.history = newHistory(tick, way, func(row int) []uint64 { return lists[row] }); in.isConsistent() && in.confirmed >= fewestChanges {
+					found = append(found, in)
+				}
+			}
+		}
+	}
+	return found
+}
+
+// findSingles takes for the input every member that changes, holds no counter and is no noise.
+func (k *keyedKind) findSingles(ticks []*counter, taken []string) (found []*input) {
+	var keys []string
+	hasSeldom := false
+	for _, key := range k.keys.keys() {
+		hashes, changes := k.hashes(key), 0
+		for i := range k.steps() {
+			changes += count(hashes[i] != hashes[i-1])
+		}
+		isInside := func(outer string) bool { return strings.HasPrefix(key+".", outer+".") }
+		holds := func(inner string) bool { return strings.HasPrefix(inner+".", key+".") }
+		if changes == 0 || k.keys[key] < len(k.rows) || slices.ContainsFunc(taken, holds) || k.randomBits(key) > 0 {
+			continue
+		}
+		hasSeldom = hasSeldom || changes >= fewestChanges && 2*changes <= k.stepCount()
+		if !slices.ContainsFunc(keys, isInside) {
+			keys = append(keys, key)
+		}
+	}
+	for _, tick := range ticks {
+		in := &input{tick: tick, keys: keys, history: newHistory(tick, slide{}, single(k.hashes(keys...)))}
+		if hasSeldom && in.isConsistent() && in.isSteady() && tick.isShared() {
+			found = append(found, in)
+		}
+	}
+	return found
+}
