@@ -10,7 +10,6 @@ import (
 	"github.com/tickshark/tickshark/dissect"
 	"github.com/tickshark/tickshark/dissect/describe"
 	"github.com/tickshark/tickshark/dissect/desync"
-	"github.com/tickshark/tickshark/tui/internal/screen"
 )
 
 // desyncCases opens each set of sample captures that holds a desync, as diff does.
@@ -52,7 +51,9 @@ func TestDiffOpensOnTheDesyncWithAllItsAdvice(t *testing.T) {
 	desyncCases(t, func(t *testing.T, u user) {
 		m, p := &u.Result.Matches[0], u.panes[diffView].(*diffPane)
 		first := &m.Differences[0]
-		u.sees(screen.Wrap(u.brief(m.Advice), 78)...)
+		if !strings.Contains(strings.Join(strings.Fields(u.text()), " "), u.brief(m.Advice)) {
+			t.Errorf("the advice is cut:\n%s", u.text())
+		}
 		switch l := p.lanes[p.chosen]; {
 		case l.index != pageOf(first):
 			t.Errorf("it opens on the %s\n%s", l.title(), u.text())

@@ -139,14 +139,13 @@ func (s *scene) alertGroups() []findingGroup {
 }
 
 // givesWay reports whether an alert is of a desync that the comparison lists too.
-// That of a stream may have moved on from the alert's ticks.
+// That of a lone stream may have moved on from the alert's ticks.
 func (s *scene) givesWay(a *dissect.Alert) bool {
-	hasCode := slices.ContainsFunc(s.differenceGroups(), func(g findingGroup) bool { return g.code == a.Code })
-	if hasCode && !s.config.IsStream {
-		return true
+	if history.GravityOf(a) != history.Desync || len(s.differenceGroups()) == 0 {
+		return false
 	}
 	isProof := func(frame int) bool { return s.proofs[frameName{a.Flow.Source, frame}] != nil }
-	return history.GravityOf(a) == history.Desync && slices.ContainsFunc(a.Evidence, isProof)
+	return !s.config.IsStream || len(s.config.Inputs) > 1 || slices.ContainsFunc(a.Evidence, isProof)
 }
 
 // desyncs returns the first desyncs, each of them once, for marking.

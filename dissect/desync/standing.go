@@ -2,7 +2,6 @@ package desync
 
 import (
 	"fmt"
-	"strings"
 
 	"github.com/dustin/go-humanize"
 )
@@ -56,7 +55,7 @@ func (l *Lane) Columns(rows []Row) (left, right Column) {
 }
 
 func columnOf(title string, rows []Row, side func(Row) View) (column Column) {
-	column.Title, _, _ = strings.Cut(title, " (")
+	column.Title = title
 	frames := map[string]int{}
 	for _, row := range rows {
 		if v := side(row); v.Frame != 0 {
