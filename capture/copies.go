@@ -26,10 +26,10 @@ type copyFinder struct {
 	hasInterfaces bool           // the capture tells them or the packets' directions apart
 }
 
-// sighting is the first copy of a packet.
+// sighting is a packet at the point where it was first captured.
 type sighting struct {
 	digest, point uint64
-	time          Time
+	time          Time // of the latest copy there
 	claimedSum    uint16
 	flag          Direction
 	count         uint32 // at this point
@@ -76,7 +76,7 @@ func (c *copyFinder) place(p *Packet, ip *ipPacket) (*direction, novelty) {
 			return d, ownCopy
 		}
 		if ip.claimedSum == first.claimedSum && after <= copyWithin {
-			first.count++
+			first.count, first.time = first.count+1, p.Time
 			if isSameInstant := after == 0 && d.hasIDs; d.isDuplicate(int(first.count)) && !isSameInstant {
 				return d, duplicate
 			}
