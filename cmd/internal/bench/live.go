@@ -34,7 +34,7 @@ const (
 
 // live runs liveInside in a new network namespace, which ends with it.
 func (b *bench) live(ctx context.Context) error {
-	if _, _, err := b.simulate(ctx, livePackets); err != nil {
+	if _, _, err := b.simulate(ctx, livePackets, sideBySide); err != nil {
 		return err
 	}
 	cmd := exec.CommandContext(ctx, "/proc/self/exe", "-"+insideFlag, "-dir", b.dir)
@@ -52,7 +52,7 @@ func (b *bench) live(ctx context.Context) error {
 // end with the TUI open.
 func (b *bench) liveInside(ctx context.Context) error {
 	b.tickshark = filepath.Join(b.dir, "tickshark")
-	traffic, _, err := b.simulate(ctx, livePackets)
+	traffic, _, err := b.simulate(ctx, livePackets, sideBySide)
 	if err != nil {
 		return err
 	}

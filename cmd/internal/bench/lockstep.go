@@ -14,11 +14,11 @@ import (
 	"github.com/dustin/go-humanize"
 )
 
-const matches = 50
+const sideBySide = 50
 
 // simulate returns both peers' captures of matches that run side by side.
-func (b *bench) simulate(ctx context.Context, packets int) (north, south string, err error) {
-	dir := filepath.Join(b.dir, "lockstep-"+strconv.Itoa(packets))
+func (b *bench) simulate(ctx context.Context, packets, matches int) (north, south string, err error) {
+	dir := filepath.Join(b.dir, fmt.Sprintf("lockstep-%d-%d", packets, matches))
 	if _, err = os.Stat(dir); err != nil {
 		_, err = output(ctx, b.tickshark, "simulate", "-o", dir+".part", "--protocols", "lockstep",
 			"--matches", strconv.Itoa(matches), "--packets", strconv.Itoa(packets))
@@ -31,11 +31,11 @@ func (b *bench) simulate(ctx context.Context, packets int) (north, south string,
 
 // lockstep measures the jobs that have targets.
 func (b *bench) lockstep(ctx context.Context) error {
-	north, south, err := b.simulate(ctx, b.packets)
+	north, south, err := b.simulate(ctx, b.packets, sideBySide)
 	if err != nil {
 		return err
 	}
-	long, _, err := b.simulate(ctx, 10*b.packets)
+	long, _, err := b.simulate(ctx, 10*b.packets, sideBySide)
 	if err != nil {
 		return err
 	}
@@ -80,17 +80,14 @@ func (b *bench) lockstep(ctx context.Context) error {
 	}
 
 	printHeadings("Target", "Measured", "")
-	ratio := func(target string, measured, most float64) {
-		printRow(target, fmt.Sprintf("%.2f times", measured), outcome(measured <= most))
-	}
-	ratio("`check`: at most 3 times the CPU of `tcpdump -nr FILE 'port 1'`", check.times(skim), 3)
+	printRatio("`check`: at most 3 times the CPU of `tcpdump -nr FILE 'port 1'`", check.times(skim), 3)
 	if lua.cpu > 0 {
 		printRow("`check`: over 100 times as fast as tshark with Lua", fmt.Sprintf("%.0f times", lua.times(check)), outcome(lua.times(check) > 100))
 	}
-	ratio("`replay --format text`: at most 0.33 times the CPU of `tcpdump -nr FILE`", text.times(dump), 1.0/3)
-	ratio("`diff`: at most 3 times the CPU of `check` on both files", diff.times(checkBoth), 3)
+	printRatio("`replay --format text`: at most 0.33 times the CPU of `tcpdump -nr FILE`", text.times(dump), 1.0/3)
+	printRatio("`diff`: at most 3 times the CPU of `check` on both files", diff.times(checkBoth), 3)
 	printRow("`diff`: under 200 MB", diff.peakText(), outcome(diff.peak < 200))
-	ratio("`check` on ten times the packets: at most 11 times the CPU", checkLong.times(check), 11)
+	printRatio("`check` on ten times the packets: at most 11 times the CPU", checkLong.times(check), 11)
 	printRow("`check` on ten times the packets: under 64 MB", checkLong.peakText(), outcome(checkLong.peak < 64))
 	return nil
 }

@@ -36,6 +36,7 @@ var parts = []struct {
 	run  func(*bench, context.Context) error
 }{
 	{"lockstep", (*bench).lockstep},
+	{"scale", (*bench).scale},
 	{"protocols", (*bench).protocols},
 	{"transports", (*bench).transports},
 	{"soak", (*bench).soak},
@@ -47,7 +48,7 @@ func main() {
 	flag.StringVar(&b.dir, "dir", "", "keep the captures in this `folder`, and reuse those that are there")
 	flag.IntVar(&b.packets, "packets", 2_000_000, "packets in each lockstep capture")
 	flag.IntVar(&b.runs, "runs", 5, "runs of each job")
-	only := flag.String("only", "lockstep,protocols,transports,soak,live", "the `parts` to run")
+	only := flag.String("only", "lockstep,scale,protocols,transports,soak,live", "the `parts` to run")
 	inside := flag.Bool(insideFlag, false, "set by the live part, when it starts itself in a network namespace")
 	flag.Parse()
 

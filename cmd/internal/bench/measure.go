@@ -58,7 +58,7 @@ func (b *bench) runOnce(ctx context.Context, args []string) (cost, error) {
 	cmd := exec.CommandContext(ctx, args[0], args[1:]...)
 	cmd.Stderr = &stderr
 	err := cmd.Run()
-	if exit, ok := errors.AsType[*exec.ExitError](err); ok && args[0] == b.tickshark && stderr.Len() == 0 && exit.Exited() {
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok && args[0] == b.tickshark && (exit.ExitCode() == 1 || exit.ExitCode() == 3) {
 		err = nil // the status is a verdict
 	}
 	if err != nil {
