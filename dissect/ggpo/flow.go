@@ -21,13 +21,14 @@ const (
 // flow decodes one link between two hosts.
 type flow struct {
 	*dissector
-	info    *dissect.Flow
-	link    dissect.Link
-	streams [2]stream
-	session *session  // nil until a stream's sender is known
-	retired [2]uint16 // the magics of the session before, whose packets may linger
-	cutOffs [slots]cutOff
-	message message
+	info      *dissect.Flow
+	link      dissect.Link
+	streams   [2]stream
+	session   *session  // nil until a stream's sender is known
+	retired   [2]uint16 // the magics of the session before, whose packets may linger
+	cutOffs   [slots]cutOff
+	message   message
+	lastFrame int
 }
 
 // stream is one direction of a link.
@@ -87,6 +88,7 @@ func (f *flow) Decode(p *dissect.Packet) {
 		return
 	}
 	s := &f.streams[p.From]
+	f.lastFrame = p.Frame
 	identity := p.Data
 	if m.records > 0 { // the last byte may end in junk, which a relay need not keep
 		identity = identity[:len(identity)-1]

@@ -49,5 +49,6 @@ type dissector struct {
 func (d *dissector) Open(p dissect.Probe) dissect.Decoder {
 	f := &flow{dissector: d, info: p.Flow}
 	f.begin()
+	f.takeOver(p.Packets)
 	return f
 }

@@ -35,11 +35,11 @@ type identity struct {
 
 // rebuilt is one tick's input.
 type rebuilt struct {
-	tick           int64
-	frame          int
-	time           capture.Time
-	value, unknown inputBits
-	afterGap       bool
+	tick             int64
+	frame            int
+	time             capture.Time
+	value, unknown   inputBits
+	afterGap, unsure bool
 }
 
 func (s *stream) watchRole(m *message) {
@@ -79,7 +79,7 @@ func (s *stream) addSample(r rebuilt) {
 	id.scratch = r
 	for i, out := range id.outputs {
 		size := s.inputs.size / len(id.outputs)
-		sample := dissect.Sample{Tick: r.tick, Frame: r.frame, Time: r.time, AfterGap: r.afterGap, Value: id.scratch.value[i*size : (i+1)*size]}
+		sample := dissect.Sample{Tick: r.tick, Frame: r.frame, Time: r.time, AfterGap: r.afterGap, Unsure: r.unsure, Value: id.scratch.value[i*size : (i+1)*size]}
 		if r.unknown != (inputBits{}) {
 			sample.Unknown = id.scratch.unknown[i*size : (i+1)*size]
 		}

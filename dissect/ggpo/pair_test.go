@@ -96,3 +96,20 @@ func TestABitThatIsAlwaysWrongBesideAnIdlePlayer(t *testing.T) {
 		t.Error(got)
 	}
 }
+
+func TestAPortThatChangesAtTheFaultLosesNoTick(t *testing.T) {
+	const addresses, ports, checksum = 26, 34, 40
+	frame := prototest.Diff(t, analyze.Options{}, captures(t, "altered", "AB")...).Matches[0].Differences[0].Views[1].Frame
+	for from := frame - 4; from <= frame; from++ {
+		both := captures(t, "altered", "AB")
+		for _, p := range both[1].Packets[from:] {
+			end := int(p.Data[addresses+7]) % 2 // that of host A
+			p.Data[ports+2*end] ^= 0x80
+			clear(p.Data[checksum : checksum+2])
+		}
+		const want = "Desync at tick 412: player 0 sent 00000000, but player 1 received 10000000."
+		if got := prototest.Diff(t, analyze.Options{}, both...).Summary; got != want {
+			t.Errorf("from frame %d: %s", from, got)
+		}
+	}
+}

@@ -124,42 +124,33 @@ func (s *stream) release() {
 	// A receiver's own packets can be missing only from its capture, so where some
 	// are, a packet to it may be too.
 	isDoubtful := held.secondHand || held.afterSkip && s.opposite().hasSkipped
-	if isDoubtful {
-		s.discount(held)
-	}
-	s.emit(rebuilt{tick, held.frame, held.time, r.value, r.unknown, r.afterGap})
+	isUnsure := isDoubtful && (held.rivalFrame != 0 || !held.confirmed)
+	s.emit(rebuilt{tick, held.frame, held.time, r.value, r.unknown, r.afterGap, isUnsure})
 	if held.rivalFrame != 0 && !isDoubtful {
 		held.rival.apply(&before, &unknownBefore, r.size)
-		s.emit(rebuilt{tick, held.rivalFrame, held.time, before, unknownBefore, r.afterGap})
+		s.emit(rebuilt{tick, held.rivalFrame, held.time, before, unknownBefore, r.afterGap, false})
 	}
-	r.afterGap = false
+	r.afterGap = isUnsure
+	if isUnsure {
+		r.discount(held)
+	}
 }
 
-// discount forgets what rests on a copy that the receiver may not have used.
-func (s *stream) discount(held *heldTick) {
-	r := &s.inputs
-	switch {
-	case held.rivalFrame != 0: // either copy may be the altered one
-		for i := range r.size {
-			r.unknown[i] |= held.assigned[i] ^ held.rival.assigned[i] | held.on[i] ^ held.rival.on[i]
-		}
-		s.flow.out.Unread(s.placeOf(held), "copies of an input that differ, where the capture may lack the one that was used")
-	case !held.confirmed:
+// discount keeps later ticks from resting on a copy that the receiver may not have used.
+func (r *rebuilder) discount(held *heldTick) {
+	if held.rivalFrame == 0 {
 		r.forget()
-	default:
 		return
 	}
-	r.afterGap = true
+	for i := range r.size { // either copy may be the altered one
+		r.unknown[i] |= held.assigned[i] ^ held.rival.assigned[i] | held.on[i] ^ held.rival.on[i]
+	}
 }
 
 func (r *rebuilder) forget() {
 	for i := range r.size {
 		r.value[i], r.unknown[i] = 0, 0xff
 	}
-}
-
-func (s *stream) placeOf(held *heldTick) dissect.Place {
-	return dissect.Place{Flow: s.flow.info, From: s.from, Frame: held.frame, Time: held.time}
 }
 
 func (c *record) apply(value, unknown *inputBits, size int) {
@@ -187,7 +178,7 @@ func (s *stream) checkRedundancy(tick int64, held *heldTick) {
 	r := &s.inputs
 	for i := range r.size {
 		if same := held.assigned[i] &^ r.unknown[i] &^ (held.on[i] ^ r.value[i]); same != 0 {
-			at := s.placeOf(held)
+			at := dissect.Place{Flow: s.flow.info, From: s.from, Frame: held.frame, Time: held.time}
 			s.flow.out.Alert(at, redundantAlert, fmt.Sprintf("tick %d from %s gives bit %d the value that it has, so this record or an earlier one was altered",
 				tick, at.Src(), 8*i+bits.TrailingZeros8(same)))
 			return

@@ -23,14 +23,15 @@ const (
 // flow decodes the link between two hosts.
 type flow struct {
 	*dissector
-	info    *dissect.Flow
-	link    dissect.Link
-	streams [2]stream
-	retired [2]uint16 // the magics of the match before, whose packets may linger
-	session *session  // nil until a stream has settled
-	gone    map[int]*departure
-	opening opening
-	message message
+	info      *dissect.Flow
+	link      dissect.Link
+	streams   [2]stream
+	retired   [2]uint16 // the magics of the match before, whose packets may linger
+	session   *session  // nil until a stream has settled
+	gone      map[int]*departure
+	opening   opening
+	message   message
+	lastFrame int
 }
 
 // stream is one direction of a link.
@@ -170,6 +171,7 @@ func (s *stream) show(p *dissect.Packet, m *message) (records int) {
 // take reads a message that has the stream's magic.
 func (s *stream) take(p *dissect.Packet, m *message) {
 	f := s.flow
+	f.lastFrame = p.Frame
 	if m.kind == input {
 		s.layout.vote(m, f.entries)
 	}

@@ -56,5 +56,6 @@ func (d *dissector) Open(p dissect.Probe) dissect.Decoder {
 		d.flowsAt[end] = append(d.flowsAt[end], f)
 	}
 	f.beginMatch()
+	f.takeOver(&p.Packets[0])
 	return f
 }

@@ -133,6 +133,7 @@ func (s *stream) settle(final bool) {
 	}
 	l.isSettled = true
 	if l.packing != unknownPacking {
+		s.receiver = receiver{stream: s, acked: noTick, kept: defaultKept, records: make([]record, maxRecords+1)}
 		s.openInputs()
 	}
 	for i := range l.backlog {

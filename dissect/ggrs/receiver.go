@@ -209,20 +209,20 @@ func (r *receiver) flush() {
 	r.isRunning = false
 }
 
-// releaseUpTo turns records into samples, but for those that may not be the receiver's.
+// releaseUpTo turns records into samples.
 func (r *receiver) releaseUpTo(last int64) {
 	for ; r.isRunning && r.next <= min(last, r.newest); r.next++ {
-		switch held := r.at(r.next); {
-		case held.standing != used && held.isContested: // and what was decoded on it is worth no more
+		held := r.at(r.next)
+		isUnsure := held.standing != used && (held.isContested || !held.isConfirmed)
+		isResized := r.isMasked && len(held.value) != r.size // which changes the mask
+		r.stream.addInputs(dissect.Sample{
+			Tick: r.next, Frame: held.frame, Time: held.time, Value: held.value, AfterGap: r.afterGap || isResized, Unsure: isUnsure,
+		}, r.isMasked)
+		// If an unsure record is wrong and no copy contests it, what follows is wrong alike.
+		r.isMasked, r.afterGap, r.size = r.isMasked || isUnsure, isUnsure, len(held.value)
+		if isUnsure && held.isContested {
 			r.stream.flow.out.Unread(r.stream.place(held.frame, held.time), "copies of an input that differ, where the capture may lack the one that was used")
 			r.isRunning = false
-		case held.standing != used && !held.isConfirmed: // if it is wrong, what follows is wrong alike
-			r.isMasked, r.afterGap = true, true
-		default:
-			isResized := r.isMasked && len(held.value) != r.size // which changes the mask
-			sample := dissect.Sample{Tick: r.next, Frame: held.frame, Time: held.time, Value: held.value, AfterGap: r.afterGap || isResized}
-			r.stream.addInputs(sample, r.isMasked)
-			r.afterGap, r.size = false, len(held.value)
 		}
 	}
 }

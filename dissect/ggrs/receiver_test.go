@@ -44,7 +44,7 @@ func check(t *testing.T, name string, reported *prototest.Reported, used func(pl
 		var mask []byte
 		for _, sample := range s.Samples {
 			want := used(player, int(sample.Tick))
-			if want == nil {
+			if want == nil || sample.Unsure {
 				continue
 			}
 			samples++
@@ -111,7 +111,7 @@ func TestLosingPacketsMakesNoWrongValue(t *testing.T) {
 }
 
 // The capture lacks one message that the receiver used, and a later one is altered.
-func TestAnAlteredCopyThatWasNotUsedIsNoSample(t *testing.T) {
+func TestAnAlteredCopyThatWasNotUsedIsUnsure(t *testing.T) {
 	const headers, kindAt = 28, 2
 	for seed := range uint64(*matches) {
 		m := &model{seats: [][]int{{0}, {1}}, delay: 2, window: 8, isOld: seed%2 == 0, latency: 30 * time.Millisecond, ticks: 120}
@@ -133,6 +133,24 @@ func TestAnAlteredCopyThatWasNotUsedIsNoSample(t *testing.T) {
 		reported := prototest.Report(t, ggrs.Protocol{}, h.capture.Keep(func(i int) bool { return i != inputs[at] }))
 		if samples, _ := check(t, fmt.Sprint("seed ", seed), reported, usedBy(h)); samples < 180 || len(reported.Unread) != 1 {
 			t.Errorf("seed %d: %d samples, unread %q", seed, samples, reported.Unread)
+		}
+	}
+}
+
+func TestAStreamGoesOnFromANewPort(t *testing.T) {
+	for seed := range uint64(*matches) {
+		m := randomModel(seed, 0)
+		h := m.hosts[0]
+		for _, p := range h.capture.Packets[len(h.capture.Packets)/2:] {
+			for end := range 2 {
+				if p.Data[15+4*end] == 10+byte(seed%2) {
+					p.Data[20+2*end] ^= 0x80
+				}
+			}
+		}
+		reported := prototest.Report(t, ggrs.Protocol{}, h.capture)
+		if samples, masked := check(t, fmt.Sprint("seed ", seed), reported, usedBy(h)); samples == 0 || masked > 0 || reported.Matches != 1 {
+			t.Errorf("seed %d: %d samples, %d masked, %d matches", seed, samples, masked, reported.Matches)
 		}
 	}
 }

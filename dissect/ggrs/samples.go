@@ -29,7 +29,7 @@ var (
 func (s *stream) openInputs() {
 	f, l := s.flow, &s.layout
 	s.join()
-	s.receiver = receiver{stream: s, acked: noTick, kept: defaultKept, records: make([]record, maxRecords+1)}
+	s.inputs = nil
 	info := dissect.StreamInfo{Kind: dissect.Input, From: s.from, Relayed: l.isRelayed, Deltas: true}
 	for _, player := range l.seated {
 		info.Player = strconv.Itoa(player)
@@ -42,13 +42,13 @@ func (s *stream) openInputs() {
 
 func (s *stream) act(e *event) {
 	switch {
-	case s.inputs == nil && e.kind != inputAck:
+	case e.kind == checksumReport:
+		s.addChecksum(e)
+	case s.inputs == nil && e.kind == input:
 		s.flow.out.Unread(e.at, "a stream whose ticks and players cannot be told apart")
 	case s.inputs == nil:
 	case e.kind == inputAck:
 		s.receiver.acknowledge(e.tick)
-	case e.kind == checksumReport:
-		s.addChecksum(e)
 	case s.layout.packing.count(e.data) > 0:
 		s.receiver.take(e.at, e.tick, e.data)
 	case len(e.data) > 0:
@@ -60,6 +60,7 @@ func (s *stream) act(e *event) {
 // addChecksum credits a host's checksum to its first player.
 func (s *stream) addChecksum(e *event) {
 	if s.states == nil {
+		s.join()
 		info := dissect.StreamInfo{Kind: dissect.State, From: s.from, Notation: checksumNotation}
 		if s.layout.seated != nil {
 			info.Player = strconv.Itoa(s.layout.seated[0])

@@ -21,7 +21,6 @@ type session struct {
 	flows   int
 	players int
 	hosts   map[int]netip.AddrPort // by player
-	magics  map[uint16]bool
 	outputs map[int][]dissect.Stream
 	cutOffs map[int]int64
 	tick    int64 // where it has come to
@@ -57,7 +56,6 @@ func (s *stream) join() {
 			f.session.cutOff(player, d)
 		}
 	}
-	f.session.magics[s.magic] = true
 	if !l.isRelayed {
 		for _, player := range l.seated {
 			f.session.hosts[player] = s.sender()
@@ -73,7 +71,7 @@ func (s *stream) findSession() *session {
 	}
 	return &session{
 		match: s.flow.out.Match(dissect.MatchInfo{}), players: s.layout.players, tick: s.newest, time: s.newestAt,
-		hosts: map[int]netip.AddrPort{}, magics: map[uint16]bool{}, outputs: map[int][]dissect.Stream{}, cutOffs: map[int]int64{},
+		hosts: map[int]netip.AddrPort{}, outputs: map[int][]dissect.Stream{}, cutOffs: map[int]int64{},
 	}
 }
 
@@ -81,12 +79,7 @@ func (s *stream) findSession() *session {
 // that one host plays in turn.
 func (n *session) admits(s *stream) bool {
 	l := &s.layout
-	switch {
-	case l.players != n.players:
-		return false
-	case n.magics[s.magic] && s.newest >= n.tick: // the same stream, from another port
-		return true
-	case !n.isNear(s):
+	if l.players != n.players || !n.isNear(s) {
 		return false
 	}
 	for _, player := range l.seated {
