@@ -126,7 +126,8 @@ func (s *stream) release() {
 	isDoubtful := held.secondHand || held.afterSkip && s.opposite().hasSkipped
 	isUnsure := isDoubtful && (held.rivalFrame != 0 || !held.confirmed)
 	s.emit(rebuilt{tick, held.frame, held.time, r.value, r.unknown, r.afterGap, isUnsure})
-	if held.rivalFrame != 0 && !isDoubtful {
+	// Unknown bits are compared by their changes, which need one value a tick.
+	if held.rivalFrame != 0 && !isDoubtful && unknownBefore == (inputBits{}) {
 		held.rival.apply(&before, &unknownBefore, r.size)
 		s.emit(rebuilt{tick, held.rivalFrame, held.time, before, unknownBefore, r.afterGap, false})
 	}

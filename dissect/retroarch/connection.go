@@ -3,6 +3,7 @@ package retroarch
 import (
 	"bytes"
 	"fmt"
+	"math/bits"
 
 	"github.com/tickshark/tickshark/capture"
 	"github.com/tickshark/tickshark/dissect"
@@ -147,11 +148,24 @@ func (c *connection) takeCommand(p *dissect.Packet, piece piece) {
 // host sends the same bytes to every client, and passes on those that it gets.
 func (c *connection) record(p *dissect.Packet, data []byte) {
 	route := byte(c.client)
+	if p.From == c.host && c.isFirstSpectator() {
+		route = hostClient
+	}
 	if p.From == c.host {
 		route |= 0x80
 	}
 	c.scratch = append(append(c.scratch[:0], route), data...)
 	c.link.Packet(p, c.scratch)
+}
+
+// isFirstSpectator reports whether the client is the lowest that holds no port. A
+// capture that begins late never learns a spectator's number, so that one goes by none.
+func (c *connection) isFirstSpectator() bool {
+	playing := uint32(1 << hostClient)
+	for _, holders := range c.seats.holders {
+		playing |= holders
+	}
+	return c.isSynced && bits.TrailingZeros32(^playing) == c.client
 }
 
 func (c *connection) fromHost(p *dissect.Packet, cmd *command) {
@@ -232,6 +246,7 @@ func (c *connection) changeMode(cmd *command) {
 	if cmd.flags&slaveFlag != 0 {
 		c.slaves |= 1 << cmd.client
 	}
+	c.seats.assign(cmd.client, 0)
 	if cmd.flags&playingFlag != 0 {
 		c.seats.assign(cmd.client, cmd.number)
 		c.pads[cmd.client] = c.seats.padsOf(cmd.client)
