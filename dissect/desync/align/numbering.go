@@ -11,6 +11,9 @@ import (
 	"github.com/tickshark/tickshark/dissect/desync/record"
 )
 
+// fewTicks may all be sent again when a flow goes on from another port.
+const fewTicks = 16
+
 // counter is one count of ticks, as a protocol kept it in one observer.
 type counter struct {
 	session *record.Session
@@ -48,7 +51,7 @@ type numbering struct{ sets.Forest[counter] }
 func (n *numbering) overlap(a, b *record.Run, t *clock.Relation) bool {
 	ours, weHave := a.Ticks()
 	theirs, theyHave := b.Ticks()
-	if !weHave || !theyHave {
+	if !weHave || !theyHave || !isProven(t) && min(ours.Last-ours.First, theirs.Last-theirs.First) < fewTicks {
 		return false
 	}
 	if a.Session.Info.OwnClocks || len(t.Shifts) == 0 {

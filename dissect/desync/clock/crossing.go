@@ -31,12 +31,14 @@ type Crossing struct {
 	// Overlap is the stretch of each run's packets during which both ran.
 	Overlap  [2]record.Span
 	reliable bool
+	anchors  int // of the side that has fewer
 }
 
 // Cross finds each packet's partner, in a tie of one flow.
 func Cross(t *pair.Tie) *Crossing {
 	c := &Crossing{packets: [2]*record.Packets{&t.A.Packets, &t.B.Packets}, flip: t.Flow.Flip}
 	c.reliable = t.A.Flow.Transport == capture.TCP || t.A.Flow.Over != ""
+	c.anchors = min(len(t.Flow.Anchors[0]), len(t.Flow.Anchors[1]))
 	for run, packets := range c.packets {
 		c.Partners[run] = make([]int32, packets.Len())
 		for i := range c.Partners[run] {

@@ -55,7 +55,7 @@ func (c *Crossing) distance(grain time.Duration) (Distance, dissect.Side) {
 
 // sample returns the packets of A that have partners, from a few stretches of a
 // long run. One of several equal packets may have the wrong partner, so those
-// count only where there are hardly any others.
+// count only where there are hardly any others, and the flow does more than repeat itself.
 func (c *Crossing) sample() []int {
 	const stretches = 16
 	var all, sure []int
@@ -72,7 +72,7 @@ func (c *Crossing) sample() []int {
 			}
 		}
 	}
-	if min(sides[0], sides[1]) < leastSigmas*leastSigmas {
+	if min(sides[0], sides[1]) < leastSigmas*leastSigmas && c.anchors >= leastVotes {
 		return all
 	}
 	return sure

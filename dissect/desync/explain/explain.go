@@ -100,7 +100,8 @@ func doubtsOf(c *judge.Case) (doubts []limit) {
 		})
 	}
 	switch names := namesOf(c.Outsiders); {
-	case len(names) > 0 && len(c.Outsiders) == len(c.Observers):
+	case len(c.Matches) == 0:
+	case len(c.Outsiders) == len(c.Observers):
 		doubts = append(doubts, limit{
 			"the captures have no match in common; they are of different matches, or do not overlap in time",
 			"Give each peer's capture of one match. Diff one capture alone to see what it shows by itself.",

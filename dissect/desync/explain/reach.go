@@ -163,7 +163,7 @@ func (w words) unseen(p *judge.Path) string {
 	tracks := p.Tracks()
 	first, last := tracks[0], tracks[len(tracks)-1]
 	sender, receiver, source := w.who(p.Player), w.host(p.To), first.Observer.Name
-	hasSender := w.Places.Position(first) == place.AtSender && w.Role(p, first) == desync.Sent
+	hasSender := w.IsOwnWord(first)
 	hasReceiver := w.Places.Position(last) == place.AtReceiver
 	areApart := slices.ContainsFunc(tracks, func(t *align.Track) bool { return w.Places.AreApart(first, t) })
 	switch {

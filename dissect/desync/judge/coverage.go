@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/tickshark/tickshark/dissect"
-	"github.com/tickshark/tickshark/dissect/desync"
 	"github.com/tickshark/tickshark/dissect/desync/align"
 	"github.com/tickshark/tickshark/dissect/desync/compare"
 	"github.com/tickshark/tickshark/dissect/desync/internal/sets"
@@ -64,7 +63,7 @@ func (m *Match) levelOf(p *Path, holders []*align.Track) level {
 	for a, b := range sets.Pairs(tracks, own) {
 		from, to := m.Places.Position(a), m.Places.Position(b)
 		switch areApart := m.Places.AreApart(a, b); {
-		case areApart && m.Role(p, a) == desync.Sent && to == place.AtReceiver:
+		case areApart && m.IsOwnWord(a) && to == place.AtReceiver:
 			return bothEnds
 		case areApart && a.Route == b.Route && !a.Relayed && from == place.Between && to == place.Between && len(p.Own) == 2:
 			return bothEnds // whichever is at which

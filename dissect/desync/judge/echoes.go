@@ -41,9 +41,20 @@ func copiesOf(c *compare.Conflict, tracks []*align.Track, passes func(*align.Tra
 
 func (j *echoJudge) judge(c *compare.Conflict) *Finding {
 	p := j.path
+	var echoes []compare.Copy
+	for _, t := range slices.Backward(p.Echoes) {
+		echoes = append(echoes, c.Of(t)...)
+	}
 	offers := copiesOf(c, p.Own, func(*align.Track) bool { return true })
 	if offers == nil {
 		return nil
+	}
+	// Of tracks whose order is unknown, one that lacks what was echoed is the earlier.
+	isEarlier := func(t *align.Track) bool {
+		return j.distanceDown(t) == j.distanceDown(offers[0].Track) && findOther(echoes, c.Of(t)) != nil
+	}
+	if earlier := copiesOf(c, p.Own, isEarlier); earlier != nil {
+		offers = earlier
 	}
 	sender := offers[0].Track
 	if f := j.judgeOffers(p, c, offers, sets.Filter(p.Own, func(t *align.Track) bool { return len(c.Of(t)) > 0 })); f != nil {
@@ -53,10 +64,6 @@ func (j *echoJudge) judge(c *compare.Conflict) *Finding {
 		return j.Places.Position(t) == place.AtReceiver && j.Places.AreApart(t, sender)
 	}
 	arrivals, answers := copiesOf(c, p.Own, isReceivers), copiesOf(c, p.Echoes, isReceivers)
-	var echoes []compare.Copy
-	for _, t := range slices.Backward(p.Echoes) {
-		echoes = append(echoes, c.Of(t)...)
-	}
 	wrong := findOther(echoes, offers)
 	switch {
 	case findOther(answers, offers) != nil: // the receiver's own word for what it took

@@ -56,7 +56,9 @@ func (m *Match) ChecksumsOf(p *align.Player) []*align.Track {
 // checksums last were.
 func (m *Match) blameState(f *Finding) *Finding {
 	f.Blame = desync.BlameUnknown
-	if m.inputsAreProven(f.LastAgreed, &f.Tick) && (f.LastAgreed != nil || m.sawStart()) && m.Compared.Unread == 0 && !m.HasOpenDoubt() {
+	// What a peer was sent is unseen if its checksum was seen only from a relay.
+	isAtPeers := !slices.ContainsFunc(f.Trail, func(w Witness) bool { return w.Track.Relayed })
+	if isAtPeers && m.inputsAreProven(f.LastAgreed, &f.Tick) && (f.LastAgreed != nil || m.sawStart()) && m.Compared.Unread == 0 && !m.HasOpenDoubt() {
 		f.Blame = desync.BlameGame
 	}
 	return f
