@@ -41,8 +41,8 @@ func TestRolesReachIntoDocuments(t *testing.T) {
 		},
 		"in brackets it is one value": {
 			json + "input: {tick: t, value: [axes, fire]}",
-			[]string{`{"t": 5, "axes": [1, -2]}`},
-			[]string{"= input at tick 5: axes=[1 -2] fire=null"},
+			[]string{`{"t": 5, "axes": [1, -2]}`, `{"t": 6, "fire": true}`},
+			[]string{"= input at tick 5: axes=[1 -2] fire=null", "= input at tick 6: axes=null fire=true"},
 		},
 		"an item for each player": {
 			json + "input: {player: index, tick: t - count(pads), value: pads}",

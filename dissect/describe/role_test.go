@@ -50,10 +50,23 @@ messages:
 			[]string{"= input at tick 1: no commands", "? a command for a tick that was already closed"},
 		},
 		"a mismatch after a gap": {
-			game, []string{"03 0009 aa", "<04 0000", "~00 0020", "<04 0000"},
-			[]string{"= state at tick 9: 0xaa", "= mismatch at tick 9", "= mismatch at tick 9 or later"},
+			game, []string{"03 0009 aa", "<04 0000", "00 0010", "<04 0000", "~00 0020"},
+			[]string{"= state at tick 9: 0xaa", "= mismatch at tick 9", "= mismatch at tick 32 or before"},
 		},
 	})
+	// Either direction may come late, held up behind a hole.
+	texts := []string{"03 0001 aa", "03 0002 bb", "<04 0000", "03 0003 cc"}
+	for _, order := range [][]int{{0, 2, 1, 3}, {0, 1, 3, 2}} {
+		flow, all := open(t, parse(t, "protocol: game\n"+game)), []string{}
+		for _, i := range order {
+			p := packet(t, texts[i])
+			p.Frame = i + 1
+			all = append(all, flow.send(p)...)
+		}
+		if flow.decoder.Close(1); !slices.Contains(append(all, flow.samples...), "= mismatch at tick 2") {
+			t.Errorf("in the order %v: %q, %q", order, all, flow.samples)
+		}
+	}
 	lines := samplesOf(t, game, "02 0001", "02 7000")
 	if len(lines) != 1+4096+1 || lines[len(lines)-1][0] != '?' {
 		t.Errorf("a leap gives %d lines, the last %q", len(lines), lines[len(lines)-1])

@@ -44,6 +44,7 @@ type transcript struct {
 	decoder        dissect.Decoder
 	flow           *dissect.Flow
 	lines, samples []string
+	frames         int
 	measured       []string
 	fields         []dissect.Field // of the last message
 	data           []byte          // likewise
@@ -91,12 +92,18 @@ func samplesOf(t testing.TB, layout string, packets ...string) (lines []string) 
 	for _, text := range packets {
 		lines = append(lines, flow.send(packet(t, text))...)
 	}
+	flow.samples = nil
+	flow.decoder.Close(1)
+	lines = append(lines, flow.samples...)
 	return slices.DeleteFunc(lines, func(line string) bool { return !strings.ContainsAny(line[:1], "=?!") })
 }
 
 func (tr *transcript) send(p dissect.Packet) []string {
 	tr.lines, tr.samples = nil, nil
 	p.Flow, p.Time = tr.flow, max(p.Time, 1)
+	if tr.frames++; p.Frame == 0 {
+		p.Frame = tr.frames
+	}
 	tr.decoder.Decode(&p)
 	return append(tr.lines, tr.samples...)
 }
@@ -169,7 +176,7 @@ func (n notary) Add(s dissect.Sample) {
 		line += fmt.Sprint(" at tick ", s.Tick)
 	}
 	if n.info.Kind == dissect.Mismatch {
-		n.samples = append(n.samples, "= "+line+map[bool]string{true: " or later"}[s.AfterGap])
+		n.samples = append(n.samples, "= "+line+map[bool]string{true: " or before"}[s.AfterGap])
 		return
 	}
 	if s.Unknown != nil {

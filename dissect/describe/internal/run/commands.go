@@ -103,23 +103,3 @@ func (f *flow) closeTicks(p *dissect.Packet, s *sample, l *lane, last int64) {
 		return tick <= last
 	})
 }
-
-// checksumSent is the latest state that a side has sent.
-type checksumSent struct {
-	tick  int64
-	isSet bool
-	gaps  int // that the side had then
-}
-
-// mismatch adds a peer's report that its checksum differs from the one that it was sent.
-func (f *flow) mismatch(p *dissect.Packet, s *sample, l *lane, tick int64) {
-	report := dissect.Sample{Tick: tick, Frame: p.Frame, Time: p.Time}
-	if s.role.Tick == nil {
-		sent := f.sides[p.From.Other()].checksum
-		report.Tick, report.AfterGap = sent.tick, !sent.isSet || sent.gaps != f.gaps[p.From.Other()]
-		if !sent.isSet {
-			report.Tick = l.clock.highest
-		}
-	}
-	l.stream.Add(report)
-}

@@ -104,6 +104,9 @@ func (f *flow) report(p *dissect.Packet, data []byte) {
 	if isHoled {
 		f.gaps[p.From]++
 	}
+	if c := f.sides[p.From.Other()].complaint; c != nil && p.Frame > c.sample.Frame {
+		f.settleComplaint(p.From.Other())
+	}
 	if m.doubt != "" && !m.isDamaged() {
 		f.unread(p, m.doubt)
 	}

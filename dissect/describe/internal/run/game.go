@@ -11,9 +11,10 @@ import (
 	"github.com/tickshark/tickshark/dissect"
 )
 
-// A description says nothing of where a match begins and ends, so the rules
-// here tell from the samples. In doubt they keep flows apart, which may leave
-// something unchecked but invents no desync.
+// A description says nothing of where a match begins and ends. The comparison
+// decides that, but cannot see a narrow tick start over once it has been counted
+// on through its wraps. So the rules here say which samples share one count. In
+// doubt they keep flows apart, and the comparison may join them again.
 const (
 	// pause is longer than any delay of a packet.
 	pause = 2 * time.Second
@@ -175,6 +176,9 @@ func (f *flow) readTick(c *clock, s *sample) int64 {
 
 // leave ends the flow's part in its game.
 func (f *flow) leave() {
+	for side := range dissect.Side(2) {
+		f.settleComplaint(side)
+	}
 	g := f.game
 	if f.game = nil; g == nil {
 		return

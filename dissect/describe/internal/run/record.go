@@ -34,7 +34,8 @@ type side struct {
 	lanes     []*lane
 	isFull    bool
 	waiting   int // bytes of commands
-	checksum  checksumSent
+	checksums []checksumSent
+	complaint *complaint
 	player    identity // whose inputs it sends as its own
 	hasInputs bool
 	// lastTick and lastSetup are when it last sent a sample of that sort.
@@ -87,6 +88,7 @@ func (f *flow) record(p *dissect.Packet) {
 		case f.isEarly(p, s):
 			f.hold(p, s)
 		case f.isStraggler(p, s):
+			f.machine.doubt = "a message that may be of the match before"
 		case s.role == nil:
 			f.game.match.Name(f.machine.name(s.player), string(s.value))
 		case f.findPlayer(p.From, s):
@@ -186,7 +188,7 @@ func (f *flow) addValue(p *dissect.Packet, s *sample, l *lane, tick int64) {
 	case l.kind == dissect.Setup:
 		sender.lastSetup = p.Time
 	case l.kind == dissect.State:
-		sender.checksum = checksumSent{tick, true, f.gaps[p.From]}
+		sender.noteChecksum(checksumSent{tick, p.Frame, f.gaps[p.From]})
 	case s.role.Tick == nil:
 		whole.Tick, whole.AfterGap, stream.skipped = l.highest+1, stream.skipped, false
 	}
