@@ -42,7 +42,7 @@ func findingOfAlert(a *dissect.Alert) *finding {
 
 func (s *scene) findingOfDifference(m *desync.Match, d *desync.Difference) *finding {
 	f := &finding{gravity: history.Desync, text: s.brief(d.Summary), advice: s.brief(m.Advice), views: d.Views, changes: d.Changes}
-	if d.Cause != desync.Setup {
+	if d.HasTick() {
 		f.tick = &d.Tick
 	}
 	return f

@@ -24,6 +24,7 @@ type diffFlags struct {
 	takenAt     []string
 	exhibits    exhibits
 	minCoverage coverageFlag
+	logs        logFlags
 }
 
 func newDiffCommand() *cobra.Command {
@@ -32,8 +33,8 @@ func newDiffCommand() *cobra.Command {
 		Use:   "diff FILE... | FOLDER...",
 		Short: "Find the tick at which the peers of a match stopped agreeing",
 		Long: `Diff compares what each peer sent, received and computed. Give it a capture
-taken at each peer, their logs as CSV or JSON Lines, or both. The order of the
-files does not matter, and neither do the peers' clocks or addresses.
+taken at each peer, their logs or state dumps, or both. The order of the files
+does not matter, and neither do the peers' clocks or addresses.
 
 Given folders, it takes each for one match, and groups their desyncs.
 
@@ -43,6 +44,8 @@ Exit status: 0 the peers agree, 1 desync, 2 could not compare, 3 inconclusive.`,
   tickshark diff --format html -w evidence.pcapng a.pcap b.pcap > report.html
   tickshark diff --describe mygame.yaml a.pcap b.pcap
   tickshark diff a.pcap b.pcap a-checksums.csv b-checksums.csv
+  tickshark diff --pattern 'frame {tick}: crc {checksum}' a.log b.log
+  tickshark diff --snapshot a-dump.txt b-dump.txt
   tickshark diff --format junit soak/* > report.xml`,
 		Args: needs("a capture or a log from each peer", 0),
 		RunE: func(cmd *cobra.Command, files []string) error {
@@ -54,6 +57,9 @@ Exit status: 0 the peers agree, 1 desync, 2 could not compare, 3 inconclusive.`,
 				return err
 			}
 			defer j.Close()
+			if j.LogOptions, err = f.logs.options(f.showSecrets); err != nil {
+				return usageError(cmd, err)
+			}
 			if f.isSoak(files) {
 				return f.soak(cmd.Context(), j, files)
 			}
@@ -71,6 +77,7 @@ Exit status: 0 the peers agree, 1 desync, 2 could not compare, 3 inconclusive.`,
 	}
 	f.format.register(cmd, "(default: text)", formatText, formatJSON, formatHTML, formatTUI, formatJUnit)
 	f.minCoverage.register(cmd)
+	f.logs.register(cmd)
 	f.exhibits.register(cmd)
 	cmd.Flags().StringArrayVar(&f.takenAt, "taken-at", nil, "say at which `host` a capture was taken: a.pcap=192.0.2.10")
 	f.filter.register(cmd)
@@ -85,7 +92,7 @@ func (f *diffFlags) openPeers(j *job.Job, files []string) error {
 	}
 	for _, file := range files {
 		if err := j.OpenPeer(file); err != nil {
-			return err
+			return withCommand(err, files)
 		}
 	}
 	if err := j.JoinPieces(); err != nil {

@@ -58,7 +58,9 @@ func isFile(path string) bool {
 }
 
 // takesFolders reports whether each argument is a match, and not a source of one.
-func (f *diffFlags) takesFolders(args []string) bool { return slices.ContainsFunc(args, isFolder) }
+func (f *diffFlags) takesFolders(args []string) bool {
+	return !f.logs.snapshot && slices.ContainsFunc(args, isFolder)
+}
 
 // isSoak reports whether the report is one of those that list folders.
 func (f *diffFlags) isSoak(args []string) bool {

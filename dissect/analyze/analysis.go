@@ -12,6 +12,7 @@ import (
 	"github.com/tickshark/tickshark/capture"
 	"github.com/tickshark/tickshark/dissect"
 	"github.com/tickshark/tickshark/dissect/desync"
+	"github.com/tickshark/tickshark/dissect/desync/logs"
 	"github.com/tickshark/tickshark/dissect/desync/record"
 	"github.com/tickshark/tickshark/dissect/desync/stages"
 	"github.com/tickshark/tickshark/dissect/transport/keylog"
@@ -77,17 +78,14 @@ type Analysis struct {
 	infos     []dissect.Info
 	ranks     []protocolSet // in the order in which they are asked
 	forced    map[port]int  // to an index into protocols
-	collector *desync.Collector
+	logs      *logs.Comparison
 	observers []*record.Observer
 	ended     []*Capture
 }
 
 // New checks the options and returns an Analysis with no sources.
 func New(options Options) (*Analysis, error) {
-	a := &Analysis{
-		options:   options,
-		collector: desync.NewCollector(desync.Options{KeepSamples: options.KeepSamples, SeveralCaptures: options.Sources > 1 && options.KeepSamples != 0}),
-	}
+	a := &Analysis{options: options}
 	if err := a.listProtocols(); err != nil {
 		return nil, err
 	}
@@ -106,21 +104,17 @@ func New(options Options) (*Analysis, error) {
 // tried, with the alerts that the engine adds to them.
 func (a *Analysis) Protocols() []dissect.Info { return a.infos }
 
-// Log adds a peer's log, whose streams take a nil Link.
-func (a *Analysis) Log(name string) dissect.Match { return a.collector.Log(name) }
+// SetLogs makes what the peers' logs show part of the Result, in place of any earlier.
+func (a *Analysis) SetLogs(compared *logs.Comparison) { a.logs = compared }
 
 // Result compares the peers' samples so far. It is complete once every capture
 // has been closed.
 func (a *Analysis) Result() *desync.Result {
-	wire, logs := stages.Result(a.observers), a.collector.Result()
-	if len(logs.Sources) == 0 {
+	wire := stages.Result(a.observers)
+	if a.logs == nil {
 		return wire
 	}
-	if len(wire.Sources) == 0 || wire.Verdict != desync.Desync && logs.Verdict != desync.Agree {
-		wire.Verdict, wire.Summary, wire.Matches = logs.Verdict, logs.Summary, append(logs.Matches, wire.Matches...)
-	}
-	wire.Sources = append(wire.Sources, logs.Sources...)
-	return wire
+	return a.logs.Join(wire)
 }
 
 // crossCheck lets the protocols compare a capture that has just ended with

@@ -1,5 +1,8 @@
 package desync
 
+// HasTick is false for a difference in the setup, or between two snapshots.
+func (d *Difference) HasTick() bool { return d.Cause != Setup && !d.NoTick }
+
 // GameState is what the logs of a match show of the peers' games.
 type GameState struct {
 	Peers []string // the order of all values below

@@ -7,6 +7,6 @@ import "slices"
 func (j *Job) Fresh(warn func(string)) *Job {
 	fresh := *j
 	fresh.Captures, fresh.Logs, fresh.pipes, fresh.closers = nil, nil, nil, nil
-	fresh.Warn, fresh.paths = warn, slices.Clone(j.paths)
+	fresh.Warn, fresh.paths, fresh.compared = warn, slices.Clone(j.paths), nil
 	return &fresh
 }

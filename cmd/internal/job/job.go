@@ -10,6 +10,7 @@ import (
 	"github.com/tickshark/tickshark/capture"
 	"github.com/tickshark/tickshark/dissect"
 	"github.com/tickshark/tickshark/dissect/analyze"
+	"github.com/tickshark/tickshark/dissect/desync/logs"
 	"github.com/tickshark/tickshark/dissect/ticklog"
 )
 
@@ -19,13 +20,15 @@ type Job struct {
 	Descriptions []string // the files that Options.Protocols came from
 	Captures     []Capture
 	Logs         []*ticklog.Log
+	LogOptions   ticklog.Options
 	// Warn is told of whatever makes the result less than it seems.
 	Warn func(text string)
 
-	infos   []dissect.Info
-	paths   []string
-	pipes   []*keptPipe
-	closers []io.Closer
+	infos    []dissect.Info
+	paths    []string
+	pipes    []*keptPipe
+	closers  []io.Closer
+	compared *logs.Comparison
 }
 
 // Capture is an open capture.
@@ -121,18 +124,6 @@ func (j *Job) Run(ctx context.Context, observer analyze.Observer) (*Outcome, err
 		return nil, err
 	}
 	return j.finish(analysis, captures), nil
-}
-
-// ReadLogs adds the logs to an analysis.
-func (j *Job) ReadLogs(analysis *analyze.Analysis) error {
-	if len(j.Logs) == 0 {
-		return nil
-	}
-	warnings, err := ticklog.Record(analysis.Log, j.Logs...)
-	for _, warning := range warnings {
-		j.Warn(warning)
-	}
-	return err
 }
 
 func (j *Job) start(observer analyze.Observer) (*analyze.Analysis, []*analyze.Capture, error) {

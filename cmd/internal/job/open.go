@@ -10,7 +10,6 @@ import (
 	"slices"
 
 	"github.com/tickshark/tickshark/capture"
-	"github.com/tickshark/tickshark/dissect/ticklog"
 )
 
 const stdin = "-"
@@ -40,6 +39,9 @@ func (j *Job) OpenPeer(path string) error {
 	if j.isRepeat(path) {
 		return nil
 	}
+	if info, err := stat(path); err == nil && info.IsDir() && j.LogOptions.Snapshot {
+		return j.addFolder(path)
+	}
 	file, size, err := j.openSeekable(path)
 	if err != nil {
 		return err
@@ -48,7 +50,7 @@ func (j *Job) OpenPeer(path string) error {
 	c := Capture{Name: path, Reopen: func() (capture.Source, error) { return capture.NewReader(fromStart()) }}
 	c.Source, err = c.Reopen()
 	if errors.Is(err, capture.ErrNotCapture) {
-		return j.addLog(path, fromStart(), err)
+		return j.addLog(path, file, size, err)
 	}
 	if err != nil {
 		return err
@@ -67,17 +69,6 @@ func (j *Job) OpenPeer(path string) error {
 type sized struct{ *io.SectionReader }
 
 func (s sized) Len() int { return int(s.Size()) }
-
-func (j *Job) addLog(path string, r io.Reader, notCapture error) error {
-	log, err := ticklog.Parse(path, r)
-	if errors.Is(err, ticklog.ErrNotLog) {
-		return fmt.Errorf("%s: %w; and %w", path, notCapture, ticklog.ErrNotLog)
-	}
-	if err == nil {
-		j.Logs = append(j.Logs, log)
-	}
-	return err
-}
 
 // isRepeat notes the path, and warns if it leads to a file that was noted before.
 func (j *Job) isRepeat(path string) bool {

@@ -174,7 +174,7 @@ func newDifferenceJSON(d desync.Difference) differenceJSON {
 			return changeJSON{Name: c.Name, From: c.From, To: c.To, Cosmetic: c.Cosmetic}
 		}),
 	}
-	if d.Cause != desync.Setup {
+	if d.HasTick() {
 		difference.Tick, difference.LastTick = &d.Tick, &d.LastTick
 	}
 	if d.OddOneOut != "" {

@@ -200,7 +200,7 @@ func (p *diffPage) ranges(m *desync.Match) {
 	for _, d := range m.Differences[:min(len(m.Differences), maxRangesInText)] {
 		ticks, count := fmt.Sprint(d.Tick), grouped(d.Count)
 		switch {
-		case d.Cause == desync.Setup:
+		case !d.HasTick():
 			ticks, count = "-", "-"
 		case d.LastTick != d.Tick:
 			ticks = fmt.Sprintf("%d to %d", d.Tick, d.LastTick)

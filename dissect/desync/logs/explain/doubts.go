@@ -1,0 +1,229 @@
+package explain
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/tickshark/tickshark/dissect"
+	"github.com/tickshark/tickshark/dissect/desync/logs/judge"
+	"github.com/tickshark/tickshark/dissect/desync/logs/read"
+	"github.com/tickshark/tickshark/dissect/desync/logs/run"
+	"github.com/tickshark/tickshark/dissect/desync/logs/spell"
+	"github.com/tickshark/tickshark/dissect/desync/logs/tie"
+	"github.com/tickshark/tickshark/dissect/desync/logs/walk"
+	"github.com/tickshark/tickshark/dissect/ticklog"
+)
+
+func (e *explainer) subject(h *walk.History) string {
+	if part := h.First.Part; part.Class == read.Input && part.Name == read.AllPlayers {
+		return "the input" + dissect.Printable(h.First.Path[1:].String())
+	} else if part.Class == read.Input {
+		return "the input of " + playerLabel(part.Name)
+	}
+	return nameOf(&h.First)
+}
+
+// doubt words a doubt as a clause.
+func (e *explainer) doubt(d judge.Doubt) string {
+	h, name := d.History, dissect.Printable(d.Part.Name)
+	switch d.Kind {
+	case judge.SetAside:
+		return fmt.Sprintf("%s %s (%s at tick %d), %s", e.subject(h), e.habit(h), e.versus(&h.First, "in"), h.Tick(), e.reading(d))
+	case judge.Unknown:
+		return fmt.Sprintf("%s at tick %d is %s, %s", e.subject(h), h.Tick(), e.versus(apart(h.First), "in"), spellingOf(h.First.Outcome))
+	case judge.Uncovered:
+		return fmt.Sprintf("%s differs from tick %d on (%s), and the checksum does not cover it", e.subject(h), h.Tick(), e.versus(&h.First, "in"))
+	case judge.Stub:
+		return fmt.Sprintf("the %s never changes, so it proves nothing", name)
+	case judge.Lossy:
+		return fmt.Sprintf("the values of %s have been rounded, as in %s, and the lost digits may differ", name, dissect.Printable(e.Match.Facts[d.Part].Lossy))
+	case judge.Unreadable:
+		damaged := e.Match.Peers[d.Peer].Log.Damaged
+		if own := e.Match.Damaged[d.Peer]; damaged.Count == 0 {
+			damaged = own
+		} else {
+			damaged.Count += own.Count
+		}
+		return fmt.Sprintf("%s of %s could not be read", rows(damaged), e.peerName(d.Peer))
+	case judge.Uncompared:
+		return e.uncompared(d.Peer)
+	case judge.Cut:
+		return fmt.Sprintf("%s ends sooner within tick %d, so it may be cut short, or lack the last items", e.peerName(d.Peer), d.Tick)
+	case judge.Predicted:
+		return fmt.Sprintf("the last ticks of %s differ from tick %d on, and may be predictions, as it rolls back by up to %s", e.peerName(d.Peer), d.Tick, plural(int(e.Match.Peers[d.Peer].Reach), "tick"))
+	case judge.Uncorrected:
+		return fmt.Sprintf("ticks %d to %d differ, and may be predictions of %s that a loaded state overtook, as the peers agree again at once", d.Tick, d.Until-1, e.peerName(d.Peer))
+	case judge.BeforeJoin:
+		return fmt.Sprintf("%s differs at tick %d, and counts only from tick %d, to which it jumps as if it joined or started anew", e.peerName(d.Peer), d.Tick, d.Until)
+	case judge.TiedByOrder:
+		return fmt.Sprintf("%s differ almost from the start, and nothing shows that they are of one match", series(e.runNames()))
+	}
+	for _, other := range e.Outcome.Doubts {
+		if other.Kind == judge.Stub {
+			return e.doubt(other)
+		}
+	}
+	return "the logs share no value that changes from tick to tick"
+}
+
+func (e *explainer) runNames() (names []string) {
+	for _, r := range e.Match.Peers {
+		names = append(names, r.Name())
+	}
+	return names
+}
+
+// apart puts each holder in a group of its own.
+func apart(c read.Change) *read.Change {
+	c.Holders = slices.Clone(c.Holders)
+	for i := range c.Holders {
+		c.Holders[i].Group = i
+	}
+	return &c
+}
+
+func rows(t ticklog.Tally) string {
+	if t.Count == 1 {
+		return fmt.Sprintf("row %d", t.FirstRow)
+	}
+	return fmt.Sprintf("row %d and %d more", t.FirstRow, t.Count-1)
+}
+
+func (e *explainer) habit(h *walk.History) string {
+	switch e.Outcome.Asides[h] {
+	case judge.ComesAndGoes:
+		return "differs now and then"
+	case judge.OwnName:
+		return "differs, and is named like a value that each peer has for itself"
+	case judge.NoEffect:
+		return "is in one log only"
+	case judge.Respelt:
+		return "is written in two ways"
+	}
+	return "differs from the start"
+}
+
+func (e *explainer) reading(d judge.Doubt) string {
+	switch {
+	case e.Outcome.Asides[d.History] == judge.Respelt:
+		return spellingOf(d.History.First.Outcome)
+	case !d.IsOpen:
+		return "with no effect on the checksums"
+	}
+	return "which may be by design or a desync"
+}
+
+func spellingOf(outcome spell.Outcome) string {
+	switch outcome {
+	case spell.Encoded:
+		return "which may be one text in two encodings"
+	case spell.Respelt:
+		return "which may be one number with another sign or other separators"
+	case spell.NaN:
+		return "where NaN may stand for no value"
+	}
+	return "so one log may have rounded it"
+}
+
+func (e *explainer) uncompared(peer int) string {
+	r := e.Match.Peers[peer]
+	switch {
+	case r.IsEmpty():
+		return "no row of " + r.Name() + " has a tick and a value"
+	case len(e.Match.Peers) == 1:
+		return "no other log holds the match of " + r.Name()
+	case !slices.ContainsFunc(e.Match.Parts, func(p read.Part) bool { return e.Match.Facts[p].Held[peer] > 0 && e.Match.Facts[p].IsShared() }):
+		return fmt.Sprintf("%s has no field in common with another log; it has %s", r.Name(), series(e.partsOf(peer, false)))
+	case !slices.ContainsFunc(e.Match.Parts, func(p read.Part) bool { return p.Class != read.Checksum || e.Match.IsLive(p) }):
+		return "the checksum never changes, so it proves nothing"
+	}
+	return fmt.Sprintf("%s holds ticks %d to %d, and shares too few of them with another log", r.Name(), r.First(), r.Last())
+}
+
+// partsOf names what a peer logs, or only what no other does.
+func (e *explainer) partsOf(peer int, onlyOwn bool) (names []string) {
+	for _, part := range e.Match.Parts {
+		if facts := e.Match.Facts[part]; facts.Held[peer] > 0 && part.Name != read.PlayersOrder && (!onlyOwn || !facts.IsShared()) {
+			if part.Class == read.Input {
+				names = append(names, "the input of "+playerLabel(part.Name))
+			} else {
+				names = append(names, dissect.Printable(partName(part)))
+			}
+		}
+	}
+	return names
+}
+
+func partName(part read.Part) string {
+	if part.Name == read.Lines {
+		return "text"
+	}
+	return part.Name
+}
+
+func (e *explainer) adviceOnDoubt(d judge.Doubt) string {
+	switch {
+	case d.Kind == judge.SetAside && e.Outcome.Asides[d.History] != judge.Respelt && d.History.First.Part.Class != read.Input:
+		name := flagValue(&d.History.First)
+		return fmt.Sprintf("If it differs by design, give --ignore %s. If it is part of the game, the desync began at or before that tick: log from an earlier one, or give --role checksum=%s.", name, name)
+	case d.Kind == judge.SetAside || d.Kind == judge.Unknown || d.Kind == judge.Lossy:
+		return "Write both logs alike, in UTF-8 and with every digit: a hash in hex or as text, and a float with %.9g or %.17g."
+	case d.Kind == judge.Predicted:
+		return "Let the games run on for longer, or log only the ticks that are confirmed."
+	case d.Kind == judge.Cut:
+		return "If the file is whole, give --snapshot, which counts every difference."
+	case d.Kind == judge.TiedByOrder:
+		return "Keep one match in each log, or give each a column named match."
+	}
+	return "Give a log from each peer, for the same ticks of one match, with a checksum or the state under the same names. --role says which field is which."
+}
+
+func (e *explainer) unchecked() (all []string) {
+	m, f := e.Match, e.Findings
+	if len(m.Peers) < 2 {
+		return nil
+	}
+	if !m.HasChecksums() && !e.Match.HasFields() {
+		all = append(all, stateUnchecked+"; a checksum or the state in each peer's log would check it")
+	}
+	for peer, r := range m.Peers {
+		if own := e.partsOf(peer, true); len(own) > 0 {
+			all = append(all, fmt.Sprintf("only %s has %s", r.Log.Name, series(own)))
+		}
+		if f.Alone[peer] > 0 && f.PeerTicks[peer] > 0 {
+			all = append(all, fmt.Sprintf("no other log has %s of %s, which holds ticks %d to %d", plural(f.Alone[peer], "tick"), r.Name(), r.First(), r.Last()))
+		}
+	}
+	return all
+}
+
+func (e *explainer) warnings() (all []string) {
+	for _, r := range e.Match.Peers {
+		if r.Log.IsCut {
+			all = append(all, r.Log.Name+" is compressed and cut short; it is read up to the cut")
+		}
+		if skipped := r.Log.Skipped; skipped.Count > 0 && r.Log.IsSnapshot() {
+			all = append(all, fmt.Sprintf("%s in %s are left out, as they are not text or have no number", plural(skipped.Count, "file"), r.Log.Name))
+		} else if skipped.Count > 0 && r.Number == 1 {
+			all = append(all, fmt.Sprintf("%s: skipped %s, where no record stands", r.Log.Name, rows(skipped)))
+		}
+	}
+	if slices.ContainsFunc(e.Match.Peers, func(r *run.Run) bool { return r.Count > 1 }) {
+		all = append(all, "the ticks start over within a log; this match is "+series(e.runNames()))
+	}
+	if stop := e.Findings.StoppedAt; stop != nil && *stop < e.Findings.Last {
+		all = append(all, fmt.Sprintf("the differences were followed up to tick %d", *stop))
+	}
+	return all
+}
+
+// Apart says why a group's only run is not of another's match.
+func Apart(g *tie.Group) string {
+	a, b, l := g.Stranger.Name(), g.Runs[0].Name(), g.Likeness
+	if l.Shift != 0 {
+		what := [read.Classes]string{"inputs", "checksums", "states"}[l.Shifted]
+		return fmt.Sprintf("the %s in %s at each tick t are those in %s at t%+d, so the logs number their ticks differently", what, a, b, l.Shift)
+	}
+	return fmt.Sprintf("the inputs in %s and %s differ at %d of the %d ticks where one changes, from the start on, so the logs are of different matches, or number their ticks or write their inputs differently",
+		a, b, l.Conflicts, l.Changes)
+}

@@ -1,0 +1,153 @@
+package logs
+
+import (
+	"slices"
+
+	"github.com/tickshark/tickshark/dissect/desync"
+	"github.com/tickshark/tickshark/dissect/desync/logs/explain"
+	"github.com/tickshark/tickshark/dissect/desync/logs/walk"
+)
+
+// Join returns one result for the captures and the logs. It leaves wire as it is.
+func (c *Comparison) Join(wire *desync.Result) *desync.Result {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	result := *wire
+	result.Sources, result.Matches = slices.Clone(wire.Sources), slices.Clone(wire.Matches)
+	if len(wire.Sources) == 0 {
+		result.Doubts = nil
+	}
+	for _, log := range c.logs {
+		result.Sources = append(result.Sources, desync.Source{Name: log.Name})
+	}
+	var played []int
+	for i, m := range wire.Matches {
+		if len(m.Series) > 0 {
+			played = append(played, i)
+		}
+	}
+	isTaken := map[int]bool{}
+	for _, logged := range c.matches {
+		i, link := partnerOf(&logged, wire.Matches, played, len(c.matches) == 1)
+		if i < 0 || isTaken[i] {
+			result.Matches = append(result.Matches, logged.worded)
+		} else {
+			result.Matches[i], isTaken[i] = joined(wire.Matches[i], &logged, link), true
+		}
+	}
+	gravity := map[desync.Verdict]int{desync.Desync: 0, desync.Inconclusive: 1, desync.Agree: 2}
+	slices.SortStableFunc(result.Matches, func(a, b desync.Match) int { return min(gravity[a.Verdict], 1) - min(gravity[b.Verdict], 1) })
+	gravest := slices.MinFunc(result.Matches, func(a, b desync.Match) int { return gravity[a.Verdict] - gravity[b.Verdict] })
+	result.Verdict, result.Summary = gravest.Verdict, gravest.Summary
+	narrowing := c.doubts
+	if len(wire.Sources) > 0 && len(wire.Matches) == 0 {
+		narrowing, result.Doubts = append(slices.Clone(narrowing), explain.NoMatchIn(wire.Sources)), nil
+	} else if result.Verdict == desync.Agree && wire.Verdict == desync.Inconclusive && len(result.Doubts) > 0 {
+		result.Verdict, result.Summary = wire.Verdict, wire.Summary
+	}
+	if result.Verdict == desync.Agree {
+		result.Summary = explain.Narrowed(explain.Agreement(result.Matches), slices.Concat(narrowing, result.Doubts))
+	}
+	result.Doubts = slices.Concat(narrowing, result.Doubts)
+	return &result
+}
+
+// partnerOf finds the match on the wire that logs are of: the one whose inputs
+// they share, or else the only one.
+func partnerOf(logged *match, matches []desync.Match, played []int, isOnly bool) (index int, l *link) {
+	for _, i := range played {
+		if l := linkInputs(logged, &matches[i]); l != nil {
+			return i, l
+		}
+	}
+	if len(played) == 1 && isOnly {
+		return played[0], nil
+	}
+	return -1, nil
+}
+
+// joined makes one match of what the wire and the logs show. The link is nil if
+// their inputs cannot be set against each other.
+func joined(wire desync.Match, logged *match, l *link) desync.Match {
+	m, logs := wire, logged.worded
+	isAlone := len(logged.Match.Peers) == 1
+	m.State, m.Lanes = logs.State, slices.Concat(wire.Lanes, logs.Lanes)
+	m.Inputs, m.States = wire.Inputs+logs.Inputs, wire.States+logs.States
+	m.Warnings, m.Complete = slices.Concat(wire.Warnings, logs.Warnings), wire.Complete || logs.Complete
+	m.Unchecked = explain.StillUnchecked(&wire, &logs)
+	if logs.Coverage() > wire.Coverage() {
+		m.ComparedTicks, m.HeldTicks = logs.ComparedTicks, logs.HeldTicks
+	}
+	own := slices.Clone(logs.Differences)
+	for i := range own {
+		if own[i].Lane >= 0 {
+			own[i].Lane += len(wire.Lanes)
+		}
+	}
+	if isAlone && l != nil {
+		own, logs.Verdict, logs.Doubts = l.differences(), desync.Agree, nil
+	}
+	m.Doubts = slices.Concat(wire.Doubts, logs.Doubts)
+	m.Differences = slices.Concat(wire.Differences, own)
+	switch {
+	case len(own) > 0 && (len(wire.Differences) == 0 || l.isBefore(own[0], wire.Differences[0])):
+		m.Differences = slices.Concat(own[:1], slices.SortedStableFunc(slices.Values(slices.Concat(wire.Differences, own[1:])), explain.Earlier))
+		first := &m.Differences[0]
+		blameGame(first, &wire, l)
+		m.Verdict, m.Summary, m.Advice = desync.Desync, first.Summary, explain.Advice(first, logs.State)
+	case len(wire.Differences) > 0:
+		slices.SortStableFunc(m.Differences[1:], explain.Earlier)
+		if first := &m.Differences[0]; first.Cause == desync.State && first.Blame != desync.BlameGame && provesInputs(logged, first, l) {
+			first.Blame = desync.BlameGame
+			m.Advice = explain.Advice(first, &desync.GameState{})
+		}
+	case logs.Verdict == desync.Inconclusive && (wire.Verdict == desync.Agree || !isAlone):
+		m.Verdict, m.Summary, m.Advice = logs.Verdict, logs.Summary, logs.Advice
+	case wire.Verdict == desync.Agree || !isAlone:
+		if wire.Verdict != desync.Agree {
+			m.Doubts = slices.Insert(m.Doubts, 0, explain.NotOnTheWire)
+		}
+		if m.Verdict = desync.Agree; !isAlone {
+			m.Advice = logs.Advice
+		}
+		m.Summary = explain.Narrowed(explain.Counts(&m), m.Doubts)
+	}
+	return m
+}
+
+// blameGame blames the game for a logged difference that the wire shows not to be the network's.
+func blameGame(d *desync.Difference, wire *desync.Match, l *link) {
+	switch {
+	case d.Blame != desync.BlameUnknown:
+	case d.Cause == desync.State && wire.Complete && d.LastAgreed != nil && spans(wire, l.onWire(*d.LastAgreed), l.onWire(d.Tick)):
+		d.Blame = desync.BlameGame
+	case d.Cause != desync.State && l != nil:
+		l.blame(d)
+	}
+}
+
+// spans reports whether every series of inputs on the wire covers some ticks.
+func spans(wire *desync.Match, from, to int64) bool {
+	hasInputs := false
+	for _, s := range wire.Series {
+		if !isInput(s) {
+			continue
+		}
+		hasStart, hasEnd := false, false
+		for v := range s.Values {
+			if hasStart, hasEnd = hasStart || v.Tick <= from, v.Tick >= to; hasEnd || !hasStart {
+				break
+			}
+		}
+		if hasInputs = true; !hasStart || !hasEnd {
+			return false
+		}
+	}
+	return hasInputs
+}
+
+// provesInputs reports whether the logs hold equal inputs for the ticks of a difference on the wire.
+func provesInputs(logged *match, d *desync.Difference, l *link) bool {
+	return l != nil && d.LastAgreed != nil && logged.worded.Verdict == desync.Agree && len(logged.worded.Doubts) == 0 &&
+		walk.CoversInputs(logged.Match, *d.LastAgreed-l.offset, d.Tick-l.offset, len(d.Views))
+}

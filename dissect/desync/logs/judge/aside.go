@@ -1,0 +1,123 @@
+package judge
+
+import (
+	"regexp"
+	"slices"
+
+	"github.com/tickshark/tickshark/dissect/desync/logs/read"
+	"github.com/tickshark/tickshark/dissect/desync/logs/walk"
+	"github.com/tickshark/tickshark/dissect/value"
+)
+
+// Aside is why a field that differs does not count.
+type Aside uint8
+
+// The reasons.
+const (
+	None         Aside = iota
+	FromStart          // it differed the first time that it was compared
+	ComesAndGoes       // it differs again and again, and has from early on
+	OwnName            // it is named like a value that each peer has for itself
+	Respelt            // the logs write it in two ways
+	NoEffect           // it is an input that one log lacks, and the checksums go on agreeing
+)
+
+const (
+	// fewestEpisodes show that a field comes and goes.
+	fewestEpisodes = 3
+	// fewestTicks are needed to say that a value does not change, or goes on agreeing.
+	fewestTicks = 8
+)
+
+// comesAndGoes reports whether a field's first episode is one like the others:
+// the calm before it is not much longer than those between them.
+func comesAndGoes(h *walk.History) bool {
+	return h.Episodes >= fewestEpisodes && h.Opening() <= 2*h.LongestCalm
+}
+
+func setAside(m *read.Match, f *walk.Findings) map[*walk.History]Aside {
+	asides := map[*walk.History]Aside{}
+	for _, h := range f.Histories {
+		// A single tick has no history to go by.
+		if aside := asideOf(m, f, h); aside != None && f.Ticks > 1 {
+			asides[h] = aside
+		}
+	}
+	return asides
+}
+
+func asideOf(m *read.Match, f *walk.Findings, h *walk.History) Aside {
+	part, habit := h.First.Part, None
+	if comesAndGoes(h) {
+		habit = ComesAndGoes
+	}
+	if h.IsNew {
+		habit = FromStart
+	}
+	switch {
+	case habit != None && 10*h.Respelt >= 9*h.Ticks:
+		return Respelt
+	case part.Class == read.Checksum:
+		if h.IsNew && (hasSounderChecksum(m, f, part) || isStubAtOnePeer(m, part)) {
+			return FromStart
+		}
+		return None
+	case part.Class == read.Field || part.Name == read.PlayersOrder:
+		if habit == None && len(h.First.Path) == 1 && read.IsLocalName(part.Name) && part.Name != "time" {
+			return OwnName
+		}
+		return habit
+	case habit != None && (h.Vouched >= fewestEpisodes || h.IsNew && h.Vouched > 0 && h.Ticks >= fewestEpisodes) && !hasChecksumConflict(f, h), habit != None && isStatus(h):
+		return habit
+	case lacksInput(&h.First) && f.LastChecksum > h.Tick() && !slices.ContainsFunc(f.Histories, isChecksum):
+		return NoEffect
+	}
+	return None
+}
+
+func isChecksum(h *walk.History) bool { return h.First.Part.Class == read.Checksum }
+
+// hasChecksumConflict reports whether checksums differ before an input's later episodes.
+func hasChecksumConflict(f *walk.Findings, input *walk.History) bool {
+	until := input.Ranges[min(len(input.Ranges), fewestEpisodes)-1].Tick + fewestEpisodes
+	return slices.ContainsFunc(f.Histories, func(h *walk.History) bool { return isChecksum(h) && h.Tick() <= until })
+}
+
+// hasSounderChecksum reports whether another series of checksums agrees for a good while.
+func hasSounderChecksum(m *read.Match, f *walk.Findings, part read.Part) bool {
+	return slices.ContainsFunc(m.Parts, func(other read.Part) bool {
+		soonDiffers := slices.ContainsFunc(f.Histories, func(h *walk.History) bool { return h.First.Part == other && h.Opening() < fewestTicks })
+		return other != part && m.IsLive(other) && m.Facts[other].IsShared() && !soonDiffers
+	})
+}
+
+func isStubAtOnePeer(m *read.Match, part read.Part) bool {
+	facts := m.Facts[part]
+	for peer := 0; facts != nil && peer < len(m.Peers); peer++ {
+		if facts.Held[peer] >= fewestTicks && !facts.Varies[peer] {
+			return true
+		}
+	}
+	return false
+}
+
+var (
+	statusWord = regexp.MustCompile(`(?i)predict|confirm`)
+	timeOfDay  = regexp.MustCompile(`\d\d:\d\d:\d\d`)
+)
+
+// isStatus reports whether a field says if an input was predicted.
+func isStatus(h *walk.History) bool {
+	return statusWord.MatchString(h.Name) || slices.ContainsFunc(h.First.Holders, func(own read.Holder) bool { return statusWord.MatchString(own.Value.Text) })
+}
+
+// IsByDesign reports whether more than its habit says that a field is no part of the game.
+func IsByDesign(h *walk.History, aside Aside) bool {
+	path, first := h.First.Path, h.First.Holders[0].Value
+	isName := h.IsSteady && len(path) <= 2 && first.Kind == value.String && !value.IsNumber(first.Text)
+	switch aside {
+	case FromStart, ComesAndGoes:
+		return read.IsLocalName(h.Name) || timeOfDay.MatchString(first.Text) || isName || h.First.IsReordered || h.First.IsOneSided() && len(path) == 1
+	}
+	return false
+}

@@ -1,0 +1,68 @@
+package judge
+
+import (
+	"slices"
+
+	"github.com/tickshark/tickshark/dissect/desync/logs/read"
+	"github.com/tickshark/tickshark/dissect/desync/logs/run"
+	"github.com/tickshark/tickshark/dissect/desync/logs/walk"
+)
+
+func doubtsOf(m *read.Match, f *walk.Findings, asides map[*walk.History]Aside) (doubts []Doubt) {
+	hasChecksums := m.HasChecksums()
+	// Beside a checksum that is sound, no other field can hide a desync.
+	decides := func(part read.Part) bool { return part.Class == read.Checksum || !hasChecksums }
+	for _, h := range f.Histories {
+		switch aside := asides[h]; {
+		case aside == None:
+		case aside == NoEffect || h.First.Part.Class == read.Input && hasChecksums:
+			doubts = append(doubts, Doubt{Kind: SetAside, History: h})
+		case decides(h.First.Part) && (!IsByDesign(h, aside) || h.First.Part.Class == read.Checksum):
+			doubts = append(doubts, Doubt{Kind: SetAside, History: h, IsOpen: true})
+		}
+	}
+	for _, h := range f.Unknown {
+		doubts = append(doubts, Doubt{Kind: Unknown, History: h, IsOpen: decides(h.First.Part)})
+	}
+	for _, part := range m.Parts {
+		switch facts := m.Facts[part]; {
+		case !facts.IsShared():
+		case facts.Lossy != "" && part.Class != read.Input && decides(part):
+			doubts = append(doubts, Doubt{Kind: Lossy, Part: part, IsOpen: true})
+		case part.Class == read.Checksum && !hasChecksums:
+			doubts = append(doubts, Doubt{Kind: Stub, Part: part})
+		}
+	}
+	doubts = append(doubts, doubtsOfPeers(m, f)...)
+	if !hasEvidence(m, f, asides) {
+		doubts = append(doubts, Doubt{Kind: NothingAgrees, IsOpen: true})
+	}
+	return doubts
+}
+
+func doubtsOfPeers(m *read.Match, f *walk.Findings) (doubts []Doubt) {
+	for peer, r := range m.Peers {
+		if r.Log.Damaged.Count+m.Damaged[peer].Count > 0 {
+			doubts = append(doubts, Doubt{Kind: Unreadable, Peer: peer})
+		}
+		// The pieces of one rotated log may share the tick at which it was cut.
+		isPiece := f.Ticks < len(m.Peers) && f.Alone[peer] > 1 && !slices.Contains(f.Alone, 0)
+		if f.PeerTicks[peer] == 0 && len(f.Setup.Compared) == 0 || isPiece {
+			doubts = append(doubts, Doubt{Kind: Uncompared, Peer: peer, IsOpen: true})
+		}
+	}
+	// A log that ends before another's last tick is no news.
+	if peer := f.CutPeer; peer >= 0 && !slices.ContainsFunc(m.Peers, func(r *run.Run) bool { return r.Spans(m.Peers[peer].Last() + 1) }) {
+		doubts = append(doubts, Doubt{Kind: Cut, Peer: peer, Tick: m.Peers[peer].Last(), IsOpen: f.Ticks == 1})
+	}
+	return doubts
+}
+
+// hasEvidence reports whether anything was compared that a desync would have changed.
+func hasEvidence(m *read.Match, f *walk.Findings, asides map[*walk.History]Aside) bool {
+	return len(f.Setup.Compared) > 0 || f.Ticks > 0 && slices.ContainsFunc(m.Parts, func(part read.Part) bool {
+		facts := m.Facts[part]
+		isAside := slices.ContainsFunc(f.Histories, func(h *walk.History) bool { return h.Name == part.Name && h.First.Part == part && asides[h] != None })
+		return facts.IsShared() && !isAside && (part.Class == read.Input || slices.Contains(facts.Varies, true) || slices.Max(facts.Held) < fewestTicks)
+	})
+}

@@ -1,0 +1,147 @@
+package judge
+
+import (
+	"math"
+	"slices"
+
+	"github.com/tickshark/tickshark/dissect/desync"
+	"github.com/tickshark/tickshark/dissect/desync/logs/read"
+	"github.com/tickshark/tickshark/dissect/desync/logs/run"
+	"github.com/tickshark/tickshark/dissect/desync/logs/walk"
+)
+
+// longestPrelude is how many ticks two games may agree on, and still have been apart.
+const longestPrelude = 64
+
+// Narrow returns the peers without the ticks in which a desync proves nothing,
+// and the doubts that this leaves. There are none if the desync stands.
+func Narrow(m *read.Match, f *walk.Findings, o *Outcome) (peers []*run.Run, doubts []Doubt) {
+	if o.First == nil || m.Peers[0].Log.IsSnapshot() {
+		return nil, nil
+	}
+	peers = slices.Clone(m.Peers)
+	for _, h := range o.First.First.Holders {
+		d, ok := unproven(m, o, h)
+		if !ok {
+			continue
+		}
+		from := d.Tick
+		if d.Kind == BeforeJoin {
+			from = math.MinInt64 + 1
+		}
+		// A prediction that went wrong shows in the inputs, if they are logged.
+		d.IsOpen = d.Kind == Predicted && f.Inputs > 0 && o.Cause == desync.State
+		if fewer := peers[h.Peer].Without(from, d.Until); len(fewer.Entries()) < len(peers[h.Peer].Entries()) {
+			peers[h.Peer], doubts = fewer, append(doubts, d)
+		}
+	}
+	return peers, doubts
+}
+
+// unproven finds a stretch of a holder's log, around the first difference, that may not be of the match.
+func unproven(m *read.Match, o *Outcome, own read.Holder) (d Doubt, ok bool) {
+	r, holders := m.Peers[own.Peer], o.First.First.Holders
+	d = Doubt{Peer: own.Peer, Tick: o.First.Tick()}
+	if r.MayPredict(d.Tick) && !o.InputsAgree {
+		d.Kind, d.Until = Predicted, math.MaxInt64
+		return d, true
+	}
+	i := slices.IndexFunc(holders, func(other read.Holder) bool { return other.Group != own.Group && other.Peer != own.Peer })
+	isEarly, mayBeUncorrected := o.First.Opening() < longestPrelude, r.Predicts() && o.Cause != desync.State
+	if i < 0 || !isEarly && !mayBeUncorrected {
+		return d, false
+	}
+	other := m.Peers[holders[i].Peer]
+	e := follow(read.New([]*run.Run{r, other}), d.Tick)
+	if e.isHealed && isEarly {
+		if d.Until, ok = breakBetween(r, e.last, e.healed, e.class != read.Input); ok {
+			d.Kind = BeforeJoin
+			return d, true
+		}
+	}
+	// A game that ran by itself has inputs of its own too, until it loads the host's state.
+	if jump, ok := longJump(r, d.Tick); ok && o.First.IsNew && e.hasInputs && e.inputs < jump && other.Spans(jump) {
+		d.Kind, d.Until = BeforeJoin, jump
+		return d, true
+	}
+	// A state that is loaded takes the place of the rollback that was due.
+	d.Kind, d.Until = Uncorrected, e.healed
+	return d, mayBeUncorrected && e.isHealed && e.class != read.Input && e.inputsAtLast && e.healed-d.Tick <= r.Reach
+}
+
+// episode is how two peers go on from a difference.
+type episode struct {
+	class read.Class // of the best values that they share
+	// last is the last tick that differs, and healed the first that agrees again.
+	last, healed int64
+	isHealed     bool
+	// inputs is the first tick at which those differ.
+	inputs                  int64
+	hasInputs, inputsAtLast bool
+}
+
+func follow(pair *read.Match, from int64) (e episode) {
+	const furthest, mostBytes, lasting = 20_000, 16 << 20, 3
+	if pair.HasChecksums() {
+		e.class = read.Checksum
+	} else if pair.HasFields() {
+		e.class = read.Field
+	}
+	hasDiffered, calm, size := false, 0, 0
+	c := run.NewCursor(pair.Peers, from)
+	for n := 0; n < furthest && calm < lasting && size < mostBytes && (hasDiffered || n < longestPrelude) && c.NextShared(); n++ {
+		size += c.Size()
+		at := pair.At(c.Tick)
+		if !e.hasInputs && at.Differs(read.Input) {
+			e.inputs, e.hasInputs = c.Tick, true
+		}
+		if at.Differs(e.class) {
+			e.last, e.inputsAtLast, hasDiffered, calm = c.Tick, at.Differs(read.Input), true, 0
+		} else if hasDiffered && at.Has(e.class) {
+			if calm++; calm == 1 {
+				e.healed = c.Tick
+			}
+		}
+	}
+	e.isHealed = calm > 0
+	return e
+}
+
+// breakBetween returns a tick after one and up to another to which a run falls back or jumps.
+func breakBetween(r *run.Run, after, upTo int64, jumpsCount bool) (tick int64, ok bool) {
+	for last, stride := after, r.Stride(); jumpsCount && last < upTo; last = tick {
+		if tick, ok = r.Step(last, 1); ok && tick-last > stride && tick <= upTo {
+			return tick, true
+		} else if !ok {
+			break
+		}
+	}
+	if i, _ := slices.BinarySearch(r.Landings, after+1); i < len(r.Landings) && r.Landings[i] <= upTo {
+		return r.Landings[i], true
+	}
+	return 0, false
+}
+
+// longJump returns the tick to which a run jumps, soon after one, further than any rollback reaches.
+func longJump(r *run.Run, from int64) (tick int64, ok bool) {
+	for n, stride := 0, r.Stride(); n < longestPrelude; n, from = n+1, tick {
+		if tick, ok = r.Step(from, 1); !ok || tick-from > stride*run.DeepestPrediction {
+			return tick, ok
+		}
+	}
+	return 0, false
+}
+
+// Add puts the doubts that Narrow has left in front of the outcome's own.
+func (o *Outcome) Add(doubts []Doubt) {
+	var kept []Doubt
+	for _, d := range doubts {
+		if !slices.ContainsFunc(kept, func(other Doubt) bool { return other.Kind == d.Kind && d.Kind != BeforeJoin && other.Tick == d.Tick }) {
+			kept = append(kept, d)
+		}
+		if d.IsOpen && o.Verdict == desync.Agree {
+			o.Verdict = desync.Inconclusive
+		}
+	}
+	o.Doubts = append(kept, o.Doubts...)
+}

@@ -1,0 +1,212 @@
+package logs
+
+import (
+	"cmp"
+	"maps"
+	"math"
+	"slices"
+
+	"github.com/tickshark/tickshark/dissect"
+	"github.com/tickshark/tickshark/dissect/desync"
+	"github.com/tickshark/tickshark/dissect/desync/logs/explain"
+	"github.com/tickshark/tickshark/dissect/desync/logs/read"
+	"github.com/tickshark/tickshark/dissect/desync/logs/run"
+	"github.com/tickshark/tickshark/dissect/desync/logs/spell"
+	"github.com/tickshark/tickshark/dissect/ticklog"
+	"github.com/tickshark/tickshark/dissect/value"
+)
+
+const (
+	// tellingChanges of an input show that a log writes it as the wire does.
+	tellingChanges = 8
+	// furthestOffset is how far the ticks of a log may be from the wire's.
+	furthestOffset = 16
+	// linkedTicks is how many of a log's first ticks are tried.
+	linkedTicks = 600
+)
+
+// link sets logged inputs against those on the wire.
+type link struct {
+	logged *match
+	wire   *desync.Match
+	// offset turns a log's tick into the wire's.
+	offset int64
+	// players gives the wire's ID for each logged player whose inputs are written alike.
+	players map[read.Part]string
+}
+
+func isInput(s desync.Series) bool { return s.Kind == dissect.Input }
+
+// onWire returns the wire's number for a log's tick, as far as that is known.
+func (l *link) onWire(tick int64) int64 {
+	if l == nil {
+		return tick
+	}
+	return tick + l.offset
+}
+
+// isBefore reports whether a logged difference explains one on the wire.
+func (l *link) isBefore(logged, wire desync.Difference) bool {
+	logged.Tick = l.onWire(logged.Tick)
+	if l == nil && logged.Cause != desync.State && wire.Cause != desync.State {
+		logged.Tick += furthestOffset // they may well be one
+	}
+	order := explain.Earlier(logged, wire)
+	return order < 0 || order == 0 && logged.Cause == desync.State
+}
+
+// linkInputs returns nil unless some player's inputs are written alike in the first log and on the wire.
+func linkInputs(logged *match, wire *desync.Match) *link {
+	m := logged.Match
+	peer := slices.IndexFunc(m.Peers, func(r *run.Run) bool {
+		return !r.IsEmpty() && slices.ContainsFunc(r.Log.Lanes, func(lane ticklog.Lane) bool { return lane.Inputs > 0 })
+	})
+	if peer < 0 {
+		return nil
+	}
+	inputs, last := loggedInputs(m, peer, m.Peers[peer].First(), linkedTicks)
+	l := &link{logged: logged, wire: wire, players: map[read.Part]string{}}
+	sent := map[string]map[int64]string{}
+	for _, s := range wire.Series {
+		if isInput(s) && sent[s.Player] == nil {
+			sent[s.Player] = map[int64]string{}
+			for v := range s.Values {
+				if v.Tick > last+furthestOffset {
+					break
+				}
+				sent[s.Player][v.Tick] = v.Text
+			}
+		}
+	}
+	for step := range int64(2*furthestOffset + 1) {
+		l.offset = (step + 1) / 2 * (1 - 2*(step%2)) // 0, -1, 1, -2, ...
+		for part, own := range inputs {
+			for _, player := range slices.Sorted(maps.Keys(sent)) {
+				if _, isLinked := l.players[part]; (!isLinked || player == part.Name) && l.isWrittenAlike(own, sent[player], m.Style(peer, part)) {
+					l.players[part] = player
+				}
+			}
+		}
+		if len(l.players) > 0 {
+			return l
+		}
+	}
+	return nil
+}
+
+type loggedInput struct {
+	tick int64
+	read.PartValue
+}
+
+// loggedInputs reads so many of a peer's ticks.
+func loggedInputs(m *read.Match, peer int, from int64, ticks int) (inputs map[read.Part][]loggedInput, last int64) {
+	inputs = map[read.Part][]loggedInput{}
+	for tick, ok := m.Peers[peer].Step(from-1, 1); ok && ticks > 0; tick, ok = m.Peers[peer].Step(tick, 1) {
+		for _, own := range m.Version(peer, tick).Values {
+			if own.Class == read.Input && !own.Value.IsBranch() {
+				inputs[own.Part] = append(inputs[own.Part], loggedInput{tick, own})
+			}
+		}
+		last, ticks = tick, ticks-1
+	}
+	return inputs, last
+}
+
+func isSame(logged value.Value, style spell.Style, wire string) bool {
+	style.HasUnknowns = true
+	return spell.Compare(logged, style, value.OfString(wire), style) == spell.Same
+}
+
+// isWrittenAlike reports whether a log agrees with the wire where an input changes:
+// nearly always, or for a long time at first.
+func (l *link) isWrittenAlike(logged []loggedInput, wire map[int64]string, style spell.Style) bool {
+	var agreed, conflicts int
+	var before [2]string
+	for _, own := range logged {
+		text, isSent := wire[own.tick+l.offset]
+		if now := [2]string{own.Value.Text, text}; isSent && now != before {
+			if before = now; isSame(own.Value, style, text) {
+				agreed++
+			} else {
+				conflicts++
+			}
+		}
+		if conflicts == 0 && agreed >= 2*tellingChanges || conflicts > tellingChanges+agreed {
+			break
+		}
+	}
+	return agreed >= tellingChanges && agreed >= 9*conflicts
+}
+
+// arrived returns an input as each capture has it, if so many have it and all alike.
+func (l *link) arrived(part read.Part, captures int) map[int64][]desync.View {
+	views := map[int64][]desync.View{}
+	for _, s := range l.wire.Series {
+		if player, isLinked := l.players[part]; isInput(s) && isLinked && s.Player == player {
+			for v := range s.Values {
+				views[v.Tick-l.offset] = append(views[v.Tick-l.offset], desync.View{Source: s.Source, Frame: v.Frame, Time: v.Time, Role: desync.Seen, Value: v.Text})
+			}
+		}
+	}
+	maps.DeleteFunc(views, func(_ int64, own []desync.View) bool {
+		return len(own) < max(captures, 2) || slices.ContainsFunc(own, func(v desync.View) bool { return v.Value != own[0].Value })
+	})
+	return views
+}
+
+// blame finds the logs that ran another input than every capture shows.
+func (l *link) blame(d *desync.Difference) {
+	first := l.logged.Outcome.First
+	if first == nil || first.Tick() != d.Tick {
+		return
+	}
+	views := l.arrived(first.First.Part, len(first.First.Holders))[d.Tick]
+	var wrong []int
+	for i, h := range first.First.Holders {
+		if views != nil && !isSame(h.Value, l.logged.Match.Style(h.Peer, first.First.Part), views[0].Value) {
+			wrong = append(wrong, i)
+		}
+	}
+	if len(wrong) > 0 && len(wrong) < len(d.Views) {
+		h := first.First.Holders[wrong[0]]
+		l.accuse(d, first.First.Part, h.Peer, d.Views[wrong[0]], views)
+	}
+}
+
+func (l *link) accuse(d *desync.Difference, part read.Part, peer int, ran desync.View, arrived []desync.View) {
+	m := l.logged.Match
+	isLate := false
+	if next, ok := m.Peers[peer].Step(d.Tick, 1); ok {
+		then := m.Version(peer, next).Get(part).Value
+		after := l.arrived(part, 2)[next]
+		isLate = isSame(then, m.Style(peer, part), arrived[0].Value) && (after == nil || after[0].Value != arrived[0].Value)
+	}
+	d.Blame, d.Views = desync.BlameGame, slices.Concat(arrived, d.Views)
+	d.Summary = explain.RanOther(d.Tick, part.Name, ran, arrived[0], isLate)
+}
+
+// differences sets a log that has no other beside it against the wire.
+func (l *link) differences() (all []desync.Difference) {
+	m, r := l.logged.Match, l.logged.Match.Peers[0]
+	inputs, _ := loggedInputs(m, 0, r.First(), math.MaxInt)
+	for part, logged := range inputs {
+		arrived := l.arrived(part, len(l.wire.Players))
+		i := slices.IndexFunc(logged, func(own loggedInput) bool {
+			isSettled := own.tick < r.Last()-r.Reach
+			return isSettled && arrived[own.tick] != nil && !isSame(own.Value, m.Style(0, part), arrived[own.tick][0].Value)
+		})
+		if i >= 0 {
+			own := logged[i]
+			ran := desync.View{Source: r.Log.Name, Frame: own.Row, Role: desync.Reported, Value: dissect.Printable(own.Value.Text)}
+			d := desync.Difference{Cause: desync.Altered, Tick: own.tick, LastTick: own.tick, Count: 1, Player: l.players[part], Lane: -1, Views: []desync.View{ran}}
+			d.Changes = []desync.Change{{Name: "value", From: arrived[own.tick][0].Value, To: ran.Value}}
+			l.accuse(&d, part, 0, ran, arrived[own.tick])
+			all = append(all, d)
+		}
+	}
+	slices.SortFunc(all, func(a, b desync.Difference) int {
+		return cmp.Or(cmp.Compare(a.Tick, b.Tick), cmp.Compare(a.Player, b.Player))
+	})
+	return all
+}

@@ -1,0 +1,305 @@
+package read
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/tickshark/tickshark/dissect/desync/logs/run"
+	"github.com/tickshark/tickshark/dissect/desync/logs/spell"
+	"github.com/tickshark/tickshark/dissect/desync/logs/tree"
+	"github.com/tickshark/tickshark/dissect/value"
+)
+
+// Comparison is all that the peers have of one tick.
+type Comparison struct {
+	Tick     int64
+	Compared []Part // those that two peers or more have
+	Changes  []Change
+	// Unknown holds the changes that may be none.
+	Unknown []Change
+	// CutPeer is a peer whose log may end within the tick, or -1. What it lacks is no change.
+	CutPeer int
+}
+
+// Change is a place at which the peers' trees differ.
+type Change struct {
+	Part    Part
+	Path    value.Path // from the part's own name down
+	Holders []Holder
+	// Outcome is Different, or says why the values may be one.
+	Outcome     spell.Outcome
+	IsReordered bool
+	// Context holds the words that all have in the same row of a list.
+	Context []string
+}
+
+// Holder is one side of a Change.
+type Holder struct {
+	Peer   int
+	Player string // set if the value is what this player reported
+	Value  value.Value
+	Row    int
+	Group  int // shared by the holders that agree, from 0
+}
+
+// IsOneSided reports whether some holder has nothing there.
+func (c *Change) IsOneSided() bool {
+	return slices.ContainsFunc(c.Holders, func(h Holder) bool { return !h.Value.Exists() })
+}
+
+// Name returns the path as people read it.
+func (c *Change) Name() string { return c.Path.String() }
+
+var digitsInName = regexp.MustCompile(`-?\d[\d.]*`)
+
+// FieldName returns what the change shares with those of the same field in other entities.
+func (c *Change) FieldName() string {
+	if len(c.Path) == 1 && !c.IsReordered {
+		return c.Part.Name
+	}
+	general := slices.Clone(c.Path)
+	for i, step := range general[1:] {
+		if strings.ContainsAny(step.Name, " /#") || step.Name != "" && step.Name[0] <= '9' {
+			name, _, _ := strings.Cut(step.Name, "#")
+			general[i+1].Name = digitsInName.ReplaceAllString(name, "*")
+		}
+	}
+	if c.IsReordered {
+		return strings.TrimSpace(general.General() + " (order)")
+	}
+	return general.General()
+}
+
+// Differs reports whether the peers differ in a class.
+func (c *Comparison) Differs(class Class) bool {
+	return slices.ContainsFunc(c.Changes, func(change Change) bool { return change.Part.Class == class })
+}
+
+// Has reports whether something of a class was compared.
+func (c *Comparison) Has(class Class) bool {
+	return slices.ContainsFunc(c.Compared, func(part Part) bool { return part.Class == class })
+}
+
+// Agrees reports whether a part was compared, and is equal.
+func (c *Comparison) Agrees(part Part) bool {
+	isOf := func(change Change) bool { return change.Part == part }
+	return slices.Contains(c.Compared, part) && !slices.ContainsFunc(c.Changes, isOf) && !slices.ContainsFunc(c.Unknown, isOf)
+}
+
+// Versions builds each peer's tree of a tick.
+func (m *Match) Versions(tick int64) []*Version {
+	versions := make([]*Version, len(m.Peers))
+	for peer := range versions {
+		versions[peer] = m.Version(peer, tick)
+	}
+	return versions
+}
+
+// At compares the peers at a tick. Callers must not change the result.
+func (m *Match) At(tick int64) *Comparison {
+	const large, mostKept = 1 << 20, 16
+	if i := slices.IndexFunc(m.cache, func(c *Comparison) bool { return c.Tick == tick }); i >= 0 && !m.ShowsLines {
+		return m.cache[i]
+	}
+	c := m.Compare(m.Versions(tick))
+	if entries := m.Peers[0].At(tick); len(entries) > 0 && m.Peers[0].Log.Size(int(entries[0])) > large && len(m.cache) < mostKept && !m.ShowsLines {
+		for i := range c.Changes {
+			c.Changes[i].detach()
+		}
+		m.cache = append(m.cache, c)
+	}
+	return c
+}
+
+// detach lets go of the text that the change's values were cut from.
+func (c *Change) detach() {
+	var detached func(v value.Value) value.Value
+	detached = func(v value.Value) value.Value {
+		v.Name, v.Text, v.Items = strings.Clone(v.Name), strings.Clone(v.Text), slices.Clone(v.Items)
+		for i := range v.Items {
+			v.Items[i] = detached(v.Items[i])
+		}
+		return v
+	}
+	for i := range c.Holders {
+		c.Holders[i].Value = detached(c.Holders[i].Value)
+	}
+	for i, step := range c.Path {
+		c.Path[i].Name, c.Path[i].ID = strings.Clone(step.Name), strings.Clone(step.ID)
+	}
+}
+
+// Compare finds where versions differ. There is one for each peer.
+func (m *Match) Compare(versions []*Version) *Comparison {
+	c := &Comparison{Tick: versions[0].Tick, CutPeer: -1}
+	for _, part := range PartsOf(versions) {
+		if part.Class != Checksum || m.IsLive(part) {
+			m.comparePart(c, versions, part)
+		}
+	}
+	for peer, v := range versions {
+		if m.HasReports && !v.IsCut {
+			m.compareReports(c, peer, v.reports)
+		}
+	}
+	return c
+}
+
+func (m *Match) comparePart(c *Comparison, versions []*Version, part Part) {
+	var holders []Holder
+	var values []value.Value
+	isList := slices.ContainsFunc(versions, func(v *Version) bool { return tree.IsRows(v.Get(part).Value) })
+	for peer, v := range versions {
+		if own := v.Get(part); own.Value.Exists() || m.hasNone(peer, v, part, isList) {
+			holders, values = append(holders, Holder{Peer: peer, Row: own.Row}), append(values, own.Value)
+		}
+	}
+	if len(holders) < 2 {
+		return
+	}
+	c.Compared = append(c.Compared, part)
+	for _, found := range tree.Diff(value.Path{{Name: part.Name}}, values) {
+		change := Change{Part: part, Path: found.Path, IsReordered: found.Reordered, Context: contextOf(found.Parent)}
+		for i, h := range holders {
+			h.Value = found.Values[i]
+			if !m.mayHaveLost(h, versions[h.Peer], &found, i, isList && isShorter(values[i], values)) {
+				change.Holders = append(change.Holders, h)
+			} else if r := m.Peers[h.Peer]; !r.IsEmpty() && versions[h.Peer].Tick == r.Last() {
+				c.CutPeer = h.Peer
+			}
+		}
+		if part.Name != PlayersOrder || change.IsReordered {
+			m.add(c, change)
+		}
+	}
+}
+
+// contextOf returns the words in which the versions of a row agree.
+func contextOf(rows []value.Value) (words []string) {
+	if len(rows) == 0 {
+		return nil
+	}
+	for _, member := range rows[0].Items {
+		isShared := !slices.ContainsFunc(rows, func(row value.Value) bool { return !value.Equal(row.Get(member.Name), member) })
+		if isShared && member.Kind == value.String && !value.IsNumber(member.Text) {
+			words = append(words, member.Text)
+		}
+	}
+	return words
+}
+
+// compareReports sets the checksums that one log has from several players against each other.
+func (m *Match) compareReports(c *Comparison, peer int, reports []report) {
+	for _, part := range partsOfReports(reports) {
+		change := Change{Part: part, Path: value.Path{{Name: part.Name}}}
+		for _, r := range reports {
+			if r.Part == part {
+				change.Holders = append(change.Holders, Holder{Peer: peer, Player: r.player, Value: r.Value, Row: r.Row})
+			}
+		}
+		if len(change.Holders) < 2 || !m.IsLive(part) {
+			continue
+		}
+		if !slices.Contains(c.Compared, part) {
+			c.Compared = append(c.Compared, part)
+		}
+		if !slices.ContainsFunc(c.Changes, func(other Change) bool { return other.Part == part }) {
+			m.add(c, change)
+		}
+	}
+}
+
+func partsOfReports(reports []report) (parts []Part) {
+	for _, r := range reports {
+		if !slices.Contains(parts, r.Part) {
+			parts = append(parts, r.Part)
+		}
+	}
+	return parts
+}
+
+// Style returns how a peer writes a part.
+func (m *Match) Style(peer int, part Part) spell.Style {
+	if part.Class == Input {
+		part.Name = ""
+	}
+	isHex := m.isHex[part]
+	return spell.Style{IsHex: isHex != nil && isHex[peer], IsChecksum: part.Class == Checksum, HasUnknowns: m.Peers[peer].Log.IsExport}
+}
+
+// add groups the holders of a change by what their values mean, and keeps it if they differ.
+func (m *Match) add(c *Comparison, change Change) {
+	var leaders []Holder
+	unknown := spell.Same
+	for i := range change.Holders {
+		h := &change.Holders[i]
+		h.Group = len(leaders)
+		outcome := spell.Same
+		for group, leader := range leaders {
+			own := spell.Compare(leader.Value, m.Style(leader.Peer, change.Part), h.Value, m.Style(h.Peer, change.Part))
+			if own == spell.Same || own.IsUnknown() {
+				h.Group, outcome, unknown = group, spell.Same, max(unknown, own)
+				break
+			}
+			outcome = own
+		}
+		if h.Group == len(leaders) {
+			leaders = append(leaders, *h)
+		}
+		if outcome != spell.Same && change.Outcome != spell.Different {
+			change.Outcome = outcome
+		}
+	}
+	if len(leaders) > 1 {
+		c.Changes = append(c.Changes, change)
+	} else if change.Outcome = unknown; unknown != spell.Same {
+		c.Unknown = append(c.Unknown, change)
+	}
+}
+
+// LastAgreed returns the last tick before one at which a part was equal.
+func (m *Match) LastAgreed(part Part, before int64) (tick int64, ok bool) {
+	return m.lastTick(part, before, func(c *Comparison) bool { return c.Agrees(part) })
+}
+
+// lastTick gives up after as many ticks as a sparse series could leave out.
+func (m *Match) lastTick(part Part, before int64, isWanted func(*Comparison) bool) (tick int64, ok bool) {
+	const furthest = 20_000
+	tick = before
+	for range furthest {
+		if tick, ok = m.Step(tick, -1); !ok {
+			return 0, false
+		}
+		if holders, isAlike := m.glance(tick, part); isAlike && part.Name == Lines || (holders > 1 || holders > 0 && m.HasReports) && isWanted(m.At(tick)) {
+			return tick, true
+		}
+	}
+	return 0, false
+}
+
+// glance looks at the index: how many peers may have a part at a tick, and whether
+// two or more hold the tick, and wrote it alike.
+func (m *Match) glance(tick int64, part Part) (holders int, isAlike bool) {
+	c := m.CursorAt(tick)
+	for peer, entries := range c.Entries {
+		if slices.ContainsFunc(entries, func(entry int32) bool { return part.Class != Checksum || m.LaneOf(peer, entry).Checksums > 0 }) {
+			holders++
+		}
+	}
+	return holders, c.Holders > 1 && c.IsAlike()
+}
+
+// CursorAt returns a cursor that stands on a tick, or on the next that a peer holds.
+func (m *Match) CursorAt(tick int64) *run.Cursor {
+	c := run.NewCursor(m.Peers, tick)
+	c.Next()
+	return c
+}
+
+// LastCompared returns the last tick before one at which a part was compared.
+func (m *Match) LastCompared(part Part, before int64) (tick int64, ok bool) {
+	return m.lastTick(part, before, func(c *Comparison) bool {
+		return slices.Contains(c.Compared, part) || m.Facts[part] != nil && m.Facts[part].IsOptional
+	})
+}

@@ -1,0 +1,69 @@
+package read
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/tickshark/tickshark/dissect/desync/logs/run"
+	"github.com/tickshark/tickshark/dissect/desync/logs/tree"
+	"github.com/tickshark/tickshark/dissect/ticklog"
+	"github.com/tickshark/tickshark/dissect/value"
+)
+
+// mayHaveLost reports whether a holder may differ only because its file lost something.
+func (m *Match) mayHaveLost(h Holder, v *Version, change *tree.Change, side int, hasFewerRows bool) bool {
+	r := m.Peers[h.Peer]
+	if v.Tick == ticklog.SetupTick {
+		return !h.Value.Exists()
+	}
+	isLast, isLacking := v.Tick == r.Last(), !h.Value.Exists()
+	goesOn := slices.ContainsFunc(m.Peers, func(other *run.Run) bool { return other.Spans(v.Tick + 1) })
+	switch {
+	case isLast && v.IsCut && change.IsAtEnd[side] && slices.ContainsFunc(change.Values, func(other value.Value) bool { return isStartOf(h.Value, other) }):
+		return true
+	case r.Log.IsSnapshot():
+		return false
+	case isLast && isLacking && (change.IsAtEnd[side] || change.IsRow && goesOn):
+		return true
+	case v.Tick == r.First() && slices.ContainsFunc(m.Peers, func(other *run.Run) bool { return other.Spans(v.Tick - 1) }):
+		// The file may begin within the tick, which moves every row of a list.
+		return hasFewerRows && (isLacking || len(change.Path) > 1 && change.Path[1].Kind != value.ByName) || isLacking && len(change.Path) == 1
+	}
+	return isLacking && change.IsRow && change.Path[1].Kind == value.ByName && m.hasOnBothSides(h.Peer, v.Tick, change.Path)
+}
+
+func isShorter(own value.Value, all []value.Value) bool {
+	return slices.ContainsFunc(all, func(other value.Value) bool { return len(other.Items) > len(own.Items) })
+}
+
+// isStartOf reports whether a value could be what a cut has left of another.
+func isStartOf(cut, whole value.Value) bool {
+	if whole.IsBranch() {
+		return !cut.IsBranch()
+	}
+	return len(cut.Text) < len(whole.Text) && strings.EqualFold(whole.Text[:len(cut.Text)], cut.Text)
+}
+
+// hasOnBothSides reports whether a peer has a keyed row in the ticks before and after one.
+func (m *Match) hasOnBothSides(peer int, tick int64, path value.Path) bool {
+	for _, by := range []int{-1, 1} {
+		near, ok := m.Peers[peer].Step(tick, by)
+		if !ok {
+			return false
+		}
+		i := slices.IndexFunc(m.neighbours, func(n neighbour) bool { return n.peer == peer && n.Tick == near })
+		if i < 0 {
+			m.neighbours = append(m.neighbours[max(0, len(m.neighbours)-2*len(m.Peers)):], neighbour{m.Version(peer, near), peer})
+			i = len(m.neighbours) - 1
+		}
+		if !slices.ContainsFunc(m.neighbours[i].Values, func(v PartValue) bool { return v.Name == path[0].Name && v.Value.At(path[1:]).Exists() }) {
+			return false
+		}
+	}
+	return true
+}
+
+type neighbour struct {
+	*Version
+	peer int
+}

@@ -1,0 +1,116 @@
+package run
+
+import (
+	"slices"
+
+	"github.com/tickshark/tickshark/dissect/ticklog"
+)
+
+const (
+	// shortestRun is how far the ticks must fall, short of the first, for a game
+	// to have started over from a saved state.
+	shortestRun = 64
+	// mostRuns is how many a log may have. Ticks that fall more often are in no order.
+	mostRuns = 4096
+)
+
+// Split returns the runs of a log, of which there is at least one.
+func Split(log *ticklog.Log) (runs []*Run) {
+	var setup []int32
+	labels, byLabel := []string{}, map[string][]int32{}
+	for entry := 0; entry < log.Len(); {
+		label, end := log.Lanes[log.Lane(entry)].Match, entry
+		for end < log.Len() && log.Lanes[log.Lane(end)].Match == label {
+			end++
+		}
+		entries, known := byLabel[label]
+		if !known {
+			labels = append(labels, label)
+		}
+		for entries = slices.Grow(entries, end-entry); entry < end; entry++ {
+			if log.Tick(entry) == ticklog.SetupTick {
+				setup = append(setup, int32(entry))
+			} else {
+				entries = append(entries, int32(entry))
+			}
+		}
+		byLabel[label] = entries
+	}
+	for _, label := range labels {
+		runs = append(runs, splitWhereTicksFall(log, label, byLabel[label])...)
+	}
+	if len(runs) == 0 {
+		runs = []*Run{{Log: log}}
+	}
+	runs[0].Setup = withoutLeftovers(log, setup)
+	for i, r := range runs {
+		r.Number, r.Count = i+1, len(runs)
+	}
+	return runs
+}
+
+// withoutLeftovers drops the inputs and checksums of a tick whose own line stood
+// before the file began.
+func withoutLeftovers(log *ticklog.Log, setup []int32) []int32 {
+	recurs := make([]bool, len(log.Lanes))
+	for entry := len(setup); entry < log.Len() && len(setup) > 0; entry++ {
+		lane := log.Lane(entry)
+		recurs[lane] = log.Lanes[lane].Inputs+log.Lanes[lane].Checksums > 0
+	}
+	return slices.DeleteFunc(setup, func(entry int32) bool { return recurs[log.Lane(int(entry))] })
+}
+
+func splitWhereTicksFall(log *ticklog.Log, label string, entries []int32) []*Run {
+	type course struct{ lowest, last int64 }
+	runs, isShuffled := []*Run{{Log: log, Label: label}}, isShuffled(log, entries)
+	courses, start := map[int]*course{}, 0
+	for place := 0; place < len(entries) && !isShuffled; place++ {
+		lane, tick := log.Lane(int(entries[place])), log.Tick(int(entries[place]))
+		own := courses[lane]
+		if own != nil && tick < own.last {
+			_, isUnderHeader := slices.BinarySearch(log.Restarts, int(entries[place]))
+			isAnew := tick <= own.lowest && (own.last-tick > DeepestPrediction || isUnderHeader)
+			if (isAnew || own.last-tick >= shortestRun) && !isCorrection(log, entries[place:], own.last) {
+				runs[len(runs)-1].written = entries[start:place]
+				runs = append(runs, &Run{Log: log, Label: label, MayContinue: !isAnew && !isUnderHeader})
+				courses, start, own = map[int]*course{}, place, nil
+			}
+		}
+		if own == nil {
+			own = &course{lowest: tick}
+			courses[lane] = own
+		}
+		own.lowest, own.last = min(own.lowest, tick), tick
+	}
+	if len(runs) > mostRuns {
+		runs, start, isShuffled = runs[:1], 0, true
+	}
+	runs[len(runs)-1].written = entries[start:]
+	for _, r := range runs {
+		r.keepLastPasses(isShuffled)
+	}
+	return runs
+}
+
+// isShuffled reports whether the rows stand in no order of time, as after a
+// spreadsheet has sorted them by another column or in reverse.
+func isShuffled(log *ticklog.Log, entries []int32) bool {
+	const fewest = 4
+	last := make([]int64, len(log.Lanes))
+	isSeen := make([]bool, len(log.Lanes))
+	var rises, falls, deepFalls int
+	for _, entry := range entries {
+		lane, tick := log.Lane(int(entry)), log.Tick(int(entry))
+		switch {
+		case !isSeen[lane] || tick == last[lane]:
+		case tick > last[lane]:
+			rises++
+		case last[lane]-tick > DeepestPrediction:
+			deepFalls++
+		default:
+			falls++
+		}
+		last[lane], isSeen[lane] = tick, true
+	}
+	return deepFalls > max(fewest, rises/8) || falls > max(fewest, 2*rises)
+}

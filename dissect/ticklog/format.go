@@ -1,0 +1,104 @@
+package ticklog
+
+import (
+	"bytes"
+	"regexp"
+
+	"github.com/cespare/xxhash/v2"
+
+	"github.com/tickshark/tickshark/dissect/value"
+)
+
+// format is one way to write records.
+type format interface {
+	// skim looks at the next line or object of text, and returns its length, or 0
+	// if more text is needed. It keeps nothing from call to call.
+	skim(text []byte, atEnd bool, s *skimmed) (int, error)
+	// members parses the text of a record.
+	members(text []byte) ([]value.Value, error)
+}
+
+// finding is what a skim has come upon.
+type finding uint8
+
+const (
+	nothing   finding = iota // an empty line or a comment
+	chatter                  // a line that is no record
+	damaged                  // a record that cannot be read
+	heading                  // a table's header
+	ticked                   // a record with its tick
+	following                // a record that belongs to the last tick
+	freeText                 // a line that belongs to the last record
+)
+
+// skimmed is as much of a record as an index needs.
+type skimmed struct {
+	finding           finding
+	tick              int64
+	text              []byte // without a logger's prefix, where that can be told
+	player, match     []byte
+	form              uint32
+	inputs, checksums uint8
+	hasValues         bool
+	lines             int // the line ends passed
+}
+
+// note takes in one named value.
+func (s *skimmed) note(role Role, cell []byte) {
+	switch role {
+	case Player:
+		s.player = cell
+	case Match:
+		s.match = cell
+	case Input, Checksum, State:
+		if isBlank(role, cell) {
+			return
+		}
+		s.hasValues = true
+		if role == Input {
+			s.inputs++
+		} else if role == Checksum {
+			s.checksums++
+		}
+	}
+}
+
+// formOf reduces a name to one of a few forms, so that lanes stay few.
+func formOf(name []byte) uint32 { return uint32(uint8(xxhash.Sum64(name))) }
+
+var colourCode = regexp.MustCompile("\x1b\\[[0-9;]*m")
+
+// cutLine returns the first line without its end and its colours, and its whole
+// length. That is 0 if the line may go on.
+func cutLine(text []byte, atEnd bool, s *skimmed) (line []byte, n int) {
+	n = bytes.IndexByte(text, '\n') + 1
+	switch {
+	case n > 0:
+		s.lines++
+	case atEnd:
+		n = len(text)
+	default:
+		return nil, 0
+	}
+	line = text[:n]
+	for len(line) > 0 && line[len(line)-1] < ' ' && line[len(line)-1] != '\t' {
+		line = line[:len(line)-1] // also the zeros that a crash leaves
+	}
+	if bytes.IndexByte(line, 0x1b) >= 0 {
+		line = colourCode.ReplaceAll(line, nil)
+	}
+	return line, n
+}
+
+// span is a range of bytes.
+type span struct{ start, end int }
+
+func isLetter(c byte) bool { return (c|0x20)-'a' < 26 || c == '_' }
+
+// inName holds the bytes that may stand in a name without quotes.
+var inName = func() (set [256]bool) {
+	for c := range set {
+		set[c] = isLetter(byte(c)) || byte(c)-'0' <= 9 || c >= 0x80
+	}
+	return set
+}()

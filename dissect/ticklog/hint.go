@@ -1,0 +1,127 @@
+package ticklog
+
+import (
+	"bytes"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/tickshark/tickshark/dissect"
+)
+
+// HintError says that a file cannot be read without flags, and which would do.
+type HintError struct {
+	Row   int
+	Line  string // a line of the file
+	Flags string // as they are typed
+	// IsUnmatched means that patterns were given, and no line matches one.
+	IsUnmatched bool
+}
+
+func (e *HintError) Error() string {
+	what := "its ticks and values cannot be told apart"
+	if e.IsUnmatched {
+		what = "no line matches a pattern"
+	}
+	return fmt.Sprintf("%v as it stands: %s. Row %d is\n  %s", ErrNotLog, what, e.Row, dissect.Printable(e.Line))
+}
+
+// Unwrap returns ErrNotLog.
+func (e *HintError) Unwrap() error { return ErrNotLog }
+
+var (
+	tickPhrase     = regexp.MustCompile(`(?i)(?:\pL+ )?\pL*(?:tick?|frame|turn|step|time)\pL*"?[ :=#]+-?\d+\b`)
+	checksumPhrase = regexp.MustCompile(`(?i)\b\pL*(?:checksum|hash|crc\d*|digest|sum)"?(?: is)?[ :=]+(?:-|0x)?[[:xdigit:]]{4,}\b`)
+	lastValue      = regexp.MustCompile(`-?(?:0x)?[[:xdigit:]]+$`)
+	numberedRow    = regexp.MustCompile(`^\s*\d+([ \t,;|:]+)(\S+)(.*)`)
+)
+
+// hint suggests how to read a text that detect could not.
+func hint(text []byte, options *Options) error {
+	if bytes.IndexByte(text[:min(len(text), 1024)], 0) >= 0 || len(bytes.TrimSpace(text)) == 0 {
+		return ErrNotLog
+	}
+	const longestShown = 160
+	e := &HintError{IsUnmatched: len(options.Patterns) > 0}
+	var tick, checksum string
+	var row, lines, numbered, oneWord int
+	for raw := range bytes.Lines(text) {
+		line := strings.TrimSpace(string(colourCode.ReplaceAll(raw[:min(len(raw), longestShown)], nil)))
+		if row++; row > mostTrialRecords {
+			break
+		}
+		if line = concealLine(line); line == "" {
+			continue
+		}
+		lines++
+		phrase := tickPhrase.FindString(line)
+		if e.Row == 0 || tick == "" && phrase != "" {
+			e.Row, e.Line = row, line
+		}
+		if tick == "" && phrase != "" {
+			tick = patternFlag(strings.TrimRight(phrase, "-0123456789") + "{tick}")
+		}
+		if phrase := checksumPhrase.FindString(line); checksum == "" && phrase != "" {
+			checksum = patternFlag(lastValue.ReplaceAllString(phrase, "{checksum}"))
+		}
+		if parts := numberedRow.FindStringSubmatch(line); parts != nil && tick == "" {
+			if numbered++; parts[3] == "" {
+				oneWord++
+			}
+			e.Flags = patternFlag("{tick}" + parts[1] + map[bool]string{true: "{checksum}", false: "{state...}"}[oneWord == numbered])
+		}
+	}
+	switch {
+	case tick != "" && checksum != "":
+		e.Flags = tick + " " + checksum
+	case tick != "":
+		e.Flags = tick
+	case 2*numbered <= lines:
+		e.Flags = "--snapshot"
+	}
+	if name := countingField(text); name != "" && tick == "" {
+		e.Flags = "--role " + ShellWord("tick="+name)
+	}
+	return e
+}
+
+// countingField returns the first name in a table or in objects whose numbers rise.
+func countingField(text []byte) string {
+	const mostNames = 16
+	text = text[:min(len(text), longestTrialLine)]
+	first, _, _ := bytes.Cut(bytes.TrimSpace(text), []byte("\n"))
+	names := strings.FieldsFunc(string(first), func(r rune) bool { return r < 0x80 && !inName[r] })
+	for _, name := range slices.DeleteFunc(names[:min(len(names), mostNames)], func(name string) bool { return !isLetter(name[0]) }) {
+		c, err := detect(text, false, &Options{Roles: map[Role][]string{Tick: {name}}})
+		if err == nil && rises(c, text) {
+			return name
+		}
+	}
+	return ""
+}
+
+func rises(c choice, text []byte) bool {
+	var ticks []int64
+	for text = text[c.start:]; len(ticks) < mostTrialRecords; {
+		var s skimmed
+		n, err := c.format.skim(text, false, &s)
+		if n == 0 || err != nil {
+			break
+		}
+		if text = text[n:]; s.finding == ticked {
+			ticks = append(ticks, s.tick)
+		}
+	}
+	return len(ticks) > 1 && slices.IsSorted(ticks) && ticks[0] < ticks[len(ticks)-1]
+}
+
+func patternFlag(pattern string) string { return "--pattern " + ShellWord(pattern) }
+
+// ShellWord quotes a text for a command line, if it needs that.
+func ShellWord(text string) string {
+	if text = dissect.Printable(text); strings.ContainsFunc(text, func(r rune) bool { return r > 0x7f || !inName[r] && !strings.ContainsRune("=./-,", r) }) {
+		return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
+	}
+	return text
+}

@@ -1,0 +1,47 @@
+package ticklog
+
+import (
+	"regexp"
+
+	"github.com/tickshark/tickshark/dissect"
+	"github.com/tickshark/tickshark/dissect/value"
+)
+
+// masked returns a String that shows the mask, and still differs from another
+// where the secrets do.
+func masked(v value.Value, shown string) value.Value {
+	return value.Value{Kind: value.String, Name: v.Name, Text: shown, Start: v.Start, Items: []value.Value{value.OfUint(v.Hash())}}
+}
+
+// conceal masks the values at and below a secret's name, and what follows such
+// a name within a text.
+func conceal(values []value.Value) {
+	for i := range values {
+		v := &values[i]
+		text := concealLine(v.Text)
+		switch {
+		case dissect.IsSecretName(v.Name) && v.Exists():
+			*v = masked(*v, dissect.SecretMask).Named(concealLine(v.Name))
+		case text != v.Text && !v.IsBranch():
+			*v = masked(*v, text)
+		default:
+			v.Text = text
+			conceal(v.Items)
+		}
+	}
+}
+
+var wordAndSign = regexp.MustCompile(`\w+\W+`)
+
+// concealLine masks all that follows a secret's name.
+func concealLine(text string) string {
+	if !dissect.IsSecretName(text) {
+		return text
+	}
+	for _, word := range wordAndSign.FindAllStringIndex(text, -1) {
+		if word[1] < len(text) && dissect.IsSecretName(text[word[0]:word[1]]) {
+			return text[:word[1]] + dissect.SecretMask
+		}
+	}
+	return text
+}
