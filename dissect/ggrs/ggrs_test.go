@@ -136,6 +136,19 @@ func TestInputsOfVaryingLength(t *testing.T) {
 	}
 }
 
+func TestADisconnectCutsThePlayerOff(t *testing.T) {
+	const idle = "02 01 09"
+	c := fromA(time.Millisecond, inputOf(8, 8, 2, true, idle), inputOf(9, 9, 2, true, idle))
+	c.UDP(2*time.Millisecond, hostB, hostA, unhex("7856 02000000 0200000000000000 0003000000 0005000000 00 05000000 03000000 0300000000000000"+idle))
+	cutOffs := map[string][]int64{}
+	for _, s := range prototest.Report(t, ggrs.Protocol{}, c).Streams {
+		cutOffs[s.Player] = s.CutOffs
+	}
+	if cutOffs["0"] != nil || !slices.Equal(cutOffs["1"], []int64{2}) {
+		t.Errorf("got %v", cutOffs)
+	}
+}
+
 func TestASoundRecordingHasNoAlertAndARoundTrip(t *testing.T) {
 	found := prototest.Run(t, own, prototest.Sample(t, "ggrs/two-local/A.pcap"))
 	var longest float64
