@@ -123,10 +123,12 @@ func (c *copyFinder) watchForNAT(p *Packet, ip *ipPacket, d *direction) {
 func (ip *ipPacket) point(p *Packet) uint64 {
 	point := uint64(p.Link)<<32 | uint64(p.Interface)<<16 | uint64(p.Direction)<<8 | uint64(ip.hopLimit)
 	switch {
-	case p.Link == linkEthernet: // the addresses, and a VLAN tag or else the IP version and class
+	case p.Link == linkEthernet && !ip.isMislabelled: // the addresses, and a VLAN tag or else the IP version and class
 		return point ^ mix(le.Uint64(p.Data), le.Uint64(p.Data[8:]))
 	case p.Link == linkSLL2: // the interface; the address is padded with any bytes
 		return point ^ mix(uint64(le.Uint32(p.Data[4:])), 0)
+	case p.Link == linkPKTAP || p.Link == linkPKTAPOld: // the interface's name
+		return point ^ mix(le.Uint64(p.Data[12:]), 0)
 	}
 	return point
 }

@@ -25,6 +25,9 @@ type Decoder struct {
 	// used, since its checksum fails where those of its direction are right.
 	// The payload has no Data.
 	OnDamaged func(*Payload)
+	// OnMislabelled, if set, is told of each packet that is raw IP or Wi-Fi,
+	// and is read as that, though its file says Ethernet.
+	OnMislabelled func(*Packet)
 	// OnLimit, if set, is told each time that a full table or buffer makes the
 	// Decoder give something up. The text is the same for each kind of limit.
 	OnLimit func(text string)
@@ -102,13 +105,23 @@ func (d *Decoder) Decode(p *Packet) error {
 func (d *Decoder) inspect(p *Packet) error {
 	c, ip := &d.current, &d.current.ip
 	c.fate = unused
-	if err := ip.parse(p); err != nil || !ip.hasTransport() {
+	if err := ip.parse(p); err != nil {
 		return err
 	}
-	if ip.isFragment {
+	if ip.isMislabelled && d.OnMislabelled != nil {
+		d.OnMislabelled(p)
+	}
+	for ip.isFragment && ip.mayLeadToTransport() {
 		if isWhole, err := d.fragments.add(ip, originOf(p)); !isWhole {
 			return err
 		}
+		if err := ip.skipExtensions(); err != nil {
+			return err
+		}
+		ip.unwrap()
+	}
+	if !ip.hasTransport() {
+		return nil
 	}
 	if err := ip.parseTransport(); err != nil {
 		return err

@@ -85,7 +85,7 @@ func TestBrokenHeaders(t *testing.T) {
 }
 
 func TestUnsupportedLinkTypeIsNamed(t *testing.T) {
-	for link, want := range map[LinkType]string{127: "127 (RadioTap)", 105: "105 (802.11)", 239: "239 (NFLOG)", 147: "type 147 is", 999: "type 999 is"} {
+	for link, want := range map[LinkType]string{10: "10 (FDDI)", 227: "227 (SocketCAN)", 147: "type 147 is", 999: "type 999 is"} {
 		if err := newRig(t).Decode(&Packet{Link: link, Data: make([]byte, 60)}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}

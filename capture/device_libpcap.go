@@ -87,7 +87,7 @@ func (d *libpcapDevice) read(p *Packet) error {
 		return err
 	}
 	*p = Packet{Time: Time(info.Timestamp.UnixNano()), Link: d.link, Length: info.Length, Data: data}
-	p.Direction = cookedDirection(p)
+	p.Direction = linkDirection(p)
 	return nil
 }
 

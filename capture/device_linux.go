@@ -204,6 +204,7 @@ func (r *ring) copyOut(p *Packet, header *unix.Tpacket3Hdr, from *unix.RawSockad
 	const addresses = 12 // at the start of an Ethernet header
 	b := r.data[:0]
 	p.Link = r.linkType()
+	isTagged := header.Status&unix.TP_STATUS_VLAN_VALID != 0 // and the kernel took the tag off
 	switch {
 	case r.isCooked:
 		b = append(binary.NativeEndian.AppendUint16(b, from.Protocol), 0, 0)
@@ -211,7 +212,11 @@ func (r *ring) copyOut(p *Packet, header *unix.Tpacket3Hdr, from *unix.RawSockad
 		var sender [8]byte
 		copy(sender[:], from.Addr[:min(from.Halen, 8)])
 		b = append(append(b, from.Pkttype, from.Halen), sender[:]...)
-	case header.Status&unix.TP_STATUS_VLAN_VALID != 0 && len(frame) >= addresses: // the kernel took the tag off
+		if isTagged {
+			b = append(be.AppendUint16(b, uint16(header.Hv1.Vlan_tci)), b[:2]...)
+			be.PutUint16(b, header.Hv1.Vlan_tpid)
+		}
+	case isTagged && len(frame) >= addresses:
 		b = be.AppendUint16(append(b, frame[:addresses]...), header.Hv1.Vlan_tpid)
 		b, frame = be.AppendUint16(b, uint16(header.Hv1.Vlan_tci)), frame[addresses:]
 	}

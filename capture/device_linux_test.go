@@ -5,8 +5,10 @@ package capture
 import (
 	"errors"
 	"io/fs"
+	"net"
 	"os"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 
@@ -54,5 +56,21 @@ func TestRefusalGivesTheSetcapCommand(t *testing.T) {
 	_, err := Listen("lo", ListenOptions{})
 	if !errors.Is(err, fs.ErrPermission) || !strings.Contains(err.Error(), "sudo setcap cap_net_raw=ep ") || !strings.Contains(err.Error(), must(os.Executable())(t)) {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestAnyKeepsVLANTags(t *testing.T) {
+	isolate(t)
+	source := listenOn(t, "any")
+	socket := must(unix.Socket(unix.AF_PACKET, unix.SOCK_RAW, 0))(t)
+	defer unix.Close(socket)
+	frame := slices.Insert(udpFrame(near, far, "tagged"), 12, 0x81, 0, 0, 42)
+	check(t, unix.Sendto(socket, frame, 0, &unix.SockaddrLinklayer{Ifindex: must(net.InterfaceByName("left"))(t).Index}))
+	var p Packet
+	for tries := 0; tries < 50 && (p.Frame == 0 || p.Direction == Outbound); tries++ {
+		_ = source.Next(&p)
+	}
+	if o := Headers(&p); len(o.Headers) != 4 || o.Headers[1].Name != "VLAN" || o.Headers[1].Summary != "42" || o.Dst != far {
+		t.Errorf("got %+v", o)
 	}
 }

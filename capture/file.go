@@ -105,6 +105,9 @@ func newFile(r io.Reader) (*file, error) {
 		f.in.reader = plain
 		f.format, err = f.readHeader()
 	}
+	if why := f.whyForeign(err); why != "" {
+		return nil, fmt.Errorf("%w: %s", ErrForeign, why)
+	}
 	switch {
 	case err == nil:
 	case isSystemError(err) || errors.Is(err, ErrNotCapture):
@@ -121,6 +124,18 @@ func newFile(r io.Reader) (*file, error) {
 		f.in.reader = f.pipe
 	}
 	return f, nil
+}
+
+// whyForeign takes the outcome of reading the header.
+func (f *file) whyForeign(err error) string {
+	start := f.in.buffer[:f.in.end]
+	if errors.Is(err, ErrNotCapture) {
+		return whyForeign(start)
+	}
+	if err == nil && wentThroughTerminal(start) {
+		return viaTTY
+	}
+	return ""
 }
 
 func (f *file) readHeader() (format, error) {
@@ -146,8 +161,8 @@ func (f *file) Next(p *Packet) error {
 		return f.stopped(p, err)
 	}
 	f.time = p.Time
-	if p.Direction == UnknownDirection && (p.Link == linkSLL || p.Link == linkSLL2) {
-		p.Direction = cookedDirection(p)
+	if p.Direction == UnknownDirection && p.Link != linkEthernet {
+		p.Direction = linkDirection(p)
 	}
 	return nil
 }
@@ -169,6 +184,8 @@ func (f *file) stopped(p *Packet, err error) error {
 		f.ended = io.EOF
 	case errors.Is(err, io.ErrUnexpectedEOF):
 		damage.Reason, f.ended = "the file is cut short", damage
+	case isBad && hasOnlyCRLF(f.in.buffer[:f.in.end]):
+		damage.Reason, f.ended = "the file is damaged, as if "+viaTTY, damage
 	case isBad:
 		damage.Reason, f.ended = "the file is damaged: "+string(bad), damage
 	case errors.Is(err, io.EOF) || f.counter.failed.Load():

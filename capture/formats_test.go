@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -158,5 +159,16 @@ func TestCookedCapturesHaveDirections(t *testing.T) {
 		if len(senders[Inbound]) != 1 || len(senders[Outbound]) != 1 || len(senders[UnknownDirection]) != 0 {
 			t.Errorf("%s: senders by direction are %v", name, senders)
 		}
+	}
+}
+
+func TestDropsCountedWithPacketsAndInTotals(t *testing.T) {
+	packet := func(drops uint32) []byte {
+		return words(packetBlock, 48, 0, 0, 0, 0, 0, 8<<16|dropsOption, drops, 0, 0, 48)
+	}
+	totals := words(statisticsBlock, 40, 0, 0, 0, 8<<16|interfaceDropsOption, 25, 0, 0, 40)
+	source := must(NewReader(bytes.NewReader(slices.Concat(sample(t, "eth.pcapng"), packet(20), packet(5), totals, packet(1)))))(t)
+	if must(readAll(source))(t); source.Status().Dropped != 26 {
+		t.Errorf("got %+v", source.Status())
 	}
 }

@@ -1,6 +1,7 @@
 package capture
 
 import (
+	"cmp"
 	"fmt"
 	"net"
 	"net/netip"
@@ -10,8 +11,8 @@ import (
 	"github.com/google/gopacket/layers"
 )
 
-// maxShownTags bounds the VLAN tags that get a Header each.
-const maxShownTags = 8
+// maxShownShims bounds the VLAN tags and the like that get a Header each.
+const maxShownShims = 8
 
 // Outline describes a packet's headers, for a person to read.
 type Outline struct {
@@ -41,21 +42,25 @@ func Headers(p *Packet) Outline {
 	if err != nil {
 		return o.Outline
 	}
-	o.link(p.Link, size, etherType)
-	for tags := 0; isVLAN(etherType) && len(o.rest()) >= vlanTag; tags++ {
-		b := o.rest()
-		etherType = be.Uint16(b[2:])
-		if id := strconv.Itoa(int(be.Uint16(b) & 0xfff)); tags < maxShownTags {
-			o.add("VLAN", id, vlanTag, HeaderField{"id", id, 0, 2}, etherTypeField(etherType, 2))
-		} else {
-			o.Payload += vlanTag
-		}
-	}
 	var ip ipPacket
-	if ip.parse(p) != nil || !ip.src.IsValid() {
+	err = ip.parseOuter(p)
+	o.link(p.Link, size, etherType, ip.isMislabelled)
+	o.shims(etherType)
+	if err != nil || !ip.src.IsValid() {
 		return o.Outline
 	}
 	o.ip(&ip)
+	for range maxTunnels {
+		w := ip.enter()
+		if w.name == "" {
+			break
+		}
+		if w.size > 0 {
+			o.add(w.name, "tunnel", w.size)
+		}
+		o.shims(w.next)
+		o.ip(&ip)
+	}
 	src, dst := ip.ports()
 	o.Src, o.Dst = netip.AddrPortFrom(ip.src, src), netip.AddrPortFrom(ip.dst, dst)
 	if !ip.isFragment || ip.offset == 0 {
@@ -81,8 +86,35 @@ func (o *outliner) add(name, summary string, size int, fields ...HeaderField) {
 	o.Payload += size
 }
 
-func (o *outliner) link(link LinkType, size int, etherType uint16) {
-	b := o.data
+func (o *outliner) shims(etherType uint16) {
+	for n := 0; ; n++ {
+		b := o.rest()
+		w := shim(etherType, b)
+		switch {
+		case w.name == "" || len(b) < w.size:
+			return
+		case n >= maxShownShims:
+			o.Payload += w.size
+		case w.name == "VLAN":
+			id := strconv.Itoa(int(be.Uint16(b) & 0xfff))
+			o.add(w.name, id, w.size, HeaderField{"id", id, 0, 2}, etherTypeField(w.next, 2))
+		case etherType == etherBridged:
+			o.link(linkEthernet, w.size, w.next, false)
+		default:
+			o.add(w.name, etherTypeName(w.next), w.size)
+		}
+		etherType = w.next
+	}
+}
+
+func (o *outliner) link(link LinkType, size int, etherType uint16, isMislabelled bool) {
+	b := o.rest()
+	if size == 0 {
+		return
+	}
+	if isMislabelled {
+		link = linkWiFi
+	}
 	switch link {
 	case linkEthernet:
 		dst, src := net.HardwareAddr(b[:6]).String(), net.HardwareAddr(b[6:12]).String()
@@ -96,6 +128,8 @@ func (o *outliner) link(link LinkType, size int, etherType uint16) {
 	case linkNull, linkLoop:
 		family := etherTypeName(etherType)
 		o.add("Loopback", family, size, HeaderField{"family", family, 0, size})
+	default:
+		o.add(cmp.Or(link.name(), "Link"), etherTypeName(etherType), size)
 	}
 }
 

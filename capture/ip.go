@@ -36,6 +36,8 @@ type ipPacket struct {
 	payload  []byte    // as much as was captured
 	length   int       // of the payload on the wire
 
+	isMislabelled bool // the file says Ethernet, and the frame is none
+
 	isFragment bool
 	hasMore    bool
 	id         uint32 // 0 in IPv6, except for a fragment
@@ -57,25 +59,41 @@ type ipPacket struct {
 // parse reads the headers in place. This is the path of every packet, and
 // gopacket's DecodingLayerParser alone would cost more than all the rest.
 func (ip *ipPacket) parse(p *Packet) error {
-	ip.protocol = 0
+	err := ip.parseOuter(p)
+	if err == nil && ip.mayBeTunnel() {
+		ip.unwrap()
+	}
+	return err
+}
+
+// parseOuter opens no tunnel.
+func (ip *ipPacket) parseOuter(p *Packet) error {
+	ip.protocol, ip.peer = 0, p.Peer
 	at, etherType, err := linkHeader(p.Link, p.Data)
 	if err != nil {
 		return err
 	}
-	for ; isVLAN(etherType); at += vlanTag {
-		if len(p.Data) < at+vlanTag {
+	ip.isMislabelled = p.Link == linkEthernet && at != ethernetHeader
+	return ip.parseFrom(etherType, p.Data[at:], max(p.Length, len(p.Data))-at)
+}
+
+func (ip *ipPacket) parseFrom(etherType uint16, b []byte, onWire int) error {
+	for {
+		switch etherType {
+		case etherIPv4:
+			return ip.parseV4(b, onWire)
+		case etherIPv6:
+			return ip.parseV6(b, onWire)
+		}
+		w := shim(etherType, b)
+		if w.name == "" {
+			return nil
+		}
+		if len(b) < w.size {
 			return errHeadersCut
 		}
-		etherType = be.Uint16(p.Data[at+2:])
+		etherType, b, onWire = w.next, b[w.size:], onWire-w.size
 	}
-	ip.peer = p.Peer
-	switch onWire := max(p.Length, len(p.Data)) - at; etherType {
-	case etherIPv4:
-		return ip.parseV4(p.Data[at:], onWire)
-	case etherIPv6:
-		return ip.parseV6(p.Data[at:], onWire)
-	}
-	return nil
 }
 
 func (ip *ipPacket) parseV4(b []byte, onWire int) error {
@@ -99,6 +117,9 @@ func (ip *ipPacket) parseV4(b []byte, onWire int) error {
 	fragment := be.Uint16(b[6:])
 	if ip.isFragment = fragment&0x3fff != 0; ip.isFragment {
 		ip.offset, ip.hasMore = int(fragment&0x1fff)*8, fragment&0x2000 != 0
+	}
+	if ip.protocol == authenticationHeader {
+		return ip.skipExtensions()
 	}
 	return nil
 }
@@ -202,6 +223,11 @@ func isExtension(protocol Transport) bool {
 }
 
 func (ip *ipPacket) hasTransport() bool { return ip.protocol == UDP || ip.protocol == TCP }
+
+// mayLeadToTransport reports whether a fragment is worth putting together.
+func (ip *ipPacket) mayLeadToTransport() bool {
+	return ip.hasTransport() || isTunnel(ip.protocol) || ip.protocol != 0 && isExtension(ip.protocol)
+}
 
 // ports returns zeros if the packet does not show them.
 func (ip *ipPacket) ports() (src, dst uint16) {

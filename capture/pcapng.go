@@ -42,6 +42,7 @@ const (
 	offsetOption     = 14
 
 	flagsOption = 2 // packet
+	dropsOption = 4
 
 	interfaceDropsOption = 5 // statistics
 	systemDropsOption    = 7
@@ -70,7 +71,8 @@ type pcapngInterface struct {
 	snapLength     uint32
 	unitsPerSecond uint64
 	offsetSeconds  int64
-	dropped        int64
+	// Drops may be counted with each packet, in running totals, or both.
+	dropsByPackets, dropped int64
 }
 
 func newPcapngReader(in *window, dropped *atomic.Int64) (format, error) {
@@ -233,6 +235,9 @@ func (r *pcapngReader) packet(kind uint32, body []byte, p *Packet) error {
 	for code, value := range r.options(rest[padded(len(p.Data)):]) {
 		if code == flagsOption && len(value) == 4 {
 			p.Direction = [4]Direction{1: Inbound, 2: Outbound}[r.order.uint32(value)&3]
+		} else if code == dropsOption {
+			from.dropsByPackets += r.dropCount(value)
+			r.countDrops(from, from.dropsByPackets)
 		}
 	}
 	return nil
@@ -274,13 +279,22 @@ func (r *pcapngReader) statistics(body []byte) {
 	}
 	var total int64
 	for code, value := range r.options(body[12:]) {
-		if (code == interfaceDropsOption || code == systemDropsOption) && len(value) == 8 {
-			if count := r.order.uint64(value); count <= math.MaxUint32 { // all ones means unknown
-				total += int64(count)
-			}
+		if code == interfaceDropsOption || code == systemDropsOption {
+			total += r.dropCount(value)
 		}
 	}
-	if of := &r.interfaces[r.order.uint32(body)]; total > of.dropped {
+	r.countDrops(&r.interfaces[r.order.uint32(body)], total)
+}
+
+func (r *pcapngReader) dropCount(value []byte) int64 {
+	if len(value) != 8 || r.order.uint64(value) > math.MaxUint32 { // all ones means unknown
+		return 0
+	}
+	return int64(r.order.uint64(value))
+}
+
+func (r *pcapngReader) countDrops(of *pcapngInterface, total int64) {
+	if total > of.dropped {
 		r.dropped.Add(total - of.dropped)
 		of.dropped = total
 	}

@@ -29,9 +29,18 @@ func (s *selector) keeps(p *Packet) bool {
 		return true
 	}
 	s.ip = ipPacket{}
-	if s.ip.parse(p) != nil {
+	if s.ip.parseOuter(p) != nil {
 		return false
 	}
+	for tunnels := 0; !s.matches(); tunnels++ {
+		if tunnels == maxTunnels || s.ip.enter().name == "" {
+			return false
+		}
+	}
+	return true
+}
+
+func (s *selector) matches() bool {
 	return (len(s.hosts) == 0 || slices.Contains(s.hosts, s.ip.src) || slices.Contains(s.hosts, s.ip.dst)) &&
 		(len(s.ports) == 0 || s.ip.hasTransport() && s.hasPort())
 }

@@ -28,6 +28,7 @@ var (
 	damagedAlert     = dissect.AlertType{Code: "capture.damaged", Severity: dissect.Warning, Help: "The file is cut short or has a bad record; what came before it was read"}
 	undecodableAlert = dissect.AlertType{Code: "capture.undecodable", Severity: dissect.Warning, Help: "A link type is not supported, or a packet's headers are broken; once for each reason"}
 	truncatedAlert   = dissect.AlertType{Code: "capture.truncated", Severity: dissect.Warning, Help: "The snap length cut a packet; once a capture"}
+	linkAlert        = dissect.AlertType{Code: "capture.link", Severity: dissect.Warning, Help: "The file says Ethernet, and holds raw IP or Wi-Fi, which is read as such; once a capture"}
 	checksumAlert    = dissect.AlertType{Code: "capture.checksum", Severity: dissect.Warning, Help: "A UDP or TCP checksum fails where the others of its direction are right; the packet is not decoded"}
 	droppedAlert     = dissect.AlertType{Code: "capture.dropped", Severity: dissect.Warning, Help: "The kernel dropped packets while capturing"}
 	limitAlert       = dissect.AlertType{Code: "capture.limit", Severity: dissect.Warning, Help: "A table or buffer was full, and its oldest entries were given up"}
@@ -35,7 +36,7 @@ var (
 
 // CaptureAlerts lists the alerts about a capture itself.
 func CaptureAlerts() []dissect.AlertType {
-	return []dissect.AlertType{damagedAlert, undecodableAlert, truncatedAlert, checksumAlert, droppedAlert, limitAlert}
+	return []dissect.AlertType{damagedAlert, undecodableAlert, linkAlert, truncatedAlert, checksumAlert, droppedAlert, limitAlert}
 }
 
 // maxNotices bounds the different things said about one capture.
@@ -92,6 +93,9 @@ func (a *Analysis) Capture(name string) (*Capture, error) {
 	a.observers = append(a.observers, c.recorder)
 	c.decoder = capture.NewDecoder(c.payload)
 	c.decoder.OnPacket, c.decoder.OnDamaged = c.begin, c.damaged
+	c.decoder.OnMislabelled = func(p *capture.Packet) {
+		c.noticeAt(p.Frame, p.Time, linkAlert, "the link type is wrong: the file says Ethernet, and holds raw IP or Wi-Fi frames, which are read as such")
+	}
 	c.decoder.OnLimit = func(text string) { c.notice(limitAlert, text) }
 	config := dissect.Config{Settings: a.options.Settings, ShowSecrets: a.options.ShowSecrets, SeveralCaptures: a.options.Sources > 1}
 	if config.Keys = []*keylog.Log{&c.keys}; a.options.Keys != nil {

@@ -83,6 +83,12 @@ func (f *flow) startMatch() {
 
 // Decode implements dissect.Decoder.
 func (f *flow) Decode(p *dissect.Packet) {
+	if isJoined(p.Data) {
+		for _, part := range split(*p) {
+			f.Decode(&part)
+		}
+		return
+	}
 	if len(p.Data) != statusSize {
 		f.out.Malformed(p.Place, sizeError(p.Data))
 		return

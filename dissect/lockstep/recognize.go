@@ -1,6 +1,7 @@
 package lockstep
 
 import (
+	"slices"
 	"time"
 
 	"github.com/tickshark/tickshark/dissect"
@@ -22,10 +23,10 @@ func (*dissector) Recognize(p dissect.Probe) dissect.Recognition {
 	if p.Forced {
 		return dissect.Yes
 	}
-	if len(p.Packets[0].Data) != statusSize {
+	if first := p.Packets[0].Data; len(first) != statusSize && !isJoined(first) {
 		return dissect.No
 	}
-	e := weigh(p.Packets)
+	e := weigh(split(p.Packets...))
 	switch {
 	case e.invalid > 2*e.valid+4:
 		return dissect.No
@@ -37,6 +38,37 @@ func (*dissector) Recognize(p dissect.Probe) dissect.Recognition {
 		return dissect.Yes
 	}
 	return dissect.Maybe
+}
+
+// isJoined reports whether a datagram is several, which segmentation offload
+// shows as one to a capture on the sending or receiving host.
+func isJoined(data []byte) bool {
+	if len(data) <= statusSize {
+		return false
+	}
+	for part := range slices.Chunk(data, statusSize) {
+		if !isPlausible(part) {
+			return false
+		}
+	}
+	return true
+}
+
+// split takes joined datagrams apart.
+func split(packets ...dissect.Packet) (parts []dissect.Packet) {
+	if !slices.ContainsFunc(packets, func(p dissect.Packet) bool { return isJoined(p.Data) }) {
+		return packets
+	}
+	for _, p := range packets {
+		if !isJoined(p.Data) {
+			parts = append(parts, p)
+			continue
+		}
+		for p.Data = range slices.Chunk(p.Data, statusSize) {
+			parts = append(parts, p)
+		}
+	}
+	return parts
 }
 
 func weigh(packets []dissect.Packet) evidence {
