@@ -214,7 +214,7 @@ func (c *Capture) openFlow(p *capture.Payload) *flow {
 		c.closeLeastUsed(false, maxOtherFlows)
 	}
 	f := &flow{firstFrame: p.Frame}
-	f.layer = layer{flow: f, info: dissect.Flow{Source: c.name, Pieces: c.self.Pieces, Transport: p.Transport, Ends: [2]netip.AddrPort{p.Src, p.Dst}}}
+	f.layer = layer{flow: f, info: dissect.Flow{Source: c.name, Pieces: c.self.Pieces, Transport: p.Transport, Ends: [2]netip.AddrPort{p.Src, p.Dst}, IsWhole: p.Start}}
 	t.all[keyOf(p.Transport, p.Src, p.Dst)] = f
 	return f
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/tickshark/tickshark/dissect/desync/internal/sets"
 	"github.com/tickshark/tickshark/dissect/desync/judge"
 	"github.com/tickshark/tickshark/dissect/desync/place"
+	"github.com/tickshark/tickshark/dissect/desync/record"
 )
 
 // Differences words a match's findings.
@@ -80,6 +81,8 @@ func (w words) clause(f *judge.Finding, d *desync.Difference) string {
 	who, from, to := w.who(f.Player), d.Views[0].Value, d.Views[len(d.Views)-1].Value
 	values := contrast(from, to, d.Changes)
 	switch {
+	case last.Track.Kind == dissect.Mismatch && last.Is(record.AfterGap):
+		return fmt.Sprintf("%s reports that its game does not fit a checksum of about this tick; the capture lacks which", who)
 	case last.Track.Kind == dissect.Mismatch && first != last:
 		return fmt.Sprintf("%s reports that its game does not fit the checksum %s of %s", who, from, w.who(first.Track.Player))
 	case last.Track.Kind == dissect.Mismatch:
@@ -185,6 +188,9 @@ func (w words) adviceOnContradiction(isSenders bool) string {
 func (w words) whyInputsAreOpen() string {
 	if w.Compared.Unread > 0 {
 		return plural(w.Compared.Unread, "packet") + " could not be read"
+	}
+	if w.Compared.IsComplete {
+		return "The captures may lack earlier inputs"
 	}
 	return "The inputs were not all checked"
 }

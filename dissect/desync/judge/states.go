@@ -66,7 +66,8 @@ func (m *Match) blameState(f *Finding) *Finding {
 
 // sawStart reports whether the captures began before the first input.
 func (m *Match) sawStart() bool {
-	return len(m.Setups) > 0 || len(m.Preludes) > 0 || !slices.ContainsFunc(m.Inputs, func(s *compare.Series) bool {
+	isLate := func(r *record.Run) bool { return !r.Flow.IsWhole }
+	return len(m.Setups) > 0 || len(m.Preludes) > 0 || !slices.ContainsFunc(m.Runs, isLate) || !slices.ContainsFunc(m.Inputs, func(s *compare.Series) bool {
 		return len(s.Stretches) == 0 || s.Stretches[0].First > InFlight
 	})
 }
