@@ -200,6 +200,8 @@ func (b *body) repeat() string {
 		return fmt.Sprint(w.length(b.rows[0]))
 	case w.suffix == 0:
 		return "rest"
+	case w.item == 1:
+		return fmt.Sprint("rest - ", w.suffix)
 	default:
 		return fmt.Sprintf("(rest - %d) / %d", w.suffix, w.item)
 	}

@@ -74,12 +74,17 @@ func (r *reading) widened(c columns, f *field, isFree func(span) bool) span {
 		}
 		top := c.at(order.number(low, size).offset + (size-1)*count(order == littleEndian))
 		isOdd := f.size > 2 && c.all(upper, func(c column) bool { return c.changes == 0 })
-		isHigh := c.all(upper, column.isConstant) && (top.isZero() || r.split.offset >= 0 && r.isBody(upper))
+		isHigh := c.all(upper, column.isConstant) && (top.isZero() || r.split.offset >= 0 && r.isOwn(upper))
 		if c.all(upper, column.isZero) || f.counts && (isOdd || isHigh) {
 			return wide
 		}
 	}
 	return f.span
+}
+
+// isOwn reports whether a constant is one kind's own, and no part of the header after all.
+func (r *reading) isOwn(s span) bool {
+	return r.isBody(s) && (s.offset < 0 || !r.all.has(s, 0) || !r.all.all(s, column.isConstant))
 }
 
 // tile returns the fields of a part of the rows: those claimed, widened, and

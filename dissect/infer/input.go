@@ -272,8 +272,12 @@ func (in *input) isPlayed() bool {
 	return in.changesSeldom() && movers >= 2 && slices.ContainsFunc(in.overlaps(arePeers), areApart)
 }
 
-// isLike reports whether the inputs of two kinds of message can be compared.
-func (in *input) isLike(other *input) bool {
-	return in.itemSize() == other.itemSize() && in.hasTail == other.hasTail && in.holdsTick() == other.holdsTick() &&
+// joins reports whether a second kind of message has the same inputs: in a
+// window too, or on other paths, as when a relay passes them on.
+func (in *input) joins(other *input) bool {
+	sharesPath := slices.ContainsFunc(in.series, func(a series) bool {
+		return slices.ContainsFunc(other.series, func(b series) bool { return a.path == b.path })
+	})
+	return (in.window != nil || !sharesPath) && in.itemSize() == other.itemSize() && in.hasTail == other.hasTail && in.holdsTick() == other.holdsTick() &&
 		max(len(in.parts), 1) == max(len(other.parts), 1) && slices.Equal(in.keys, other.keys)
 }

@@ -273,7 +273,7 @@ func (r *keyedReading) findRoles() {
 		hasState = hasState || k.state != nil
 	}
 	for _, k := range r.kinds {
-		if in := k.input; in != nil && (!in.isLike(lead) || in.window == nil && !hasState && !in.isPlayed()) {
+		if in := k.input; in != nil && (in != lead && !in.joins(lead) || in.window == nil && !hasState && !in.isPlayed()) {
 			k.input = nil
 		}
 	}

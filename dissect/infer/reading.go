@@ -153,8 +153,13 @@ func (r *reading) findInput(k *kind) {
 		if *k = plain; p != nil {
 			k.lay(k.messages, p)
 		}
-		r.splitOptionalEnd(k)
-		if r.readInput(k); k.input != nil && p.isBorneOutBy(k.input) {
+		cut := *k
+		if r.readInput(k); (k.input == nil || k.input.window == nil || k.state == nil) && r.splitOptionalEnd(&cut) {
+			if r.readInput(&cut); cut.input != nil && (cut.input.window != nil || k.input == nil || k.input.window == nil) {
+				*k = cut
+			}
+		}
+		if k.input != nil && p.isBorneOutBy(k.input) {
 			return
 		}
 	}
@@ -162,14 +167,14 @@ func (r *reading) findInput(k *kind) {
 }
 
 // splitOptionalEnd cuts off what only some messages end with, if it holds a checksum.
-func (r *reading) splitOptionalEnd(k *kind) {
+func (r *reading) splitOptionalEnd(k *kind) bool {
 	isLonger, size := func(m *message) bool { return len(m.data) > k.shortest }, slices.Max(k.sizes.keys())-k.shortest
 	switch {
 	case len(k.sizes) == 2:
 	case k.count != nil && k.count.longer > 0:
 		isLonger, size = func(m *message) bool { return len(m.data) > k.count.base+k.count.unit*int(m.at(k.count.offset)) }, k.count.extra
 	default:
-		return
+		return false
 	}
 	var longer, cut []*message
 	for _, m := range k.messages {
@@ -183,11 +188,18 @@ func (r *reading) splitOptionalEnd(k *kind) {
 	counters := findCounters(end.columns)
 	isFree := r.outside(end.table, counters)
 	states := findStates(end.columns, r.ticks(end.table, counters), func(s span) bool { return isFree(s) && end.holds(s) }, r.header.size)
-	if len(states) > 0 {
-		k.optional, k.state = end, states[0]
-		k.lay(cut, k.player)
-		k.count = findCount(k.columns, r.isBody)
+	if len(states) == 0 {
+		return false
 	}
+	k.lay(cut, k.player)
+	k.count = findCount(k.columns, r.isBody)
+	for _, s := range states {
+		if end.holds(s.tick.span) || slices.ContainsFunc(k.counters, func(c *counter) bool { return c.offset >= 0 && c.overlaps(s.tick.span) }) {
+			k.optional, k.state = end, s
+			return true
+		}
+	}
+	return false
 }
 
 func (e *optionalEnd) holds(s span) bool {
@@ -207,7 +219,10 @@ func (r *reading) readInput(k *kind) {
 		taken, stateTick = append(taken, states[0].span), states[0].tick
 	}
 	search := windowSearch{columns: k.columns, from: r.header.size, taken: append(spansOf(k.counters), taken...), order: r.order, count: k.count}
-	if k.input = bestInput(k.table, search.find(ticks), stateTick, r.header.size); k.input != nil {
+	windows := slices.DeleteFunc(search.find(ticks), func(in *input) bool {
+		return k.player.isField() && !in.window.leaves(k.table, k.player.span)
+	})
+	if k.input = bestInput(k.table, windows, stateTick, r.header.size); k.input != nil {
 		r.besideWindow(k, states)
 		return
 	}
@@ -261,7 +276,7 @@ func (r *reading) dropDoubtful() {
 	lead := r.lead()
 	var firstState *state
 	for _, k := range r.kinds {
-		if k.input != nil && !k.input.isLike(lead.input) {
+		if k.input != nil && k != lead && !k.input.joins(lead.input) {
 			k.input = nil
 		}
 		if k.state != nil && (lead == nil && k.state.isAnswer(k.stateColumns().table) || firstState != nil && firstState.size != k.state.size) {

@@ -23,7 +23,7 @@ type agreement struct {
 	turns            int   // between being equal and not
 	shifted          int   // different values that the other peer has at another tick
 	parted           int64 // the first tick that differs, if any does
-	zeros            int   // rows with a value of 0, which stands for none
+	zeros, values    int   // rows with 0, which stands for none, and the others
 	// stutters counts a value that outlasts its tick, and conflicts the opposite.
 	stutters, conflicts int
 }
@@ -89,7 +89,7 @@ func compare(tick *counter, joins []joined, values []uint64) agreement {
 	}
 	for _, r := range tick.runs {
 		for i := r.start; i < r.end; i++ {
-			a.zeros += count(values[i] == 0)
+			a.zeros, a.values = a.zeros+count(values[i] == 0), a.values+count(values[i] != 0)
 			if i > r.start && values[i] != 0 && values[i-1] != 0 {
 				isSameTick, isSameValue := tick.values[i] == tick.values[i-1], values[i] == values[i-1]
 				a.stutters += count(isSameValue && !isSameTick)
@@ -132,7 +132,7 @@ func (a *agreement) addPeers(tick *counter, rows joined, values []uint64) {
 func (a agreement) isState(bits int) bool {
 	const mostTurns = 5 // a desync, and two repairs or chance meetings
 	return a.longest >= 2 && a.longest*bits >= provingBits && a.turns <= mostTurns &&
-		4*a.shifted <= a.different && a.conflicts <= 2*count(a.equal > 100) && a.stutters < a.equal+a.different
+		4*a.shifted <= a.different && a.conflicts <= 2*count(a.equal > 100) && 4*a.stutters <= a.values
 }
 
 // findStates returns the checksums that each of the ticks would give, the best first.
@@ -150,7 +150,7 @@ func findStates(c columns, ticks []*counter, isFree func(span) bool, headerSize 
 		joins := join(tick)
 		for _, s := range agreeingSpans(c.table, joins, scattered) {
 			next := &state{span: s, tick: tick, agreement: compare(tick, joins, c.digests(s))}
-			if next.isState(8*s.size) && !sumsPacket(c.table, joins, s) {
+			if s.size > 1 && next.isState(8*s.size) && !sumsPacket(c.table, joins, s) {
 				found = append(found, next)
 			}
 		}
