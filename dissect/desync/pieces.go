@@ -52,6 +52,19 @@ func (r Rotations) Result(result *Result) *Result {
 			}
 		}
 	}
+	placed.Flows = slices.Clone(result.Flows)
+	for i := range placed.Flows {
+		changed := slices.Clone(placed.Flows[i].Changed)
+		for i := range changed {
+			changed[i].Views = [2]View(r.views(changed[i].Views[:]))
+		}
+		placed.Flows[i].Changed = changed
+	}
+	if g := result.Guess; g != nil && g.First != nil {
+		guess, first := *g, *g.First
+		first.Views = r.views(first.Views)
+		guess.First, placed.Guess = &first, &guess
+	}
 	return &placed
 }
 

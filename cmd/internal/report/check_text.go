@@ -217,8 +217,8 @@ func (p *page) onlyLayers(s analyze.Summary) {
 		p.misfit(s.Added, s.Flows[0])
 		return
 	}
-	p.paragraph(fmt.Sprintf("`tickshark replay` shows the messages. To name their fields and compare them, describe them with transport: %s, and give:", transportToDescribe(s.Flows[0])))
-	p.line("    --describe FILE.yaml")
+	p.paragraph(fmt.Sprintf("`tickshark replay` shows the messages. To name their fields and compare them, describe them with transport: %s, and give that with --describe. For a first description:", transportToDescribe(s.Flows[0])))
+	p.line("    tickshark infer FILE... -o game.yaml")
 }
 
 func (p *page) nothingRecognised(s analyze.Summary) {
@@ -244,7 +244,8 @@ func (p *page) nothingRecognised(s analyze.Summary) {
 		}
 		p.paragraph("For a protocol that `tickshark protocols` lists, name its port:")
 		p.line(fmt.Sprintf("    --decode-as %s:%d=PROTOCOL", busiest.Transport, serverPort(busiest)))
-		p.paragraph("For a protocol of your own, give its layout in a short file:")
-		p.line("    --describe FILE.yaml")
+		p.paragraph("For a game of your own, have its layout inferred, and give that with --describe:")
+		p.line("    tickshark infer FILE... -o game.yaml")
+		p.paragraph("`tickshark replay --unknown` prints the packets as they are.")
 	}
 }

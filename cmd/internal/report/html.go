@@ -34,6 +34,8 @@ type htmlPage struct {
 	Style       template.CSS
 	Shown       []htmlMatch
 	MoreMatches string // counts, by verdict
+	Unknown     []htmlFlow
+	MoreUnknown int
 	Boards      *htmlBoards
 	Summaries   []analyze.Summary
 }
@@ -71,6 +73,8 @@ func DiffHTML(w io.Writer, result *desync.Result, summaries []analyze.Summary, a
 	for _, i := range chosen {
 		page.Shown = append(page.Shown, newHTMLMatch(&result.Matches[i]))
 	}
+	flows, more := firstOf(result.Flows, maxFlowsShown)
+	page.Unknown, page.MoreUnknown = mapped(flows, newHTMLFlow), more
 	if boards := album.Boards(result, Shortener(result)); !boards.IsEmpty() {
 		var file bytes.Buffer
 		moment := boards.Telling()
@@ -102,7 +106,7 @@ func pageFunctions(result *desync.Result, summaries []analyze.Summary) template.
 		"frameOf":     func(at dissect.Place) string { return strings.TrimPrefix(cited(at.Flow.Pieces, at.Frame), "frame ") },
 		"capitalised": capitalised, "grouped": grouped, "counted": counted, "share": share, "millis": millis, "span": span,
 		"compared": comparedText, "column": columnTitle, "clipped": clipped, "takenAt": takenAt,
-		"changes": changesText, "difference": differenceText, "player": playerName,
+		"changes": changesText, "difference": differenceText, "player": playerName, "basis": guessBasis,
 		"unit": func(source string) string {
 			if _, isCapture := summaryOf(summaries, source); isCapture {
 				return "frame"
