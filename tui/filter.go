@@ -26,7 +26,7 @@ func (f *activeFilter) text() string {
 func (s *scene) filterPrompt() *prompt {
 	p := newPrompt("Filter", s.filter.text(), `Such as alert, tick >= 412, or ip.src == 192.0.2.10. Tab lists the fields.`, func(text string) error {
 		err := s.setFilter(text)
-		if err == nil && s.filter != nil {
+		if err == nil && s.filter != nil && s.view != flowsView {
 			s.show(packetsView)
 		}
 		return err

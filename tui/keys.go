@@ -14,11 +14,14 @@ const (
 	showLobby
 	showDiff
 	showAlerts
+	showFlows
 	nextView
 	previousView
 	showEvidence
 	showHelp
 	askFilter
+	filterOnField
+	toggleColumn
 	askGoTo
 	askSave
 	suspend
@@ -68,14 +71,17 @@ var bindings = []binding{
 	{"Views", showLobby, []string{"4"}, "Lobby"},
 	{"Views", showDiff, []string{"5"}, "Diff"},
 	{"Views", showAlerts, []string{"6"}, "Alerts"},
+	{"Views", showFlows, []string{"7"}, "Flows"},
 	{"Views", nextView, []string{"tab"}, "Next view"},
 	{"Views", previousView, []string{"shift+tab"}, "Previous view"},
-	{"Views", nextItem, []string{"]"}, "Next lane, board, stream"},
+	{"Views", nextItem, []string{"]"}, "Next lane, board, flow"},
 	{"Views", previousItem, []string{"["}, "Previous one"},
 	{"Views", showEvidence, []string{"e"}, "Evidence of the desync"},
 	{"Views", showHelp, []string{"?"}, "Help"},
 
 	{"Commands", askFilter, []string{"/"}, "Filter"},
+	{"Commands", filterOnField, []string{"f"}, "Filter on this field"},
+	{"Commands", toggleColumn, []string{"c"}, "This field as a column"},
 	{"Commands", askGoTo, []string{":"}, "Go to frame, tick, time"},
 	{"Commands", askSave, []string{"s"}, "Save the held packets"},
 	{"Commands", suspend, []string{"ctrl+z"}, "Suspend"},
@@ -84,7 +90,7 @@ var bindings = []binding{
 	{"Zoom", zoomIn, []string{"+", "="}, "Zoom in"},
 	{"Zoom", zoomOut, []string{"-"}, "Zoom out"},
 	{"Zoom", zoomFit, []string{"0"}, "Show everything"},
-	{"Zoom", toggleFolds, []string{"z"}, "Fold or unfold ticks"},
+	{"Zoom", toggleFolds, []string{"z"}, "Fold ticks, or lanes"},
 
 	{"Time", togglePlay, []string{" ", "p"}, "Play, pause, or freeze"},
 	{"Time", stepForward, []string{"."}, "Step forward"},

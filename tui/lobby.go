@@ -81,7 +81,13 @@ func (p *lobbyPane) draw(a screen.Area) {
 			{host.Flow.Protocol, p.protocolStyle(host.Flow.Protocol)}, {host.Detail, faint},
 		})
 	}
-	drawTable(lines.Inset(1), rows, 2, 3)
+	if isCut := drawTable(lines.Inset(1), rows, 2, 3); isCut { // the selected host's detail stands below
+		for i, row := range rows {
+			rows[i] = row[:len(row)-1]
+		}
+		lines.Fill(plain, " ")
+		drawTable(lines.Inset(1), rows, 2, 3)
+	}
 	_, lines = lines.SplitTop(1)
 	p.highlight(lines, selected)
 	p.onClick(lines, func() {})

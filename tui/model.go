@@ -14,7 +14,7 @@ import (
 // refreshPause is the least time between two frames that no key asked for.
 const refreshPause = 100 * time.Millisecond
 
-// view names a pane. The first six have tabs, and the others lie over them.
+// view names a pane. The first seven have tabs, and the others lie over them.
 type view int
 
 const (
@@ -24,11 +24,12 @@ const (
 	lobbyView
 	diffView
 	alertsView
+	flowsView
 	evidenceView
 	helpView
 )
 
-var tabTitles = [...]string{"Timeline", "Packets", "Board", "Lobby", "Diff", "Alerts"}
+var tabTitles = [...]string{"Timeline", "Packets", "Board", "Lobby", "Diff", "Alerts", "Flows"}
 
 // pane is one view. Its methods run with the history locked.
 type pane interface {
@@ -76,6 +77,7 @@ func newModel(config Config, profile termenv.Profile) (*model, error) {
 		lobbyView:    &lobbyPane{scene: s},
 		diffView:     &diffPane{scene: s},
 		alertsView:   &alertsPane{scene: s},
+		flowsView:    &flowsPane{scene: s},
 		evidenceView: &evidencePane{scene: s},
 		helpView:     &helpPane{},
 	}}, nil
@@ -135,7 +137,7 @@ func (m *model) press(key tea.KeyMsg) {
 		}
 		return
 	}
-	m.notice = notice{}
+	m.notice, m.welcome = notice{}, ""
 	if m.prompt != nil && key.Type != tea.KeyCtrlC {
 		if isOver := m.prompt.press(key); isOver {
 			m.prompt = nil
@@ -166,12 +168,12 @@ func (m *model) do(a action) {
 		return
 	}
 	switch a {
-	case showTimeline, showPackets, showBoard, showLobby, showDiff, showAlerts:
+	case showTimeline, showPackets, showBoard, showLobby, showDiff, showAlerts, showFlows:
 		m.show(view(a - showTimeline))
 	case nextView:
-		m.show((m.tab + 1) % view(len(tabTitles)))
+		m.showBeside(1)
 	case previousView:
-		m.show((m.tab + view(len(tabTitles)) - 1) % view(len(tabTitles)))
+		m.showBeside(-1)
 	case showEvidence:
 		m.showFirstDesync()
 	case showHelp:
@@ -208,7 +210,7 @@ func (m *model) draw() {
 	if m.ReloadErr != nil {
 		_, body = body.SplitTop(body.Inset(1).Paragraph(0, bad, "× Not reloaded: "+m.ReloadErr.Error()))
 	}
-	if m.filter != nil && m.view == packetsView {
+	if m.filter != nil && (m.view == packetsView || m.view == flowsView) {
 		m.drawFilter(body.Line(0))
 		_, body = body.SplitTop(1)
 	}
@@ -225,6 +227,7 @@ func (m *model) draw() {
 func (m *model) catchUp(previous session.State) {
 	m.extent, m.hasPackets = m.History.Extent()
 	m.listProtocols()
+	m.openOnFlows()
 	if m.History != previous.History {
 		m.tell("Reloaded the descriptions.")
 		if err := m.setFilter(m.filter.text()); err != nil {

@@ -16,11 +16,17 @@ type packetsPane struct {
 	detail   detail
 	inDetail bool // the keys go to the field tree
 
+	columns []fieldName // shown before the summary
+
 	line, height int // of the cursor in the list, and of the list
 	shown        []history.Pos
 }
 
 func (p *packetsPane) act(a action) bool {
+	if do, ok := map[action]func(){filterOnField: p.filterOnField, toggleColumn: p.toggleColumn}[a]; ok {
+		do()
+		return true
+	}
 	if p.inDetail {
 		if a == back || a == left && p.detail.isAtRoot() {
 			p.inDetail = false
@@ -47,7 +53,7 @@ func (p *packetsPane) act(a action) bool {
 
 func (p *packetsPane) hints() []hint {
 	if p.inDetail {
-		return []hint{hintFor("list", back), hintFor("field", up, down), hintFor("close, open", left, right), hintFor("packet", stepBack, stepForward)}
+		return []hint{hintFor("list", back), hintFor("filter on it", filterOnField), hintFor("as a column", toggleColumn), hintFor("field", up, down), hintFor("close, open", left, right), hintFor("packet", stepBack, stepForward)}
 	}
 	return []hint{hintFor("fields", open), hintFor("filter", askFilter), hintFor("go to", askGoTo), p.playHint(), hintFor("next alert", nextMark), hintFor("save", askSave)}
 }
@@ -64,7 +70,7 @@ func (p *packetsPane) draw(a screen.Area) {
 		}
 		return
 	}
-	row, ok := p.History.Row(p.cursor.Pos)
+	row, ok := p.rowToShow(p.cursor.Pos)
 	if !ok {
 		explain(a, "Reading…", "")
 		return
@@ -126,15 +132,18 @@ func (p *packetsPane) drawList(a screen.Area) {
 	}
 	table := [][]span{{{" ", plain}, {source, faint}, {"Frame", faint}, {"Time", faint}, {"From", faint}, {}, {"To", faint}, {"Protocol", faint}, {"Summary", faint}}}
 	for _, at := range p.shown {
-		row, _ := p.History.Row(at)
+		row, _ := p.rowToShow(at)
 		table = append(table, p.cells(&row, a.W >= roomForPorts))
 	}
-	const protocolColumn = 7
+	const protocolColumn, summaryColumn = 7, 8
 	if rows := table[1:]; a.W < 100 && len(rows) > 0 && !slices.ContainsFunc(rows, func(r []span) bool { return r[protocolColumn] != rows[0][protocolColumn] }) {
-		table[0][protocolColumn+1] = rows[0][protocolColumn] // said once, it leaves room for the summary
+		table[0][summaryColumn] = rows[0][protocolColumn] // said once, it leaves room for the summary
 		for _, r := range table {
 			r[protocolColumn] = span{}
 		}
+	}
+	for i := range table {
+		table[i] = slices.Insert(table[i], summaryColumn, p.fieldCells(i-1)...)
 	}
 	drawTable(a, table, 1+a.W/roomForPorts, 2, 3)
 
@@ -151,16 +160,34 @@ func (p *packetsPane) drawList(a screen.Area) {
 	})
 }
 
+// fieldCells returns the chosen fields of a line of the list, or for -1 their headings.
+func (p *packetsPane) fieldCells(line int) (cells []span) {
+	for _, name := range p.columns {
+		if line < 0 {
+			cells = append(cells, span{name.title(), faint})
+			continue
+		}
+		row, _ := p.rowToShow(p.shown[line])
+		cells = append(cells, span{cellOf(name.in(&row)), accent})
+	}
+	return cells
+}
+
+// fileStem names a file as briefly as tells it from the others.
+func (s *scene) fileStem(name string) string {
+	short := s.sourceName(name)
+	stem, _, _ := strings.Cut(short, ".pcap")
+	if slices.ContainsFunc(s.sourceNames(), func(other string) bool { return other != name && strings.HasPrefix(s.sourceName(other), stem+".pcap") }) {
+		return short
+	}
+	return stem
+}
+
 func (p *packetsPane) cells(r *history.Row, withPorts bool) []span {
 	name, frame := p.inFile(p.History.Sources[r.Source].Name, r.Frame)
 	at, source := placeOf(r, name), ""
 	if p.hasSeveralFiles() {
-		source = p.sourceName(name)
-		if stem, _, _ := strings.Cut(source, ".pcap"); !slices.ContainsFunc(p.sourceNames(), func(other string) bool {
-			return other != name && strings.HasPrefix(p.sourceName(other), stem+".pcap")
-		}) {
-			source = stem
-		}
+		source = p.fileStem(name)
 	}
 	var protocol, summary span
 	if r.IsMessage() {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/tickshark/tickshark/capture"
 	"github.com/tickshark/tickshark/dissect"
+	"github.com/tickshark/tickshark/dissect/unknown"
 	"github.com/tickshark/tickshark/tui/internal/history"
 )
 
@@ -32,6 +33,20 @@ func placeOf(r *history.Row, source string) dissect.Place {
 	return dissect.Place{Flow: flow, Frame: r.Frame, Time: r.Packet.Time}
 }
 
+// isUndecided reports whether a protocol may yet claim the row's flow.
+func (s *scene) isUndecided(r *history.Row) bool {
+	return !s.IsDone && s.extent.Last.Sub(r.Since) < undecidedFor
+}
+
+// rowToShow leaves out the bytes of an unknown payload while its flow is undecided.
+func (s *scene) rowToShow(at history.Pos) (history.Row, bool) {
+	r, ok := s.History.Row(at)
+	if r.IsMessage() && r.Message.Flow.Protocol == unknown.Name && !s.config.Analysis.ShowSecrets && s.isUndecided(&r) {
+		r.Message.Data = nil
+	}
+	return r, ok
+}
+
 // whyHidden returns why a packet's raw payload may not be shown, or nothing if
 // it may. Only a protocol's decoder can mask a password, so raw bytes are
 // hidden unless they are known not to belong to a protocol that has any.
@@ -40,7 +55,7 @@ func (s *scene) whyHidden(r *history.Row, o *capture.Outline) string {
 		return slices.ContainsFunc(s.Protocols, func(info dissect.Info) bool { return info.Secrets && (protocol == "" || info.Name == protocol) })
 	}
 	protocol := ""
-	if r.IsMessage() {
+	if r.IsMessage() && r.Message.Flow.Protocol != unknown.Name {
 		protocol = r.Message.Flow.Protocol
 	} else if i := slices.IndexFunc(r.Alerts, func(a dissect.Alert) bool { return a.Src() == o.Src && a.Dst() == o.Dst && o.Src.IsValid() }); i >= 0 {
 		protocol = r.Alerts[i].Flow.Protocol
@@ -50,7 +65,7 @@ func (s *scene) whyHidden(r *history.Row, o *capture.Outline) string {
 		return ""
 	case protocol != "" || !hasHeader(o, "UDP"): // a stream joined halfway may never be recognised
 		return "The raw payload may hold a password. --show-secrets shows it."
-	case !s.IsDone && s.extent.Last.Sub(r.Time) < undecidedFor:
+	case s.isUndecided(r):
 		return "The payload is hidden for 30 s of the capture, until it is sure to be of no protocol with passwords. --show-secrets shows it now."
 	}
 	return ""

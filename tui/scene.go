@@ -21,12 +21,14 @@ type scene struct {
 	seenProtocols []string // in the order of their colours
 	hasColor      bool
 
-	view, tab view // tab is the last view that has one
-	cursor    cursor
-	player    player
-	filter    *activeFilter // nil shows everything
-	evidence  *finding      // what the evidence view shows
-	notice    notice
+	view, tab     view // tab is the last view that has one
+	hasChosenView bool
+	welcome       string
+	cursor        cursor
+	player        player
+	filter        *activeFilter // nil shows everything
+	evidence      *finding      // what the evidence view shows
+	notice        notice
 	// wantedTick is where the user has asked the Diff view to go.
 	wantedTick *int64
 
@@ -52,7 +54,7 @@ type notice struct {
 }
 
 func newScene(config Config, state session.State, hasColor bool) *scene {
-	s := &scene{State: state, config: config, hasColor: hasColor, player: player{speed: 1}}
+	s := &scene{State: state, config: config, hasColor: hasColor, welcome: config.Welcome, player: player{speed: 1}}
 	switch {
 	case config.Speed > 0:
 		s.player.speed, s.player.mode = config.Speed, playing
@@ -68,7 +70,7 @@ func newScene(config Config, state session.State, hasColor bool) *scene {
 }
 
 func (s *scene) show(v view) {
-	s.view = v
+	s.view, s.hasChosenView = v, true
 	if int(v) < len(tabTitles) {
 		s.tab = v
 	}

@@ -40,6 +40,7 @@ func TestGoldenScreens(t *testing.T) {
 		{"alerts", stalled, "6"},
 		{"help", stalled, "?"},
 		{"lobby", []string{"core/lobby-roster/a"}, "4G"},
+		{"flows", []string{"unknown/game-4/a"}, "LL"},
 		{"board", []string{"core/board-udp-rle/a"}, "3...."},
 		{"terrain", []string{"core/atlas-planar-base10/a"}, "3"},
 		{"bubbles", bubbles, "3n"},
@@ -99,7 +100,7 @@ func TestNoKeyHasTwoMeanings(t *testing.T) {
 
 // TestMonkey presses, clicks and resizes at random.
 func TestMonkey(t *testing.T) {
-	gestures := slices.Concat(strings.Split("123456e?\t\r\r\x1b\x04\x15jjkkhhllgG.,nNHL<>[]]++-0z", ""), []string{
+	gestures := slices.Concat(strings.Split("1234567cfe?\t\r\r\x1b\x04\x15jjkkhhllgG.,nNHL<>[]]++-0z", ""), []string{
 		"/alert\r", "/\x15tick > 600\r", "/\x15frame.number == 0\r", "/\x15x\r\x1b", "/\x15\r", ":t412\r\x1b", ":7\r\x1b", ":1.5s\r\x1b",
 	})
 	wild := samples(t, altered...)
@@ -112,6 +113,7 @@ func TestMonkey(t *testing.T) {
 		"setup":   samples(t, "core/lockstep-seed/a", "core/lockstep-seed/b"),
 		"missing": samples(t, "core/lockstep-missing/a", "core/lockstep-missing/b"),
 		"atlas":   samples(t, "atlas/xml/capture", "atlas/metaserver/capture"),
+		"unknown": samples(t, "unknown/game-4/a", "unknown/game-4/b"),
 		"one":     inMemory(t, datagrams(t, []byte("hello"))),
 		"empty":   inMemory(t, datagrams(t)),
 		"nothing": {},
@@ -139,7 +141,7 @@ var monkeySeed = flag.Uint64("monkey", 1, "the seed of TestMonkey")
 
 func TestEveryViewFitsEveryTinyWindow(t *testing.T) {
 	u := explore(t, inMemory(t, fixtures.Demo()...))
-	for _, keys := range []string{"1", "+++++++", "2", "\r", "3", "]]", "4", "5", "6", "e", "?", "/lo"} {
+	for _, keys := range []string{"1", "+++++++", "2", "\r", "3", "]]", "4", "5", "6", "7", "e", "?", "/lo"} {
 		u.keys(keys)
 		for _, width := range []int{0, 1, 2, 3, 5, 8, 13, 21, 34, 120} {
 			for height := range 10 {

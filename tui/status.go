@@ -12,13 +12,14 @@ import (
 
 func (m *model) drawTabs(line screen.Area) {
 	x, groups := 0, m.alertGroups()
-	for i, title := range tabTitles {
-		start, isCurrent := x, view(i) == m.tab
-		x = line.Text(x, 0, faint, " "+keyFor(showTimeline+action(i))+" ")
-		if isCurrent || line.W >= 70 {
-			x = line.Text(x, 0, plain, title+" ")
+	tabs := m.tabs()
+	for _, v := range tabs {
+		start, isCurrent := x, v == m.tab
+		x = line.Text(x, 0, faint, " "+keyFor(showTimeline+action(v))+" ")
+		if isCurrent || line.W >= 11*len(tabs) {
+			x = line.Text(x, 0, plain, tabTitles[v]+" ")
 		}
-		if view(i) == alertsView && len(groups) > 0 {
+		if v == alertsView && len(groups) > 0 {
 			total := 0
 			for _, g := range groups {
 				total += g.count()
@@ -26,7 +27,7 @@ func (m *model) drawTabs(line screen.Area) {
 			x = line.Text(x, 0, marks[min(groups[0].gravity, history.Error)].style, count(total)+" ")
 		}
 		tab := line.Sub(start, 0, x-start, 1)
-		if tab.OnClick(func(int, int) { m.show(view(i)) }); isCurrent {
+		if tab.OnClick(func(int, int) { m.show(v) }); isCurrent {
 			tab.Paint(selected.With(screen.Bold))
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"net/netip"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/tickshark/tickshark/dissect/desync"
@@ -23,9 +24,12 @@ type timelinePane struct {
 	*scene
 	board *boardPane
 	list
-	lanes  []peerLane
-	choice laneName
-	jumps  int // of the cursor, when the choice last followed it
+	lanes []peerLane
+	// folded are the lanes without ticks, where they would crowd those that have some.
+	folded     []peerLane
+	isUnfolded bool
+	choice     laneName
+	jumps      int // of the cursor, when the choice last followed it
 
 	axis     axis
 	zoom     time.Duration // the width of the window; 0 for everything
@@ -93,6 +97,8 @@ func (p *timelinePane) act(a action) bool {
 		p.setZoom(p.zoom * 3)
 	case zoomFit:
 		p.setZoom(0)
+	case toggleFolds:
+		p.isUnfolded = !p.isUnfolded
 	case open:
 		p.show(packetsView)
 	default:
@@ -143,11 +149,30 @@ func (p *timelinePane) gather() {
 		return 1
 	}
 	slices.SortStableFunc(p.lanes, func(a, b peerLane) int { return cmp.Or(rank(a)-rank(b), cmp.Compare(a.Protocol, b.Protocol)) })
+	p.fold()
 	if row, ok := p.History.Row(p.cursor.Pos); ok && row.IsMessage() && p.jumps != p.cursor.jumps {
 		p.choice = laneName{row.Message.Src(), row.Message.Flow.Protocol}
 	}
 	p.jumps = p.cursor.jumps
 	p.selected = max(slices.IndexFunc(p.lanes, func(l peerLane) bool { return l.has(p.choice) }), 0)
+}
+
+func (p *timelinePane) fold() {
+	const mostBeside = 3
+	p.folded = nil
+	if i := slices.IndexFunc(p.lanes, func(l peerLane) bool { return !l.HasTicks }); i > 0 && len(p.lanes)-i > mostBeside && !p.isUnfolded {
+		p.lanes, p.folded = p.lanes[:i], slices.Clone(p.lanes[i:])
+	}
+}
+
+func (p *timelinePane) drawFolded(line screen.Area) {
+	var protocols []string
+	for _, l := range p.folded {
+		protocols = append(protocols, l.Protocol)
+	}
+	line.Fill(plain, " ")
+	line.Text(1, 0, faint, keyFor(toggleFolds)+" shows "+counted(len(p.folded), "lane")+" without ticks: "+strings.Join(slices.Compact(protocols), ", "))
+	line.OnClick(func(int, int) { p.isUnfolded = true })
 }
 
 func (s *scene) takenAt(source *history.Source) netip.Addr {
@@ -170,9 +195,12 @@ func (p *timelinePane) draw(a screen.Area) {
 		return
 	}
 	if p.gather(); len(p.lanes) == 0 {
-		explain(a, "No game traffic recognised", "Press "+keyFor(showPackets)+" to see the packets. Name a port's protocol with --decode-as, "+
-			"or describe a protocol of your own with --describe. `tickshark check` lists the busiest flows.")
+		explain(a, "No game traffic recognised", "Press "+keyFor(showFlows)+" to see the flows and their bytes. Name a port's protocol with --decode-as, "+
+			"or have `tickshark infer` write a description of your own for --describe.")
 		return
+	}
+	if p.welcome != "" && a.H >= 16 {
+		_, a = a.SplitTop(min(a.Inset(1).Paragraph(0, plain, p.welcome)+1, a.H/3))
 	}
 	if first := p.firstDesync(); first != nil {
 		banner := a.Sub(1, 0, a.W-2, min(2, a.H/8))
@@ -222,6 +250,11 @@ func (p *timelinePane) drawCharts(a screen.Area) {
 	}
 	p.drawAxis(a.Line(0), gutter)
 	p.drawLanes(a.Sub(0, 1, a.W, laneRows), gutter, hasTickRows)
+
+	if len(p.folded) > 0 && !p.isLadder {
+		laneRows++
+		defer p.drawFolded(a.Line(laneRows)) // over the cursor's line
+	}
 
 	y, spare := 1+laneRows, a.H-1-laneRows
 	metrics = metrics[:clamp(max(min(spare/leastPlot, 2), (spare-leastLadder)/leastPlot), 0, len(metrics))]

@@ -1,4 +1,4 @@
-// Package tui is tickshark's terminal interface: six views of one or more
+// Package tui is tickshark's terminal interface: seven views of one or more
 // captures, which share a cursor in time.
 //
 // It knows no protocol and analyses nothing. It draws the messages, alerts and
@@ -55,7 +55,8 @@ type Config struct {
 	IsStream bool
 	Speed    float64 // if above 0, the cursor plays at this speed from the start
 	Filter   string
-	OpenDiff bool // begin in the Diff view
+	OpenDiff bool   // begin in the Diff view
+	Welcome  string // stands over the timeline until the first key
 
 	// When a file of Watch is saved, the held packets are analysed again with
 	// what Reload returns in the place of Analysis.Protocols.

@@ -93,7 +93,7 @@ func TestFilter(t *testing.T) {
 
 func TestFilterReachesPacketsOfNoProtocol(t *testing.T) {
 	u := explore(t, inMemory(t, datagrams(t, []byte("one"), []byte("two"), []byte("three"))))
-	u.keys("/udp && ip.src == 192.0.2.2\r").sees("1 of 3 packets", "74 77 6f")
+	u.keys("2/udp && ip.src == 192.0.2.2\r").sees("1 of 3 packets", "74 77 6f")
 }
 
 func TestSelectedFieldLightsItsBytes(t *testing.T) {
@@ -158,7 +158,7 @@ func TestBoardVersionsDifferOnlyInADesync(t *testing.T) {
 
 func TestEmptyViewsSayWhy(t *testing.T) {
 	u := explore(t, inMemory(t, datagrams(t, []byte("hello"))))
-	u.sees("--describe").keys("3").sees("No boards").keys("4").sees("No roster").keys("5").sees("INCONCLUSIVE").keys("6").sees("No alerts")
+	u.keys("1").sees("--describe").keys("3").sees("No boards").keys("4").sees("No roster").keys("5").sees("INCONCLUSIVE").keys("6").sees("No alerts")
 	explore(t, inMemory(t, datagrams(t))).sees("The capture holds none")
 }
 

@@ -10,8 +10,11 @@ import (
 	"github.com/tickshark/tickshark/fixtures"
 )
 
+const demoWelcome = "Two players, north and south, each captured their side of this made-up match. " +
+	"One of north's inputs was changed on its way, and tickshark has found which. Press e for the two packets that prove it."
+
 func newDemoCommand() *cobra.Command {
-	var flags viewFlags
+	flags := viewFlags{welcome: demoWelcome}
 	cmd := &cobra.Command{
 		Use:   "demo",
 		Short: "Explore a built-in match that desyncs",

@@ -54,11 +54,15 @@ type viewFlags struct {
 	format formatFlag
 	filter filterFlag
 	speed  speedFlag
+	// unknown prints the payloads that no protocol claims, too.
+	unknown bool
+	welcome string // for the TUI
 }
 
 func (f *viewFlags) register(cmd *cobra.Command) {
 	f.format.register(cmd, "(default: tui on a terminal, else text)", formatTUI, formatText, formatJSON)
 	f.filter.register(cmd)
+	cmd.Flags().BoolVar(&f.unknown, "unknown", false, "also print what no protocol claims, in hex")
 	f.analysisFlags.register(cmd)
 }
 
@@ -71,7 +75,7 @@ func (f *viewFlags) wantsTUI() bool {
 }
 
 func (f *viewFlags) exploration() exploration {
-	return exploration{Filter: string(f.filter), Speed: float64(f.speed)}
+	return exploration{Filter: string(f.filter), Speed: float64(f.speed), Welcome: f.welcome}
 }
 
 // sink returns what prints the job's messages to w.
@@ -80,6 +84,7 @@ func (f *viewFlags) sink(w io.Writer, palette report.Palette, j *job.Job) (job.S
 	if err != nil {
 		return nil, err
 	}
+	j.Options.ShowUnknown = !f.wantsTUI() && (f.unknown || selected.ReachesUnknown())
 	if f.format.chosen == formatJSON {
 		return job.Filtered(report.NewJSONStream(w), selected), nil
 	}
@@ -110,7 +115,9 @@ func (f *viewFlags) show(ctx context.Context, j *job.Job) error {
 	if err != nil {
 		return err
 	}
-	hintIfUnrecognised(outcome.Summaries)
+	if !j.Options.ShowUnknown {
+		hintIfUnrecognised(outcome.Summaries)
+	}
 	return nil
 }
 

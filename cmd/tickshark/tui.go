@@ -23,9 +23,10 @@ const gcPercent = 10
 
 // exploration says how the TUI starts.
 type exploration struct {
-	Filter string
-	Speed  float64 // 0 for no pacing
-	Diff   bool    // on the verdict
+	Filter  string
+	Speed   float64 // 0 for no pacing
+	Diff    bool    // on the verdict
+	Welcome string
 }
 
 func checkTerminal() error {
@@ -41,7 +42,7 @@ func explore(ctx context.Context, j *job.Job, how exploration) error {
 		return err
 	}
 	config := tui.Config{
-		Analysis: j.Options, Filter: how.Filter, Speed: how.Speed, OpenDiff: how.Diff,
+		Analysis: j.Options, Filter: how.Filter, Speed: how.Speed, OpenDiff: how.Diff, Welcome: how.Welcome,
 		Prepare: func(analysis *analyze.Analysis) error {
 			defer func() { j.Warn = func(string) {} }() // a reload would write them over the screen
 			return j.ReadLogs(analysis)

@@ -16,6 +16,6 @@ func (c *Capture) showUnknown(l *layer, p *dissect.Packet) {
 		shown.Protocol = unknown.Name
 		l.unknown = &shown
 	}
-	message := unknown.Message(l.unknown, p)
+	message := unknown.Message(l.unknown, p, c.analysis.options.ShowSecrets)
 	c.order.message(&message)
 }

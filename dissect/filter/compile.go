@@ -140,7 +140,33 @@ func (c compiler) arithmetic(n *expr.Node) (operand, error) {
 
 var functions = []string{"count", "len", "lower", "upper"}
 
+// byteAt compiles data[12]. A negative index counts from the end.
+func (c compiler) byteAt(n *expr.Node) (operand, error) {
+	whole, err := c.operand(n.Args[0])
+	if err != nil {
+		return operand{}, err
+	}
+	if whole.Type != dissect.BytesField && whole.Type != dissect.TextField {
+		return operand{}, n.Errorf("[ ] picks a byte, and %s is %s; without it, any item of a list may match", whole.Name, describeType(whole.Type))
+	}
+	index, err := c.number(n.Args[1])
+	return computed(n, dissect.NumberField, func(s *state) {
+		s.pairs(whole.read, index.read, func(data, index expr.Value) {
+			at := int64(index.Bits)
+			if at < 0 {
+				at += int64(len(data.Data))
+			}
+			if at >= 0 && at < int64(len(data.Data)) {
+				s.push(expr.Uint(uint64(data.Data[at])))
+			}
+		})
+	}), err
+}
+
 func (c compiler) call(n *expr.Node) (operand, error) {
+	if n.Name == expr.Subscript {
+		return c.byteAt(n)
+	}
 	if !slices.Contains(functions, n.Name) {
 		return operand{}, n.Unknown("function", n.Name, functions)
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/tickshark/tickshark/capture"
 	"github.com/tickshark/tickshark/dissect"
 	"github.com/tickshark/tickshark/dissect/internal/expr"
+	"github.com/tickshark/tickshark/dissect/unknown"
 )
 
 // addressField is the type of ip.src and its kin.
@@ -41,6 +42,7 @@ func Fields() []dissect.FieldInfo {
 
 func newCatalog(infos []dissect.Info) catalog {
 	c := catalog{fields: map[string]field{}}
+	infos = append([]dissect.Info{unknown.Info()}, infos...)
 	for _, info := range infos {
 		for _, f := range info.Fields {
 			c.fields[f.Name] = treeField(info.Name, f)

@@ -9,12 +9,14 @@ package filter
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"unicode/utf8"
 
 	"github.com/tickshark/tickshark/dissect"
 	"github.com/tickshark/tickshark/dissect/internal/expr"
+	"github.com/tickshark/tickshark/dissect/unknown"
 )
 
 // Subject is what a filter looks at.
@@ -28,9 +30,11 @@ type Subject struct {
 // Filter is a compiled expression. It is safe for concurrent use. A nil Filter
 // matches everything.
 type Filter struct {
-	text   string
-	test   test
-	states sync.Pool
+	text string
+	test test
+	// reachesUnknown means that it names the bytes of messages, or unknown payloads.
+	reachesUnknown bool
+	states         sync.Pool
 }
 
 // Error is a mistake in a filter.
@@ -55,6 +59,7 @@ func Compile(text string, infos []dissect.Info) (*Filter, error) {
 	tree, err := expr.Parse(text, names.isHyphenated)
 	if err == nil {
 		f.test, err = compiler{names}.test(tree)
+		f.reachesUnknown = namesUnknown(tree)
 	}
 	if mistake, ok := errors.AsType[*expr.Error](err); ok {
 		return nil, &Error{
@@ -65,6 +70,14 @@ func Compile(text string, infos []dissect.Info) (*Filter, error) {
 	}
 	return f, err
 }
+
+func namesUnknown(n *expr.Node) bool {
+	first, _, _ := strings.Cut(n.Name, ".")
+	return n.Op == expr.Name && (n.Name == "data" || first == unknown.Name) || slices.ContainsFunc(n.Args, namesUnknown)
+}
+
+// ReachesUnknown reports whether the filter asks about payloads that no protocol has claimed.
+func (f *Filter) ReachesUnknown() bool { return f != nil && f.reachesUnknown }
 
 // String returns the filter as it was typed.
 func (f *Filter) String() string {

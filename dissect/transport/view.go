@@ -1,7 +1,6 @@
 package transport
 
 import (
-	"bytes"
 	"encoding/hex"
 	"strconv"
 	"unicode/utf8"
@@ -21,32 +20,9 @@ func (c *Conn) Show(p *dissect.Packet) {
 	memo := uint64(p.Channel) | uint64(p.Delivery)<<8
 	data := p.Data
 	if !c.showSecrets {
-		data = masked(data)
+		data = dissect.MaskedAfterSecret(data)
 	}
 	c.Out.Message(dissect.Message{Place: p.Place, Kind: messageKind, Data: data, Memo: memo, View: view{}})
-}
-
-// masked cuts a message after the first name of a secret. Its format is not
-// known, so neither is where the secret ends.
-func masked(data []byte) []byte {
-	// Every such name has "passw" in it, and its last letter is the rarest.
-	const before, after = len("pass"), len("word")
-	end := len(data)
-	for _, letter := range []byte("wW") {
-		for at := before; at < end; at++ {
-			skip := bytes.IndexByte(data[at:end], letter)
-			if at += skip; skip < 0 {
-				break
-			}
-			if last := min(at+after, len(data)); data[at-1]|0x20 == 's' && dissect.IsSecretName(string(data[at-before:last])) {
-				end = at + bytes.IndexAny(data[at:last], "dD") + 1
-			}
-		}
-	}
-	if end == len(data) {
-		return data
-	}
-	return append(data[:end:end], dissect.SecretMask...)
 }
 
 // TextOpcode is the channel of WebSocket's text messages.

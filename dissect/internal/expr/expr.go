@@ -53,6 +53,9 @@ const (
 	Remainder
 )
 
+// Subscript is the name of the Call that name[index] stands for.
+const Subscript = "[]"
+
 // IsComparison reports whether the operator tests two values.
 func (op Op) IsComparison() bool { return op >= Equal && op <= Matches }
 

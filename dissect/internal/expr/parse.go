@@ -189,9 +189,23 @@ func (p *parser) operand() (*Node, error) {
 	case p.accept("("):
 		return p.call(t)
 	default:
-		n.Op, n.Name = Name, t.text
+		if n.Op, n.Name = Name, t.text; p.tokens[0].offset == p.end && p.accept("[") {
+			return p.subscript(n)
+		}
 	}
 	return n, nil
+}
+
+// subscript parses what follows the bracket of name[index], as a call of Subscript.
+func (p *parser) subscript(name *Node) (*Node, error) {
+	index, err := p.expression(bitOrLevel)
+	if err != nil {
+		return nil, err
+	}
+	err = p.expect("]", "a closing ]")
+	n := p.node(Call, name.Offset, name, index)
+	n.Name = Subscript
+	return n, err
 }
 
 func (p *parser) call(function token) (*Node, error) {

@@ -74,7 +74,8 @@ type labelKey struct {
 
 type label struct {
 	labelKey
-	lane *Lane // nil past the limit on lanes
+	lane   *Lane // nil past the limit on lanes, and for an unknown flow
+	listed *Flow
 }
 
 // newChunk expects traffic like that of the previous chunk, if there is one.
@@ -124,7 +125,7 @@ func (c *chunk) labelOf(m *dissect.Message, s *Source) uint32 {
 		}
 		c.labelAt[key] = uint32(len(c.labels))
 	}
-	c.labels = append(c.labels, label{key, s.laneOf(m.Place)})
+	c.labels = append(c.labels, label{key, s.laneOf(m.Place), s.flowOf(m.Place)})
 	return uint32(len(c.labels) - 1)
 }
 

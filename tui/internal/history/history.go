@@ -41,6 +41,10 @@ type Source struct {
 	// Overflowed means that there were more lanes or boards than can be listed.
 	Overflowed bool
 
+	// MostUnknown is the payloads of its busiest flow that no protocol claimed.
+	MostUnknown int
+
+	Flows    []*Flow
 	Lanes    []*Lane
 	Pictures []*Pictures
 	Alerts   Series // the Gravity of each
@@ -48,6 +52,7 @@ type Source struct {
 	index      int
 	first      capture.Time // of its first packet, even if that was let go
 	chunks     []*chunk
+	flowAt     map[flowKey]*Flow
 	laneAt     map[laneKey]*Lane
 	picturesAt map[picturesKey]*Pictures
 	roster     roster
@@ -125,6 +130,7 @@ func (h *History) addMessage(m *dissect.Message) {
 	c.indexed += pointCost
 	s.Messages++
 	c.labels[kept.label].lane.add(m)
+	c.labels[kept.label].listed.add(m)
 	s.notePicture(m)
 }
 

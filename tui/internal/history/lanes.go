@@ -8,6 +8,7 @@ import (
 
 	"github.com/tickshark/tickshark/capture"
 	"github.com/tickshark/tickshark/dissect"
+	"github.com/tickshark/tickshark/dissect/unknown"
 )
 
 // Limits for each capture.
@@ -120,10 +121,10 @@ type laneKey struct {
 	protocol string
 }
 
-// laneOf returns nil past the limit.
+// laneOf returns nil past the limit, and for an unknown flow.
 func (s *Source) laneOf(at dissect.Place) *Lane {
 	key := laneKey{at.Src(), at.Flow.Protocol}
-	if lane := s.laneAt[key]; lane != nil || !key.address.IsValid() {
+	if lane := s.laneAt[key]; lane != nil || !key.address.IsValid() || key.protocol == unknown.Name {
 		return lane
 	}
 	if len(s.Lanes) >= MaxLanes {
@@ -234,6 +235,9 @@ func (p *Pictures) Row(i int) Row {
 func (s *Source) trimIndexes(first int) {
 	s.Alerts.trim(first)
 	s.roster.trim(first)
+	for _, f := range s.Flows {
+		f.Frames = f.Frames[f.Frames.Before(first):]
+	}
 	for _, l := range s.Lanes {
 		l.Sent, l.Stalled = l.Sent[l.Sent.Before(first):], l.Stalled[l.Stalled.Before(first):]
 		l.Alerts.trim(first)

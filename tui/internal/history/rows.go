@@ -33,6 +33,8 @@ type Row struct {
 	Packet  capture.Packet
 	Message dissect.Message // if IsMessage
 	Alerts  []dissect.Alert // about the packet
+	// Since is the Time of the first message that its sender sent on its flow, or else its own.
+	Since capture.Time
 }
 
 // IsMessage reports whether a protocol decoded something in the row.
@@ -57,9 +59,10 @@ func (h *History) Row(at Pos) (Row, bool) {
 
 func (s *Source) row(c *chunk, i int, messages []message, nth int) Row {
 	r := Row{Pos: s.Pos(c.first + i), Time: c.packets[i].time.Add(-s.Offset), Packet: c.packet(i), Alerts: c.alerts[i]}
-	if len(messages) > 0 {
+	if r.Since = r.Time; len(messages) > 0 {
 		r.Nth = min(nth, len(messages)-1)
 		r.Message = c.message(&messages[r.Nth], r.Packet.Time)
+		r.Since = c.labels[messages[r.Nth].label].listed.Time.Add(-s.Offset)
 	}
 	return r
 }

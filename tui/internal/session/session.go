@@ -107,7 +107,7 @@ func New(config Config) (*Session, error) {
 // begin changes nothing if it fails.
 func (s *Session) begin(h *history.History, protocols []dissect.Protocol) error {
 	options := s.config.Options
-	options.Protocols, options.Observer = protocols, h.Observer()
+	options.Protocols, options.Observer, options.ShowUnknown = protocols, h.Observer(), true
 	options.Sources = max(options.Sources, len(s.feeds))
 	analysis, err := analyze.New(options)
 	if err != nil {
