@@ -158,9 +158,9 @@ func sleep(ctx context.Context, d time.Duration) bool {
 
 // pace maps capture time to the wall clock.
 type pace struct {
-	speed  float64 // 0 for no pacing
-	origin capture.Time
-	began  time.Time
+	speed        float64 // 0 for no pacing
+	origin, last capture.Time
+	began        time.Time
 }
 
 func (p *pace) restart() { p.origin = 0 }
@@ -172,6 +172,9 @@ func (p *pace) wait(t *track) time.Duration {
 	}
 	if p.origin == 0 {
 		p.origin, p.began = t.alignedTime(), time.Now()
+	} else if back := p.last.Sub(t.alignedTime()); back > 0 { // the clock was set back, which takes no time
+		p.origin = p.origin.Add(-back)
 	}
+	p.last = t.alignedTime()
 	return time.Duration(float64(t.alignedTime().Sub(p.origin))/p.speed) - time.Since(p.began)
 }
