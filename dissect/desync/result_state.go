@@ -1,7 +1,7 @@
 package desync
 
 // HasTick is false for a difference in the setup, or between two snapshots.
-func (d *Difference) HasTick() bool { return d.Cause != Setup && !d.NoTick }
+func (d Difference) HasTick() bool { return d.Cause != Setup && !d.NoTick }
 
 // GameState is what the logs of a match show of the peers' games.
 type GameState struct {
@@ -68,7 +68,13 @@ type Trees interface {
 	// FirstDifference returns the first tick at which the peers differ at or below a node.
 	FirstDifference(path []string) (int64, bool)
 	// History returns a node's values at up to n ticks around one.
-	History(path []string, tick int64, n int) []PeerRow
+	History(path []string, tick int64, n int) []Moment
+}
+
+// Moment is a Node at one tick.
+type Moment struct {
+	PeerRow
+	Differs bool
 }
 
 // Node is one place in all the peers' trees.

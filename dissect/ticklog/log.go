@@ -226,7 +226,14 @@ func (r *Reader) parse(records []Record, text []byte, row int, isLast bool) ([]R
 			return records, fmt.Errorf("row %d: %w", row, err)
 		}
 		switch s.finding {
+		case nothing:
+			if lines.Len() > 0 {
+				lines.WriteByte('\n') // so that the lines keep their numbers
+			}
 		case freeText:
+			if lines.Len() == 0 {
+				lines.WriteByte('\n')
+			}
 			lines.Write(s.text)
 			lines.WriteByte('\n')
 		case ticked, following:

@@ -26,7 +26,7 @@ var timePrefix = regexp.MustCompile(`^\[?(?:[\d./-]{5,10}[T -])?\d\d[:.]\d\d[:.]
 
 // Outline turns free text into a heading over its lines. A line stands under the
 // last one that is less indented. What follows "name:" or "name =" is its value,
-// and JSON there is a tree, however it is indented.
+// and JSON there is a tree, however it is indented. A line's Start is its number, from 0.
 func (l *Log) Outline(text string) value.Value {
 	o := outliner{rest: text, schema: l.schema}
 	o.advance()
@@ -42,12 +42,14 @@ type outliner struct {
 	rest   string // from the start of line on
 	line   string // without its indentation; empty at the end
 	indent int
+	number int // of the line, from 0
 	next   int // where in rest the next line starts
 }
 
 // advance goes to the next line that is not empty.
 func (o *outliner) advance() {
 	for o.line = ""; o.line == "" && o.next < len(o.rest); {
+		o.number += strings.Count(o.rest[:o.next], "\n")
 		o.rest = o.rest[o.next:]
 		if len(o.rest) > 1 && (o.rest[0] == '[' || o.rest[0]-'0' <= 9) && o.rest[1]-'0' <= 9 {
 			o.rest = o.rest[len(timePrefix.FindString(o.rest[:min(len(o.rest), 40)])):]
@@ -66,7 +68,9 @@ func (o *outliner) advance() {
 func (o *outliner) block(indent, depth int) (lines []value.Value) {
 	for o.line != "" && o.indent > indent {
 		own := o.indent
+		number := o.number
 		line := o.entry()
+		line.Start = number
 		o.advance()
 		if o.line != "" && o.indent > own && depth < value.MaxDepth {
 			if line.IsBranch() {

@@ -44,6 +44,7 @@ type matchJSON struct {
 	First       *differenceJSON  `json:"first"`
 	Differences []differenceJSON `json:"differences"`
 	Directions  []directionJSON  `json:"directions"`
+	State       *stateJSON       `json:"state,omitempty"`
 }
 
 type playerJSON struct {
@@ -158,6 +159,7 @@ func newMatchJSON(m desync.Match) matchJSON {
 		Doubts: orEmpty(m.Doubts), Unchecked: orEmpty(m.Unchecked), Warnings: orEmpty(m.Warnings),
 		Differences: mapped(m.Differences, newDifferenceJSON),
 		Directions:  mapped(m.Directions, newDirectionJSON),
+		State:       newStateJSON(m.State),
 	}
 	if len(match.Differences) > 0 {
 		match.First = &match.Differences[0]

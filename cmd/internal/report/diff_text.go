@@ -123,6 +123,7 @@ func (p *diffPage) match(m *desync.Match, doubts []string) {
 	p.notes("Doubts", slices.Concat(doubts, m.Doubts))
 	if len(m.Differences) > 0 {
 		first := &m.Differences[0]
+		p.gameState(m.State)
 		if first.Peers != nil {
 			p.peerTable(first)
 		}
@@ -140,6 +141,7 @@ func (p *diffPage) match(m *desync.Match, doubts []string) {
 	p.ranges(m)
 	p.heading("Compared")
 	p.paragraph(p.short(comparedText(m)))
+	p.notes("Set aside", setAsideTexts(m.State))
 	p.notes("Not checked", m.Unchecked)
 	p.notes("Warnings", m.Warnings)
 	p.network(m.Directions)
@@ -149,6 +151,11 @@ func comparedText(m *desync.Match) string {
 	text := counted(m.Inputs, "input")
 	if m.States > 0 {
 		text += " and " + counted(m.States, "checksum")
+	}
+	if m.Inputs+m.States == 0 && m.State != nil {
+		text = counted(m.ComparedTicks, "tick")
+	} else if m.Inputs == 0 && m.States > 0 {
+		text = counted(m.States, "checksum")
 	}
 	text += " (" + m.Protocol + ")"
 	players := mapped(m.Players, func(player desync.Player) string {

@@ -19,8 +19,10 @@ type table struct {
 type tableRow struct {
 	cells []string
 	tint  tint
-	mark  bool   // with ">" in the margin
-	note  string // goes below, from the second column to the edge of the page
+	mark  bool // with ">" in the margin
+	// heading stands across all columns, in place of cells.
+	heading string
+	note    string // goes below, from the second column to the edge of the page
 }
 
 func (t *table) add(cells ...string) { t.rows = append(t.rows, tableRow{cells: cells}) }
@@ -41,6 +43,9 @@ func (p *page) table(t table) {
 	widths := columnWidths(rows)
 	for _, row := range rows {
 		margin := "  "
+		if row.heading != "" {
+			p.hang(margin, broken(row.heading, pageWidth-len(margin)))
+		}
 		if row.mark {
 			margin = "> "
 		}

@@ -1,6 +1,7 @@
 package explain
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -50,17 +51,38 @@ func (e *explainer) sketch(cause desync.Cause, lead *read.Change, changes []read
 // stateChanges returns what differs in a tick's state, with the one to name first in front.
 func (e *explainer) stateChanges(c *read.Comparison) []read.Change {
 	changes := slices.DeleteFunc(slices.Clone(c.Changes), func(change read.Change) bool { return change.Part.Class == read.Input || !e.counts(&change) })
-	if len(changes) > 1 {
-		best := 0
-		for i := range changes {
-			if vagueness(&changes[i]) < vagueness(&changes[best]) {
-				best = i
-			}
+	if len(changes) < 2 {
+		return changes
+	}
+	// The first change in free text is often a side effect, so the entity with the most that is plain leads.
+	type rated struct {
+		read.Change
+		vagueness int
+		entity    string
+	}
+	all, plain := make([]rated, len(changes)), map[string]int{}
+	for i, change := range changes {
+		all[i] = rated{change, vagueness(&change), change.Path[:entityEnd(change.Path)].String()}
+		if all[i].vagueness <= 1 && change.Part.Name == read.Lines {
+			plain[all[i].entity]++
 		}
-		lead := changes[best]
-		changes = slices.Insert(slices.Delete(changes, best, best+1), 0, lead)
+	}
+	slices.SortStableFunc(all, func(a, b rated) int {
+		return cmp.Or(a.vagueness/2-b.vagueness/2, plain[b.entity]-plain[a.entity], a.vagueness-b.vagueness)
+	})
+	for i := range all {
+		changes[i] = all[i].Change
 	}
 	return changes
+}
+
+// entityEnd counts the steps of a path that lead to its entity, or else to its branch.
+func entityEnd(path value.Path) int {
+	end := slices.IndexFunc(path, func(s value.Step) bool { return s.Kind != value.ByName || strings.ContainsAny(s.Name, "[/") }) + 1
+	if end == 0 || end == len(path) {
+		return len(path) - 1
+	}
+	return end
 }
 
 // vagueness says how little a change tells of its cause. A hash only sums up
@@ -70,19 +92,20 @@ func vagueness(c *read.Change) (n int) {
 	isHash := ticklog.IsChecksumName(last.Name) || last.Name == "$" || strings.Contains(strings.ToLower(first.Text), "crc") && c.Part.Name == read.Lines
 	switch {
 	case c.Part.Class == read.Checksum && len(c.Path) == 1:
-		return 8
+		return 12
 	case c.Part.Class == read.Checksum || isHash:
-		return 6
+		return 10
 	case c.Part.Name != read.Lines:
 		return 0
 	}
 	if last.Kind == value.ByPosition || strings.Contains(last.Name, "#") || c.IsReordered {
+		n += 4
+	}
+	isHeading := slices.ContainsFunc(c.Holders, func(h read.Holder) bool { return ticklog.IsHeading(h.Value) })
+	if c.IsOneSided() && !isHeading || c.IsOfHeading {
 		n += 2
 	}
-	if c.IsOneSided() && !slices.ContainsFunc(c.Holders, func(h read.Holder) bool { return ticklog.IsHeading(h.Value) }) {
-		n++
-	}
-	if strings.ContainsAny(last.Name, " [") && !c.IsOneSided() {
+	if value.IsNumber(first.Text) || first.Kind == value.Bool { // a word, such as an order's name, tells more
 		n++
 	}
 	return n

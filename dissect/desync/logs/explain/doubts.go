@@ -205,7 +205,7 @@ func (e *explainer) warnings() (all []string) {
 		if skipped := r.Log.Skipped; skipped.Count > 0 && r.Log.IsSnapshot() {
 			all = append(all, fmt.Sprintf("%s in %s are left out, as they are not text or have no number", plural(skipped.Count, "file"), r.Log.Name))
 		} else if skipped.Count > 0 && r.Number == 1 {
-			all = append(all, fmt.Sprintf("%s: skipped %s, where no record stands", r.Log.Name, rows(skipped)))
+			all = append(all, fmt.Sprintf("%s of %s left out, from row %d on, as no record stands there", plural(skipped.Count, "line"), r.Log.Name, skipped.FirstRow))
 		}
 	}
 	if slices.ContainsFunc(e.Match.Peers, func(r *run.Run) bool { return r.Count > 1 }) {

@@ -8,7 +8,6 @@ import (
 	"github.com/tickshark/tickshark/dissect"
 	"github.com/tickshark/tickshark/dissect/desync"
 	"github.com/tickshark/tickshark/dissect/desync/logs/read"
-	"github.com/tickshark/tickshark/dissect/value"
 )
 
 // describeFirst completes the first difference, and the match's sentences with it.
@@ -43,6 +42,10 @@ func (e *explainer) describeState(state *desync.GameState, d *desync.Difference)
 	if len(changes) == 1 && lead.Part.Class == read.Checksum && len(lead.Path) == 1 {
 		return // the lanes say all
 	}
+	isWholeChecksum := func(c read.Change) bool { return c.Part.Class == read.Checksum && len(c.Path) == 1 }
+	if !isWholeChecksum(*lead) {
+		changes = slices.DeleteFunc(changes, isWholeChecksum)
+	}
 	state.FieldCount = len(changes)
 	for i := range changes[:min(len(changes), mostChanges)] {
 		state.Fields = append(state.Fields, e.fieldChange(&changes[i]))
@@ -60,10 +63,7 @@ func (e *explainer) describeState(state *desync.GameState, d *desync.Difference)
 
 // fieldChange parts a change's path behind its entity.
 func (e *explainer) fieldChange(c *read.Change) desync.FieldChange {
-	end := slices.IndexFunc(c.Path, func(s value.Step) bool { return s.Kind != value.ByName || strings.ContainsAny(s.Name, "[/") }) + 1
-	if end == 0 || end == len(c.Path) {
-		end = len(c.Path) - 1
-	}
+	end := entityEnd(c.Path)
 	field := desync.FieldChange{Group: dissect.Printable(c.Path[:end].String()), Name: dissect.Printable(c.Path[end:].String()), Cells: e.cells(c)}
 	if field.Name == "" {
 		field.Name = nameOf(c)
@@ -107,7 +107,9 @@ func (e *explainer) spread(tick int64) (all []desync.Spread) {
 	if len(all) < 2 || len(seen) == 0 {
 		return nil
 	}
-	return all
+	last := all[len(all)-1]
+	all = slices.CompactFunc(all[:len(all)-1], func(a, b desync.Spread) bool { return a.Fields == b.Fields && a.NewCount+b.NewCount == 0 })
+	return append(all, last)
 }
 
 // inputsBefore lists each player's input at the last ticks up to one.
@@ -117,7 +119,7 @@ func (e *explainer) inputsBefore(tick int64) *desync.PeerTable {
 	parts := slices.DeleteFunc(slices.Clone(m.Parts), func(p read.Part) bool { return p.Class != read.Input || p.Name == read.PlayersOrder })
 	table := &desync.PeerTable{}
 	for _, part := range parts {
-		table.Peers = append(table.Peers, playerLabel(part.Name))
+		table.Peers = append(table.Peers, strings.TrimPrefix(topName(part), "input of "))
 	}
 	for n, ok := 0, len(parts) > 0; ok && n < lookedBack && len(table.Rows) < shown; n++ {
 		row, versions := desync.PeerRow{Tick: tick}, m.Versions(tick)
@@ -149,7 +151,10 @@ func (e *explainer) peerTable(lead *read.Change, tick int64) *desync.PeerTable {
 	for _, step := range lead.Path[1:] {
 		path = append(path, dissect.Printable(step.String()))
 	}
-	table := &desync.PeerTable{Rows: (&trees{e}).History(path, tick, rows)}
+	table := &desync.PeerTable{}
+	for _, moment := range (&trees{e}).History(path, tick, rows) {
+		table.Rows = append(table.Rows, moment.PeerRow)
+	}
 	if len(table.Rows) < 2 {
 		return nil
 	}

@@ -183,7 +183,7 @@ func (t *trees) find(tick int64, path []string) (p place) {
 	return p
 }
 
-func (t *trees) History(path []string, tick int64, n int) []desync.PeerRow {
+func (t *trees) History(path []string, tick int64, n int) []desync.Moment {
 	t.mutex.Lock()
 	defer t.mutex.Unlock()
 	const mostBytes = 4 << 20
@@ -193,10 +193,10 @@ func (t *trees) History(path []string, tick int64, n int) []desync.PeerRow {
 			tick = before
 		}
 	}
-	var rows []desync.PeerRow
+	var rows []desync.Moment
 	for ok := true; ok && n > 0; n-- {
 		if p := t.find(tick, path); p.values != nil {
-			rows = append(rows, desync.PeerRow{Tick: tick, Cells: t.cellsOf(p)})
+			rows = append(rows, desync.Moment{PeerRow: desync.PeerRow{Tick: tick, Cells: t.cellsOf(p)}, Differs: len(p.changes) > 0})
 		}
 		tick, ok = t.Match.Step(tick, 1)
 	}

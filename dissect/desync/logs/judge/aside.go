@@ -67,7 +67,7 @@ func asideOf(m *read.Match, f *walk.Findings, h *walk.History) Aside {
 			return OwnName
 		}
 		return habit
-	case habit != None && (h.Vouched >= fewestEpisodes || h.IsNew && h.Vouched > 0 && h.Ticks >= fewestEpisodes) && !hasChecksumConflict(f, h), habit != None && isStatus(h):
+	case habit != None && (isStatus(h) || isLocalInput(f, h)):
 		return habit
 	case lacksInput(&h.First) && f.LastChecksum > h.Tick() && !slices.ContainsFunc(f.Histories, isChecksum):
 		return NoEffect
@@ -77,10 +77,12 @@ func asideOf(m *read.Match, f *walk.Findings, h *walk.History) Aside {
 
 func isChecksum(h *walk.History) bool { return h.First.Part.Class == read.Checksum }
 
-// hasChecksumConflict reports whether checksums differ before an input's later episodes.
-func hasChecksumConflict(f *walk.Findings, input *walk.History) bool {
-	until := input.Ranges[min(len(input.Ranges), fewestEpisodes)-1].Tick + fewestEpisodes
-	return slices.ContainsFunc(f.Histories, func(h *walk.History) bool { return isChecksum(h) && h.Tick() <= until })
+// isLocalInput reports whether inputs keep differing while the checksums agree,
+// as when each log has its own player's under no name, or notes beside them.
+func isLocalInput(f *walk.Findings, h *walk.History) bool {
+	isVouched := h.Vouched >= fewestEpisodes && (h.First.Part.Name == read.AllPlayers || len(h.First.Path) > 1) || h.IsNew && h.Vouched > 0 && h.Ticks >= fewestTicks
+	until := h.Ranges[min(len(h.Ranges), fewestEpisodes)-1].Tick + fewestTicks
+	return isVouched && !slices.ContainsFunc(f.Histories, func(other *walk.History) bool { return isChecksum(other) && other.Tick() <= until })
 }
 
 // hasSounderChecksum reports whether another series of checksums agrees for a good while.

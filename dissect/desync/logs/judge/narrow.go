@@ -29,8 +29,9 @@ func Narrow(m *read.Match, f *walk.Findings, o *Outcome) (peers []*run.Run, doub
 		if d.Kind == BeforeJoin {
 			from = math.MinInt64 + 1
 		}
-		// A prediction that went wrong shows in the inputs, if they are logged.
-		d.IsOpen = d.Kind == Predicted && f.Inputs > 0 && o.Cause == desync.State
+		// A wrong prediction shows in the inputs, if they are logged, and the other logs end about then too.
+		goesOn := slices.ContainsFunc(m.Peers, func(r *run.Run) bool { return r.Spans(d.Tick + 2*run.DeepestPrediction) })
+		d.IsOpen = d.Kind == Predicted && (f.Inputs > 0 && o.Cause == desync.State || goesOn)
 		if fewer := peers[h.Peer].Without(from, d.Until); len(fewer.Entries()) < len(peers[h.Peer].Entries()) {
 			peers[h.Peer], doubts = fewer, append(doubts, d)
 		}

@@ -30,6 +30,8 @@ type Change struct {
 	// Outcome is Different, or says why the values may be one.
 	Outcome     spell.Outcome
 	IsReordered bool
+	// IsOfHeading means that lines of free text stand under the one that differs.
+	IsOfHeading bool
 	// Context holds the words that all have in the same row of a list.
 	Context []string
 }
@@ -160,9 +162,11 @@ func (m *Match) comparePart(c *Comparison, versions []*Version, part Part) {
 	}
 	c.Compared = append(c.Compared, part)
 	for _, found := range tree.Diff(value.Path{{Name: part.Name}}, values) {
-		change := Change{Part: part, Path: found.Path, IsReordered: found.Reordered, Context: contextOf(found.Parent)}
+		change := Change{Part: part, Path: found.Path, IsReordered: found.Reordered, IsOfHeading: found.IsOfHeading, Context: contextOf(found.Parent)}
 		for i, h := range holders {
-			h.Value = found.Values[i]
+			if h.Value = found.Values[i]; found.Lines != nil {
+				h.Row += found.Lines[i]
+			}
 			if !m.mayHaveLost(h, versions[h.Peer], &found, i, isList && isShorter(values[i], values)) {
 				change.Holders = append(change.Holders, h)
 			} else if r := m.Peers[h.Peer]; !r.IsEmpty() && versions[h.Peer].Tick == r.Last() {

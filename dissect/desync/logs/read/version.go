@@ -82,7 +82,8 @@ type slotID struct {
 type slot struct {
 	slotID
 	rows []value.Value
-	row  int // the last one's number
+	// firstRow and row are the numbers of the first and the last.
+	firstRow, row int
 }
 
 // slots sorts the values of a tick's records.
@@ -98,7 +99,7 @@ func (s *slots) add(id slotID, v value.Value, row int) {
 		known = i >= 0
 	}
 	if !known {
-		i, s.all = len(s.all), append(s.all, slot{slotID: id})
+		i, s.all = len(s.all), append(s.all, slot{slotID: id, firstRow: row})
 		if s.index == nil && i >= searched {
 			s.index = map[slotID]int{}
 			for i := range s.all {
@@ -198,7 +199,7 @@ func (m *Match) build(peer int, tick int64, records []ticklog.Record) *Version {
 	for i := range all {
 		b.add(&all[i])
 	}
-	if b.isCorrected {
+	if b.isCorrected || len(m.Peers[peer].Landings) > 0 && m.HasReports {
 		v.reports = nil
 	}
 	if m.lists[series{class: Input}] && len(m.Players) > 1 {
@@ -243,7 +244,7 @@ func (b *builder) add(s *slot) {
 			for _, row := range s.rows {
 				text.WriteString(row.Text)
 			}
-			v.Text = text.String()
+			v.Text, s.row = text.String(), s.firstRow
 		}
 		b.set(PartValue{Part{Field, Lines}, b.Peers[b.peer].Log.Outline(v.Text), s.row})
 	case isList:

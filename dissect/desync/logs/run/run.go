@@ -164,6 +164,10 @@ func (r *Run) voidReplaced(isVoid []bool) {
 		rollbacks int
 	}
 	log, courses := r.Log, map[int]*course{}
+	lastPlaces := make([]int, len(log.Lanes))
+	for place, entry := range r.written {
+		lastPlaces[log.Lane(int(entry))] = place
+	}
 	tickAt := func(place int32) int64 { return log.Tick(int(r.written[place])) }
 	for place, entry := range r.written {
 		lane, tick := log.Lane(int(entry)), log.Tick(int(entry))
@@ -180,7 +184,8 @@ func (r *Run) voidReplaced(isVoid []bool) {
 			kept := sort.Search(n, func(i int) bool { return tickAt(own.standing[i]) >= tick })
 			for i := int(own.standing[kept]); i < place; i++ {
 				other := log.Lane(int(r.written[i]))
-				goesAlong := other == lane || log.Lanes[other].Follows || isPlain(log.Lanes[other]) && courses[other].rollbacks > 0
+				isOfEarlierRun := lastPlaces[other] < place && own.rollbacks == 0
+				goesAlong := other == lane || isOfEarlierRun || log.Lanes[other].Follows || isPlain(log.Lanes[other]) && courses[other].rollbacks > 0
 				isVoid[i] = isVoid[i] || goesAlong && tickAt(int32(i)) >= tick
 			}
 			own.standing, r.Landings = own.standing[:kept], append(r.Landings, tick)

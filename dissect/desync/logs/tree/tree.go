@@ -36,6 +36,9 @@ func Pair(versions []value.Value) (pairings []Pairing, isReordered bool) {
 	if slices.ContainsFunc(versions, ticklog.IsHeading) {
 		return pairLines(versions)
 	}
+	if isShifted(versions) {
+		return pairRows(versions), false
+	}
 	for _, p := range value.Pair(versions...) {
 		pairings = append(pairings, Pairing{Pairing: p})
 	}
@@ -48,8 +51,12 @@ type Change struct {
 	// IsAtEnd says for each version that nothing follows this place in it, so that
 	// the end of its file could have caused the change.
 	IsAtEnd []bool
+	// IsOfHeading means that the values stand on the own line of a heading.
+	IsOfHeading bool
 	// IsRow means that the values are whole rows, which some versions lack.
 	IsRow bool
+	// Lines gives for each version the line of its free text on which the place starts, from 0.
+	Lines []int
 	// Parent holds the versions of the row in a list in which it stands, if any.
 	Parent []value.Value
 }
@@ -92,8 +99,25 @@ func (d *differ) diff(path value.Path, versions []value.Value, isAtEnd []bool, i
 			owner := slices.IndexFunc(p.Places, func(place int) bool { return place >= 0 })
 			below[side] = isAtEnd[side] && (place >= 0 && place == len(versions[side].Items)-1 || place < 0 && p.Places[owner] > shared[side][owner])
 		}
+		first := len(d.changes)
 		d.diff(path.With(p.Step), p.Values, below, IsRows(versions[0]))
+		for i := first; i < len(d.changes) && !IsRows(versions[0]); i++ {
+			if d.changes[i].Lines == nil {
+				d.changes[i].Lines = linesOf(p.Values, versions)
+			}
+		}
 	}
+}
+
+// linesOf returns where some lines stand, or else their headings.
+func linesOf(lines, headings []value.Value) []int {
+	numbers := make([]int, len(lines))
+	for side, line := range lines {
+		if numbers[side] = line.Start; !line.Exists() {
+			numbers[side] = headings[side].Start
+		}
+	}
+	return numbers
 }
 
 // isEqual is value.Equal, but the order of lines counts.
@@ -128,7 +152,7 @@ func (d *differ) addOwnText(path value.Path, versions []value.Value, isAtEnd []b
 	if !slices.ContainsFunc(versions, func(v value.Value) bool { return v.Text != versions[0].Text }) {
 		return
 	}
-	change := Change{Change: value.Change{Path: path}}
+	change := Change{Change: value.Change{Path: path}, IsOfHeading: true}
 	for side, v := range versions {
 		change.Values = append(change.Values, value.OfString(v.Text))
 		change.IsAtEnd = append(change.IsAtEnd, isAtEnd[side] && len(v.Items) == 0)
