@@ -16,7 +16,7 @@ func TestAnUnknownGameOpensOnItsFlows(t *testing.T) {
 
 func TestAFieldBecomesAColumnAndAFilter(t *testing.T) {
 	u := explore(t, samples(t, "core/lobby-roster/a")).keys("2f").sees("select a field first")
-	u.keys("\r").click(`name "north"`).keys("c").sees(`239.255.74.70 "north" north`).keys("f").sees(`Filter: lobby.name == "north"`)
+	u.keys("\r").click(`name "north"`).keys("c").sees(`"near"        near v1.0`).keys("f").sees(`Filter: lobby.name == "north"`)
 	u.keys("f").seesNo("&&").click("command").keys("f").sees(`lobby.name == "north" && lobby.command == `)
 }
 

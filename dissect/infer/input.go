@@ -230,7 +230,7 @@ func (in *input) isSteady() bool {
 // findSingles reads what is left of a message as the input of one tick, under each tick.
 func findSingles(c columns, ticks []*counter, isFree func(span) bool, hasHeader bool) (found []*input) {
 	in := input{hasTail: !c.isFixed()}
-	hasSeldom, resized := false, 0
+	hasSeldom := false
 	for offset := range min(c.shortest, frontBytes) {
 		column := c.at(offset)
 		isLabel := column.changes == 0 && !column.isZero() && !hasHeader // a magic number, or the sender's id
@@ -244,22 +244,40 @@ func findSingles(c columns, ticks []*counter, isFree func(span) bool, hasHeader 
 			in.parts = append(in.parts, span{offset, 1})
 		}
 	}
-	for i := range c.steps() {
-		resized += count(len(c.rows[i].data) != len(c.rows[i-1].data))
-	}
 	in.parts = slices.DeleteFunc(in.parts, func(s span) bool { return c.all(s, func(c column) bool { return c.changes == 0 }) })
-	if !hasSeldom || 4*resized > c.stepCount() || slices.ContainsFunc(in.parts, func(s span) bool { return holdsText(c.table, s) }) {
+	if !hasSeldom || in.hasTail && !hasRareItems(c.table) || slices.ContainsFunc(in.parts, func(s span) bool { return holdsText(c.table, s) }) {
 		return nil
 	}
 	values := c.digests(in.parts...)
 	for _, tick := range ticks {
 		next := in
 		next.tick, next.history = tick, newHistory(tick, slide{}, single(values))
-		if tick.offset >= 0 && next.isConsistent() && next.isSteady() && tick.isShared() {
+		if tick.offset >= 0 && next.conflicts == 0 && next.isConsistent() && next.isSteady() && tick.isShared() {
 			found = append(found, &next)
 		}
 	}
 	return found
+}
+
+// hasRareItems reports whether the rows end with a counted list that is mostly
+// empty. Any other end may well be a window that was not understood.
+func hasRareItems(t *table) bool {
+	if 4*t.sizes[t.shortest] < 3*len(t.rows) {
+		return false
+	}
+	longest := slices.MaxFunc(t.rows, func(a, b *message) int { return len(a.data) - len(b.data) })
+	for offset := range min(t.shortest, frontBytes) {
+		for _, s := range []span{{offset, 1}, {offset, 2}} {
+			for _, order := range byteOrders[:count(t.has(s, 0))*len(byteOrders)] {
+				items := func(m *message) int { return int(order.read(s.of(m.data))) }
+				unit := (len(longest.data) - t.shortest) / max(items(longest), 1)
+				if every(t.rows, func(m *message) bool { return len(m.data) == t.shortest+unit*items(m) }) {
+					return true
+				}
+			}
+		}
+	}
+	return false
 }
 
 // isPlayed reports whether two peers each change the value seldom, and on their own.

@@ -155,9 +155,11 @@ func (p *player) matches(other *player) bool {
 	return len(other.all()) > 1
 }
 
+// byPath takes a message for that of the one player whose inputs its sender sends.
 func (p *player) byPath() *player {
+	isRelay := relays([]*player{p})
 	return &player{of: func(m *message) int {
-		if sent := p.sent[m.path]; len(sent) == 1 {
+		if sent := p.sent[m.path]; len(sent) == 1 && !isRelay[m.sender()] {
 			return sent.commonest()
 		}
 		return noPlayer
