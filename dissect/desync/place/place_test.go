@@ -1,0 +1,71 @@
+package place_test
+
+import (
+	"net/netip"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/tickshark/tickshark/dissect"
+	"github.com/tickshark/tickshark/dissect/desync/align"
+	"github.com/tickshark/tickshark/dissect/desync/clock"
+	"github.com/tickshark/tickshark/dissect/desync/compare"
+	"github.com/tickshark/tickshark/dissect/desync/internal/worldtest"
+	"github.com/tickshark/tickshark/dissect/desync/pair"
+	"github.com/tickshark/tickshark/dissect/desync/place"
+	"github.com/tickshark/tickshark/dissect/desync/record"
+)
+
+type world = worldtest.World
+
+// firstEnd returns where the first run's observer stood.
+func firstEnd(runs []*record.Run) (dissect.Side, place.Basis) {
+	m := align.Matches(runs, clock.Relate(pair.Ties(runs)))[0]
+	return place.Find(compare.Compare(m)).End(runs[0])
+}
+
+// blurred hides the delay in the clocks' grain.
+func blurred(w world) world {
+	w.Delay = 100 * time.Microsecond
+	w.Clock = func(host int, t time.Duration) time.Duration {
+		return (t + time.Duration(host)*time.Millisecond).Truncate(15625 * time.Microsecond)
+	}
+	return w
+}
+
+func TestWhatProvesAnEnd(t *testing.T) {
+	for name, test := range map[string]struct {
+		world
+		hosts []int
+		side  dissect.Side
+		basis place.Basis
+	}{
+		"one capture":                {world{}, []int{0}, 0, place.Unproven},
+		"two":                        {world{}, []int{1, 0}, 1, place.Timing},
+		"two with coarse clocks":     {blurred(world{}), []int{1, 0}, 0, place.Unproven},
+		"the user's word":            {world{TakenAt: map[int]netip.AddrPort{0: worldtest.Address(1)}}, []int{0, 1}, 1, place.Told},
+		"the word on the other":      {world{TakenAt: map[int]netip.AddrPort{0: worldtest.Address(0)}}, []int{1, 0}, 1, place.Exclusion},
+		"a host of several flows":    {world{Players: 3}, []int{1}, 1, place.Flows},
+		"two clients of a server":    {world{HasServer: true}, []int{0, 1}, 0, place.Flows},
+		"a client beside the server": {blurred(world{HasServer: true}), []int{0, worldtest.Server}, 0, place.Exclusion},
+		"an echo of a changed input": {blurred(world{HasEchoes: true, Change: worldtest.Flips(0, 1, 50)}), []int{1, 0}, 1, place.Echoes},
+	} {
+		if side, basis := firstEnd(test.Runs(test.hosts...)); side != test.side || basis != test.basis {
+			t.Errorf("%s: side %d on basis %d, want %d on %d", name, side, basis, test.side, test.basis)
+		}
+	}
+}
+
+func TestTheNearerHostMustAnswerClearlySooner(t *testing.T) {
+	for _, test := range []struct {
+		near, far time.Duration
+		replies   int
+		want      place.Basis
+	}{{800, 1000, 3, place.Replies}, {810, 1000, 3, place.Unproven}, {100, 1000, 2, place.Unproven}, {0, 1000, 3, place.Unproven}} {
+		runs := world{}.Runs(1)
+		runs[0].Replies = [2][]time.Duration{slices.Repeat([]time.Duration{test.far}, test.replies), slices.Repeat([]time.Duration{test.near}, test.replies)}
+		if side, basis := firstEnd(runs); basis != test.want || basis != place.Unproven && side != 1 {
+			t.Errorf("%+v: side %d on basis %d", test, side, basis)
+		}
+	}
+}
