@@ -17,39 +17,41 @@ import (
 // it likely that it dropped another: drops come in bursts.
 const dropWindow = 300 * time.Millisecond
 
-// judgeInputs sorts each conflict of a series, on each of its paths.
-func (m *Match) judgeInputs(s *compare.Series, paths []*Path) (all []*Finding) {
-	for _, p := range paths {
-		echoes := echoJudge{m, p, map[[2]*align.Track]float64{}, map[*align.Track]bool{}}
-		var running *Finding
-		for i := range s.Conflicts {
-			c := &s.Conflicts[i]
-			var f *Finding
-			if len(p.Echoes) > 0 {
-				f = echoes.judge(c)
-			} else {
-				f = m.judgeCopies(p, c)
-			}
-			if f == nil || f.Cause == desync.Contradicted {
-				f = m.judgeObjection(p, c, f)
-			}
-			switch {
-			case f == nil:
-			case running != nil && c.Follows && running.Cause == f.Cause:
-				running.Last, running.Count, f = c.Last, running.Count+c.Count, running
-			case len(p.Findings) == MaxRanges:
-				m.Omitted++
-			default:
-				f.Tick, f.Last, f.Count, f.Player, f.Path = c.Number, c.Last, c.Count, s.Player, p
-				f.Peers = m.peersAt(paths, &c.Tick)
-				f.Odd = oddOneOut(f.Peers)
-				p.Findings = append(p.Findings, f)
-			}
-			running = f
-		}
-		all = append(all, p.Findings...)
+// judgeInputs sorts each conflict of a path's series.
+func (m *Match) judgeInputs(p *Path, paths []*Path) {
+	judge := func(c *compare.Conflict) *Finding { return m.judgeCopies(p, c) }
+	if len(p.Echoes) > 0 {
+		judge = (&echoJudge{m, p, map[[2]*align.Track]float64{}, map[*align.Track]bool{}}).judge
 	}
-	return all
+	var running *Finding
+	wasDoubted := false
+	for i := range p.Series.Conflicts {
+		c, doubts := &p.Series.Conflicts[i], p.Oddities[LostCopy].Count
+		f := judge(c)
+		if f == nil || f.Cause == desync.Contradicted {
+			f = m.judgeObjection(p, c, f)
+		}
+		// Where values build on each other, what follows a doubt rests on it.
+		if info := p.Own[0].Info; f != nil && wasDoubted && c.Follows && (info.Deltas || info.Sticky) {
+			p.note(LostCopy, c, nil, nil)
+			f = nil
+		}
+		wasDoubted = p.Oddities[LostCopy].Count > doubts
+		switch {
+		case f == nil:
+		case running != nil && c.Follows && running.Cause == f.Cause:
+			running.Last, running.Count = c.Last, running.Count+c.Count
+			continue
+		case len(p.Findings) == MaxRanges:
+			m.Omitted++
+		default:
+			f.Tick, f.Last, f.Count, f.Player, f.Path = c.Number, c.Last, c.Count, p.Player, p
+			f.Peers = m.peersAt(paths, &c.Tick)
+			f.Odd = oddOneOut(f.Peers)
+			p.Findings = append(p.Findings, f)
+		}
+		running = f
+	}
 }
 
 // judgeObjection takes a protocol's word that a player contradicts itself, unless

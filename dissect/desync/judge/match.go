@@ -5,11 +5,13 @@ import (
 	"slices"
 
 	"github.com/tickshark/tickshark/capture"
+	"github.com/tickshark/tickshark/dissect"
 	"github.com/tickshark/tickshark/dissect/desync"
 	"github.com/tickshark/tickshark/dissect/desync/align"
 	"github.com/tickshark/tickshark/dissect/desync/compare"
 	"github.com/tickshark/tickshark/dissect/desync/internal/sets"
 	"github.com/tickshark/tickshark/dissect/desync/place"
+	"github.com/tickshark/tickshark/dissect/desync/record"
 )
 
 // MaxRanges is how many differing ranges of a path are listed.
@@ -76,7 +78,10 @@ func One(c *compare.Match, places *place.Places, preludes []*Match) *Match {
 	for _, s := range c.Inputs {
 		paths := m.pathsOf(s)
 		m.Paths, m.Omitted = append(m.Paths, paths...), m.Omitted+s.Omitted
-		played = append(played, m.judgeInputs(s, paths)...)
+		for _, p := range paths {
+			m.judgeInputs(p, paths)
+			played = append(played, p.Findings...)
+		}
 	}
 	m.cover()
 	played = slices.Concat(played, m.judgeChecksums(), m.judgeMismatches())
@@ -108,6 +113,11 @@ func (f *Finding) Time() capture.Time {
 func (m *Match) rank(played []*Finding) {
 	causes := []desync.Cause{desync.Contradicted, desync.Altered, desync.Missing, desync.State}
 	reachesAPlayer := func(f *Finding) int { return sets.One(f.Trail[len(f.Trail)-1].Track.To.Plays != nil) }
+	// A peer's word of a mismatch may be about a later checksum than its capture shows.
+	isVague := func(f *Finding) int {
+		word := &f.Trail[len(f.Trail)-1]
+		return sets.One(word.Track.Kind == dissect.Mismatch && word.Is(record.AfterGap))
+	}
 	for _, f := range played {
 		f.Of = m
 	}
@@ -116,7 +126,7 @@ func (m *Match) rank(played []*Finding) {
 		if m.Info.OwnClocks && a.Player != b.Player {
 			when = cmp.Compare(a.Time(), b.Time())
 		}
-		return cmp.Or(when, slices.Index(causes, a.Cause)-slices.Index(causes, b.Cause), align.CompareIDs(a.Player.ID, b.Player.ID),
+		return cmp.Or(isVague(a)-isVague(b), when, slices.Index(causes, a.Cause)-slices.Index(causes, b.Cause), align.CompareIDs(a.Player.ID, b.Player.ID),
 			reachesAPlayer(b)-reachesAPlayer(a), len(b.Trail)-len(a.Trail))
 	})
 	type identity struct {

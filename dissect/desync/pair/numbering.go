@@ -24,6 +24,7 @@ type evidence struct {
 	agreed, differed int
 	opening          int // the longest
 	hasAlien         bool
+	checksums        int // the weight of the equal ones
 	// spoilt and conflicting list the faults that it would take to explain the series.
 	spoilt, conflicting []string
 	// wrapIsOpen means that the changes do not show at which wrap the runs fit.
@@ -49,6 +50,9 @@ func (e *evidence) add(s series, l likeness) {
 		}
 		e.agreedBy[s.fault] += l.agreed
 	}
+	if s.a.Kind == dissect.State {
+		e.checksums += l.opening
+	}
 	if s.a.Kind == dissect.State && (s.a.Player != s.b.Player || s.fault == "") {
 		return // two peers' checksums may well differ
 	}
@@ -64,9 +68,10 @@ func (e *evidence) add(s series, l likeness) {
 
 // proof returns what the changes alone prove. One fault spoils one player's
 // series, or one direction's; in two matches that open alike, all go their own way.
+// A player who never ran alike is of another match, unless checksums were equal.
 func (e *evidence) proof() (proof Proof, ok bool) {
 	switch {
-	case e.hasAlien || e.wrapIsOpen || len(e.spoilt) > 1 || e.agreed < provingChanges:
+	case e.hasAlien && e.checksums < provingChanges || e.wrapIsOpen || len(e.spoilt) > 1 || e.agreed < provingChanges:
 		return Guess, false
 	case len(e.spoilt) == 0:
 		return Changes, e.agreed >= 2*e.differed || e.opening >= provingChanges
