@@ -52,8 +52,10 @@ func (t *Tick) Of(track *align.Track) []Copy {
 // Walk yields each tick that any of the tracks holds, from one on. The Tick is reused.
 func Walk(tracks []*align.Track, from int64) iter.Seq[*Tick] {
 	return func(yield func(*Tick) bool) {
-		w := newWalker(tracks, from)
-		for w.next() && yield(&w.tick) {
+		for w := newWalker(tracks, from); w.next(); {
+			if !yield(&w.tick) {
+				return
+			}
 		}
 	}
 }

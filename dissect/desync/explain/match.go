@@ -138,11 +138,11 @@ func (w words) adviceOnAgreement() string {
 func (w words) whyNothingWasCompared() limit {
 	distance := clock.Together
 	for a, b := range sets.Pairs(w.Observers, w.Observers) {
-		switch d := w.Places.Distance(a, b); {
-		case d == clock.Apart:
+		switch w.Places.Distance(a, b) {
+		case clock.Apart:
 			return limit{"the sources have no tick of one series in common", "Give a capture from each peer, or a log from each, that cover the same ticks and players."}
-		case d == clock.Unknown:
-			distance = d
+		case clock.Unknown:
+			distance = clock.Unknown
 		}
 	}
 	switch {

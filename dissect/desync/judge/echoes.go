@@ -136,6 +136,8 @@ func (j *echoJudge) judgeUnechoed(c *compare.Conflict, offer *compare.Copy) *Fin
 // passage is which of the four packets of one input the captures hold.
 type passage struct{ offered, arrived, answered, echoed bool }
 
+var wholePassage = passage{true, true, true, true}
+
 func (j *echoJudge) passageOf(s compare.Stretch, sender, receiver *align.Track) (p passage) {
 	for _, t := range j.path.Series.Holders[s.Holders] {
 		isEcho := slices.Contains(j.path.Echoes, t)
@@ -168,7 +170,7 @@ func (j *echoJudge) dropsAround(c *compare.Conflict, sender, receiver *align.Tra
 			if p == (passage{offered: true}) {
 				continue
 			}
-			if inputs += stretches[i].Count; p != (passage{true, true, true, true}) {
+			if inputs += stretches[i].Count; p != wholePassage {
 				return true
 			}
 		}
@@ -188,6 +190,9 @@ func (j *echoJudge) risk(sender, receiver *align.Track) float64 {
 			continue
 		}
 		p := j.passageOf(s, sender, receiver)
+		if p != wholePassage && s.Count > 2*nearbyInputs {
+			continue // a hole, which cannot leave one input alone among whole ones
+		}
 		count := func(yes bool) float64 { return float64(s.Count) * float64(sets.One(yes)) }
 		arrived += count(p.arrived || p.answered)
 		echoUnseen += count((p.arrived || p.answered) && !p.echoed)

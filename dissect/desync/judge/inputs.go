@@ -182,10 +182,12 @@ func (m *Match) judgeCopies(p *Path, c *compare.Conflict) *Finding {
 // judgeOffers looks at a player that may have sent two versions of an input.
 func (m *Match) judgeOffers(p *Path, c *compare.Conflict, offers []compare.Copy, holders []*align.Track) *Finding {
 	t, other := offers[0].Track, findOther(offers, offers[:1])
+	_, basis := m.Places.End(t.Runs[0])
 	switch {
 	case other == nil || t.Info.Copies == dissect.LastCopy || t.Info.Unnumbered || t.Relayed:
 	case m.IsOwnWord(t):
 		return m.contradiction("", m.witness(p, &offers[0]), m.witness(p, other))
+	case m.Places.Position(t) == place.AtReceiver && basis != place.Replies: // which a host that polls can fake
 	case !slices.ContainsFunc(holders, func(t *align.Track) bool { return len(c.Of(t)) == 1 }):
 		p.note(TwoVersions, c, other, &offers[0])
 	}
@@ -224,7 +226,7 @@ func (m *Match) judgeTrack(p *Path, c *compare.Conflict, copies, standard []comp
 		return right, ""
 	case wrong.Is(record.Unsure) || sent[0].Is(record.Unsure) && m.Places.Position(sent[0].Track) != place.AtSender:
 		note(LostCopy, wrong)
-	case find(copies, standard) != nil && (m.dropsNear(&sent[0], wrong.Track, p.To) || m.dropsNear(wrong, sent[0].Track, p.From)):
+	case find(copies, standard) != nil && m.mayLackACopy(p, &sent[0], wrong):
 		note(LostCopy, wrong)
 	case notation.Items != nil && notation.Items(wrong.Bytes) < notation.Items(sent[0].Bytes):
 		return wrong, desync.Missing
@@ -232,6 +234,12 @@ func (m *Match) judgeTrack(p *Path, c *compare.Conflict, copies, standard []comp
 		return wrong, desync.Altered
 	}
 	return nil, ""
+}
+
+// mayLackACopy reports whether a capture drops packets where the copy that
+// decides would be: the receiver's first, or the sender's correction.
+func (m *Match) mayLackACopy(p *Path, sent, wrong *compare.Copy) bool {
+	return m.dropsNear(sent, wrong.Track, p.To) || wrong.Track.Info.Copies == dissect.LastCopy && m.dropsNear(wrong, sent.Track, p.From)
 }
 
 // dropsNear reports whether a track's observer lacks a packet that its own host

@@ -47,13 +47,12 @@ func lacks(first, last int64, hosts ...int) func(int, int, dissect.SampleKind, i
 	}
 }
 
-func loses(at int64) func(int, int, int, int64, []byte) []byte {
-	return func(from, _, _ int, tick int64, value []byte) []byte {
-		if from == 0 && tick == at {
-			return nil
-		}
-		return value
+// losesOne loses player 0's input of tick 50.
+func losesOne(from, _, _ int, tick int64, value []byte) []byte {
+	if from == 0 && tick == 50 {
+		return nil
 	}
+	return value
 }
 
 func TestVerdictsAndBlame(t *testing.T) {
@@ -88,11 +87,11 @@ func TestVerdictsAndBlame(t *testing.T) {
 		"a peer behind a relay":            {world{HasServer: true, Checksum: diverges(1, 275)}, []int{0}, "inconclusive"},
 		"checksums that an input explains": {world{Checksum: diverges(1, 100), Change: flips(0, 1, 100)}, both, "altered 100-100 network complete"},
 		"a wrong echo in one capture":      {world{HasEchoes: true, Change: flips(0, 1, 50)}, []int{0}, "altered 50-50 unknown"},
-		"an input that was skipped":        {world{HasEchoes: true, Change: loses(50)}, both, "missing 50-50 game complete"},
-		"the same in one capture":          {world{HasEchoes: true, Change: loses(50)}, []int{0}, "inconclusive"},
-		"the same beside a drop":           {world{HasEchoes: true, Change: loses(50), Drops: lacks(53, 53, 1)}, both, "inconclusive"},
-		"the same far from a drop":         {world{HasEchoes: true, Change: loses(50), Drops: lacks(150, 150, 1)}, both, "missing 50-50 game complete"},
-		"the same where all drop often": {world{HasEchoes: true, Change: loses(50), Drops: func(host, from int, _ dissect.SampleKind, tick int64) bool {
+		"an input that was skipped":        {world{HasEchoes: true, Change: losesOne}, both, "missing 50-50 game complete"},
+		"the same in one capture":          {world{HasEchoes: true, Change: losesOne}, []int{0}, "inconclusive"},
+		"the same beside a drop":           {world{HasEchoes: true, Change: losesOne, Drops: lacks(53, 53, 1)}, both, "inconclusive"},
+		"the same far from a drop":         {world{HasEchoes: true, Change: losesOne, Drops: lacks(150, 150, 1)}, both, "missing 50-50 game complete"},
+		"the same where all drop often": {world{HasEchoes: true, Change: losesOne, Drops: func(host, from int, _ dissect.SampleKind, tick int64) bool {
 			return tick > 100 && (tick+int64(2*host+from))%5 == 0
 		}}, both, "inconclusive"},
 	} {

@@ -77,10 +77,8 @@ func contentCandidates(runs []*record.Run, connected *sets.Forest[any]) (all []c
 // mayShareInputs reports whether two runs can be different flows of one match.
 // Within an observer, only runs that no protocol has placed are in question.
 func mayShareInputs(a, b *record.Run) bool {
-	if a.Observer == b.Observer && !(a.Session.Info.Guessed && b.Session.Info.Guessed && a.IsBeside(b)) {
-		return false
-	}
-	return mayBeOneMatch(a, b) && !LookAlike(a, b)
+	isOpen := a.Observer != b.Observer || a.Session.Info.Guessed && b.Session.Info.Guessed && a.IsBeside(b)
+	return isOpen && mayBeOneMatch(a, b) && !LookAlike(a, b)
 }
 
 // contentSeries pairs each player's inputs, and the first checksums of each run.

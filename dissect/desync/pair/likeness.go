@@ -88,7 +88,9 @@ func (s series) likeness(t trial) likeness {
 	as, bs := ca.Next(), cb.Next()
 	for ticks := 1; len(as) > 0 && len(bs) > 0 && ticks != t.limit && l.differed < 2*provingChanges+2*l.agreed; ticks++ {
 		a, b := &as[0], &bs[0]
-		isRunning = isRunning && !(s.a.Deltas && (a.Is(record.AfterGap) || b.Is(record.AfterGap)))
+		if s.a.Deltas && (a.Is(record.AfterGap) || b.Is(record.AfterGap)) {
+			isRunning = false
+		}
 		if a.Tick == b.Tick+t.shift {
 			l.step(s, t, a, b, &before, isRunning)
 			before, isRunning = [2]record.Value{a.Value, b.Value}, true

@@ -77,7 +77,7 @@ func changeOf(s *record.Stream, now, before *record.Sighting) (digest uint64, ok
 	case before.Frame == 0:
 		return 0, false
 	case s.Unnumbered || s.Kind == dissect.State || len(now.Bytes) != len(before.Bytes):
-		isNew := !bytes.Equal(now.Bytes, before.Bytes) && !(s.Unnumbered && now.IsCosmetic(&s.Notation))
+		isNew := !bytes.Equal(now.Bytes, before.Bytes) && (!s.Unnumbered || !now.IsCosmetic(&s.Notation))
 		return xxhash.Sum64(now.Bytes), isNew
 	}
 	for i, b := range now.Bytes {
