@@ -1,6 +1,7 @@
 package capture
 
 import (
+	"maps"
 	"net/netip"
 	"time"
 )
@@ -54,6 +55,11 @@ func (r *Router) Learn(p *Packet) {
 		d.route = route
 	}
 	r.byFrame[p.Frame] = d
+}
+
+// Forget gives up the packets before a frame.
+func (r *Router) Forget(frame int) {
+	maps.DeleteFunc(r.byFrame, func(learnt int, _ *fragmented) bool { return learnt < frame })
 }
 
 // Route places a packet that was learnt.

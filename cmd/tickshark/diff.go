@@ -25,6 +25,7 @@ type diffFlags struct {
 	exhibits    exhibits
 	minCoverage coverageFlag
 	logs        logFlags
+	follows     bool
 }
 
 func newDiffCommand() *cobra.Command {
@@ -36,7 +37,8 @@ func newDiffCommand() *cobra.Command {
 taken at each peer, their logs or state dumps, or both. The order of the files
 does not matter, and neither do the peers' clocks or addresses.
 
-Given folders, it takes each for one match, and groups their desyncs.
+Given folders, it takes each for one match, and groups their desyncs. With
+--follow it compares while the match is played. NAME=PATH names a source.
 
 Exit status: 0 the peers agree, 1 desync, 2 could not compare, 3 inconclusive.`,
 		Example: `  tickshark diff a.pcap b.pcap
@@ -46,6 +48,7 @@ Exit status: 0 the peers agree, 1 desync, 2 could not compare, 3 inconclusive.`,
   tickshark diff a.pcap b.pcap a-checksums.csv b-checksums.csv
   tickshark diff --pattern 'frame {tick}: crc {checksum}' a.log b.log
   tickshark diff --snapshot a-dump.txt b-dump.txt
+  tickshark diff --follow ann=<(ssh ann tcpdump -U -w - udp) bob=bob.pcap
   tickshark diff --format junit soak/* > report.xml`,
 		Args: needs("a capture or a log from each peer", 0),
 		RunE: func(cmd *cobra.Command, files []string) error {
@@ -59,6 +62,9 @@ Exit status: 0 the peers agree, 1 desync, 2 could not compare, 3 inconclusive.`,
 			defer j.Close()
 			if j.LogOptions, err = f.logs.options(f.showSecrets); err != nil {
 				return usageError(cmd, err)
+			}
+			if f.follows {
+				return f.follow(cmd.Context(), j, files)
 			}
 			if f.isSoak(files) {
 				return f.soak(cmd.Context(), j, files)
@@ -76,6 +82,7 @@ Exit status: 0 the peers agree, 1 desync, 2 could not compare, 3 inconclusive.`,
 		},
 	}
 	f.format.register(cmd, "(default: text)", formatText, formatJSON, formatHTML, formatTUI, formatJUnit)
+	cmd.Flags().BoolVar(&f.follows, "follow", false, "read pipes and growing files as they come, and end at the first desync")
 	f.minCoverage.register(cmd)
 	f.logs.register(cmd)
 	f.exhibits.register(cmd)
@@ -120,6 +127,11 @@ func (f *diffFlags) diff(ctx context.Context, j *job.Job, minCoverage float64) e
 	if err != nil {
 		return err
 	}
+	return f.conclude(ctx, j, result, summaries, minCoverage)
+}
+
+// conclude writes the report and the evidence, and returns the exit status.
+func (f *diffFlags) conclude(ctx context.Context, j *job.Job, result *desync.Result, summaries []analyze.Summary, minCoverage float64) error {
 	result = soak.RequireCoverage(result, minCoverage)
 	if err := unlessPipeClosed(f.write(os.Stdout, result, summaries)); err != nil {
 		return err

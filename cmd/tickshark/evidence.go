@@ -37,21 +37,31 @@ func (e *exhibits) output(j *job.Job) outfile.Output {
 	return outfile.Output{Path: e.path, Inputs: j.Paths(), Force: bool(e.force), IsPrivate: true, IsOwn: evidence.IsEvidence}
 }
 
-// check fails now on whatever would stop the evidence from being written later.
+// check is prepare for finished files.
 func (e *exhibits) check(j *job.Job, chosen format) error {
+	switch {
+	case e.path == "":
+	case chosen == formatTUI:
+		return errors.New("-w can be used with --format tui only under --follow")
+	case len(j.Captures) == 0:
+		return errNoPackets
+	}
+	return e.prepare(j)
+}
+
+var errNoPackets = errors.New("-w merges packets, and logs have none; give the captures too")
+
+// prepare fails now on whatever would stop the evidence from being written later.
+func (e *exhibits) prepare(j *job.Job) error {
 	switch {
 	case e.path == "" && e.allPackets:
 		return errors.New("--all-packets says what -w keeps, so it needs -w FILE")
 	case e.path == "":
 		return nil
-	case chosen == formatTUI:
-		return errors.New("-w cannot be used with --format tui")
 	case e.path == outfile.Stdout:
 		return errors.New("-w needs a file, since the verdict goes to stdout")
 	case strings.EqualFold(filepath.Ext(e.path), ".pcap"):
 		return errors.New("-w writes pcapng, since pcap has no interfaces or comments; end the name in .pcapng")
-	case len(j.Captures) == 0:
-		return errors.New("-w merges packets, and logs have none; give the captures too")
 	}
 	e.notes = evidence.New(j, e.allPackets)
 	return e.output(j).Check()
@@ -73,6 +83,10 @@ func (e *exhibits) observer(chosen format) (observer analyze.Observer) {
 
 func (e *exhibits) write(ctx context.Context, j *job.Job, result *desync.Result, summaries []analyze.Summary) error {
 	if e.notes == nil {
+		return nil
+	}
+	if len(j.Captures) == 0 { // which --follow could not know
+		stderr.Warn(errNoPackets.Error())
 		return nil
 	}
 	return writeOutput(ctx, e.output(j), func(w io.Writer) error { return e.notes.Write(w, result, summaries) })

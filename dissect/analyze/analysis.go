@@ -67,6 +67,9 @@ type Observer struct {
 	// Unclaimed sees each payload, and each message of a layer, that no protocol
 	// wants. They come in order within a flow, and are valid only during the call.
 	Unclaimed func(*dissect.Packet)
+	// Stream is called for each new series of inputs or checksums. What it
+	// returns is told the tick of each sample, repeats included.
+	Stream func(source string) func(tick int64)
 	// Idle is called by [Capture.Read] when its source has nothing for now.
 	Idle func()
 }

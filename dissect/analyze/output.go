@@ -72,7 +72,11 @@ func (o *output) Measure(m dissect.Measurement) {
 }
 
 func (o *output) Match(info dissect.MatchInfo) dissect.Match {
-	return o.capture.recorder.Match(o.protocol, info)
+	match := o.capture.recorder.Match(o.protocol, info)
+	if o.capture.observer.Stream != nil {
+		return watchedMatch{match, o.capture}
+	}
+	return match
 }
 
 func (o *output) Link(f *dissect.Flow) dissect.Link { return o.capture.recorder.Link(f) }

@@ -28,7 +28,8 @@ type Redactor struct {
 	guarded    map[string]bool // the protocols that can carry secrets
 	isLayer    map[string]bool
 	directions map[capture.Route]*direction
-	shown      []shown // by frame
+	shown      []shown // by frame, from forgotten on
+	forgotten  int
 }
 
 // direction is what is known of one direction of a guarded flow.
@@ -96,12 +97,22 @@ func (r *Redactor) Message(m *dissect.Message) {
 	}
 	d.last = max(d.last, m.Frame)
 	d.isSuspect = d.isSuspect || slices.ContainsFunc(m.Fields(), holdsSecret) || strings.Contains(m.Summary(), dissect.SecretMask)
-	if missing := m.Frame + 1 - len(r.shown); missing > 0 {
+	if m.Frame < r.forgotten {
+		return
+	}
+	if missing := m.Frame + 1 - r.forgotten - len(r.shown); missing > 0 {
 		r.shown = append(r.shown, make([]shown, missing)...)
 	}
-	s := &r.shown[m.Frame]
+	s := &r.shown[m.Frame-r.forgotten]
 	s.size += uint32(len(m.Data))
 	s.sum = crc32.Update(s.sum, crc32.IEEETable, m.Data)
+}
+
+// Forget gives up the packets before a frame.
+func (r *Redactor) Forget(frame int) {
+	if frame > r.forgotten {
+		r.shown, r.forgotten = r.shown[min(frame-r.forgotten, len(r.shown)):], frame
+	}
 }
 
 func holdsSecret(f dissect.Field) bool {
@@ -165,8 +176,8 @@ func isPadding(b []byte) bool { return len(bytes.Trim(b, "\x00")) == 0 }
 // byte, and perhaps the link's padding. Then nothing in it was masked.
 func (r *Redactor) isShown(frame int, payload []byte) bool {
 	var s shown
-	if frame < len(r.shown) {
-		s = r.shown[frame]
+	if at := frame - r.forgotten; at >= 0 && at < len(r.shown) {
+		s = r.shown[at]
 	}
 	size := int(s.size)
 	return size <= len(payload) && crc32.ChecksumIEEE(payload[:size]) == s.sum && isPadding(payload[size:])

@@ -6,6 +6,7 @@ package evidence
 import (
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/tickshark/tickshark/capture"
@@ -36,6 +37,9 @@ type packetKey struct {
 	frame  int
 }
 
+// note is an alert as a comment.
+type note struct{ code, text string }
+
 // Notes gathers, while a job runs, what is needed to write its evidence.
 type Notes struct {
 	job *job.Job
@@ -43,39 +47,60 @@ type Notes struct {
 	allPackets bool
 	peers      []*peer
 	named      map[string]*peer
-	alerts     map[packetKey][]string
+	alerts     map[packetKey][]note
 	counts     map[string]int
 }
 
-// New returns the Notes of a job that has its captures and has not yet run.
+// New returns the Notes of a job that has not yet run.
 func New(j *job.Job, allPackets bool) *Notes {
-	n := &Notes{job: j, allPackets: allPackets, named: map[string]*peer{}, alerts: map[packetKey][]string{}, counts: map[string]int{}}
-	guarded := j.Protocols()
-	if j.Options.ShowSecrets {
-		guarded = nil
+	return &Notes{job: j, allPackets: allPackets, named: map[string]*peer{}, alerts: map[packetKey][]note{}, counts: map[string]int{}}
+}
+
+func (n *Notes) peer(source string) *peer {
+	p := n.named[source]
+	if p == nil {
+		guarded := n.job.Protocols()
+		if n.job.Options.ShowSecrets {
+			guarded = nil
+		}
+		p = &peer{name: dissect.Printable(source), redactor: redact.New(guarded), wanted: map[capture.Route]bool{}}
+		n.named[source] = p
 	}
-	for _, c := range j.Captures {
-		p := &peer{name: dissect.Printable(c.Name), pieces: c.Pieces, redactor: redact.New(guarded), wanted: map[capture.Route]bool{}}
-		n.peers, n.named[c.Name] = append(n.peers, p), p
+	return p
+}
+
+// Forget gives up what is noted of a capture's frames before one, which the
+// evidence will not hold.
+func (n *Notes) Forget(source string, frame int) {
+	p := n.peer(source)
+	p.router.Forget(frame)
+	p.redactor.Forget(frame)
+	for key, notes := range n.alerts {
+		if key.source != p.name || key.frame >= frame {
+			continue
+		}
+		delete(n.alerts, key)
+		for _, note := range notes {
+			n.counts[note.code] = min(n.counts[note.code], maxAlerts) - 1
+		}
 	}
-	return n
 }
 
 // Observer returns what the job must be run with.
 func (n *Notes) Observer() analyze.Observer {
 	return analyze.Observer{
-		Packet:  func(source string, p *capture.Packet) { n.named[source].router.Learn(p) },
-		Message: func(m *dissect.Message) { n.named[m.Flow.Source].redactor.Message(m) },
+		Packet:  func(source string, p *capture.Packet) { n.peer(source).router.Learn(p) },
+		Message: func(m *dissect.Message) { n.peer(m.Flow.Source).redactor.Message(m) },
 		Alert:   n.alert,
 	}
 }
 
 func (n *Notes) alert(a dissect.Alert) {
-	p := n.named[a.Flow.Source]
+	p := n.peer(a.Flow.Source)
 	p.redactor.Alert(a)
 	if n.counts[a.Code]++; n.counts[a.Code] <= maxAlerts {
 		key := packetKey{p.name, a.Frame}
-		n.alerts[key] = append(n.alerts[key], fmt.Sprintf("%s %s: %s", a.Severity, a.Code, a.Text))
+		n.alerts[key] = append(n.alerts[key], note{a.Code, fmt.Sprintf("%s %s: %s", a.Severity, a.Code, a.Text)})
 	}
 }
 
@@ -102,20 +127,22 @@ func proofs(result *desync.Result) map[packetKey][]string {
 func (n *Notes) Write(w io.Writer, result *desync.Result, summaries []analyze.Summary) error {
 	for _, m := range result.Matches {
 		for _, flow := range m.Flows {
-			n.named[flow.Source].want(flow)
+			n.peer(flow.Source).want(flow)
 		}
 	}
 	short := report.Shortener(result)
-	for i, p := range n.peers {
+	for i, c := range n.job.Captures {
+		p := n.peer(c.Name)
+		n.peers, p.pieces = append(n.peers, p), c.Pieces
 		for _, flow := range summaries[i].Flows {
 			p.redactor.Flow(&flow.Flow)
 		}
-		source, err := n.job.Captures[i].Reopen()
+		source, err := c.Reopen()
 		if err != nil {
 			return err
 		}
 		defer source.Close()
-		p.source, p.label, p.offset, p.keepsAll = source, short(p.name), result.Sources[i].ClockOffset, n.allPackets
+		p.source, p.label, p.offset, p.keepsAll = source, short(p.name), p.in(result).ClockOffset, n.allPackets
 		if err := p.advance(); err != nil {
 			return err
 		}
@@ -129,13 +156,13 @@ func (n *Notes) Write(w io.Writer, result *desync.Result, summaries []analyze.Su
 
 func (n *Notes) warn(result *desync.Result) {
 	warnf := func(format string, args ...any) { n.job.Warn(fmt.Sprintf(format, args...)) }
-	for i, p := range n.peers {
+	for _, p := range n.peers {
 		if p.written == 0 && p.others > 0 {
 			warnf("no packet of %s belongs to a match, so the evidence has none of them; --all-packets keeps them", p.name)
 			continue
 		}
-		if i > 0 && !result.Sources[i].ClockKnown {
-			warnf("the clock of %s cannot be aligned with that of %s, so the evidence keeps its times", p.name, n.peers[0].name)
+		if first := result.Sources[0].Name; p.name != first && !p.in(result).ClockKnown {
+			warnf("the clock of %s cannot be aligned with that of %s, so the evidence keeps its times", p.name, first)
 		}
 		if p.redactor.Cuts > 0 {
 			warnf("the evidence has only the headers of %d packets of %s, which may hold passwords; --show-secrets keeps them whole", p.redactor.Cuts, p.name)
@@ -168,10 +195,12 @@ func (n *Notes) merge(w io.Writer, result *desync.Result) error {
 		file, frame := p.pieces.Locate(p.name, key.frame)
 		origin := fmt.Sprintf("[%s frame %d]", p.folderless(file), frame)
 		before := len(comments)
-		for _, said := range [][]string{proofs[key], n.alerts[key]} {
-			for _, text := range said[:min(len(said), maxComments-len(comments))] {
-				comments = append(comments, short(text)+" "+origin)
-			}
+		said := slices.Clip(proofs[key])
+		for _, note := range n.alerts[key] {
+			said = append(said, note.text)
+		}
+		for _, text := range said[:min(len(said), maxComments-len(comments))] {
+			comments = append(comments, short(text)+" "+origin)
 		}
 		if len(comments) == before {
 			comments = append(comments, origin)

@@ -3,11 +3,13 @@ package evidence
 import (
 	"errors"
 	"io"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/tickshark/tickshark/capture"
 	"github.com/tickshark/tickshark/dissect"
+	"github.com/tickshark/tickshark/dissect/desync"
 	"github.com/tickshark/tickshark/dissect/redact"
 )
 
@@ -27,6 +29,11 @@ type peer struct {
 	ended   bool
 	written int
 	others  int // packets of no match
+}
+
+// in returns what a comparison says of the peer.
+func (p *peer) in(result *desync.Result) desync.Source {
+	return result.Sources[slices.IndexFunc(result.Sources, func(s desync.Source) bool { return s.Name == p.name })]
 }
 
 func (p *peer) want(flow *dissect.Flow) {

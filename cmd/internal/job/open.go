@@ -16,15 +16,19 @@ const stdin = "-"
 
 // OpenCapture adds a capture file, or standard input for "-". A file that has
 // been added before is left out with a warning.
-func (j *Job) OpenCapture(path string) error {
+func (j *Job) OpenCapture(argument string) error {
+	name, path := Named(argument)
 	if j.isRepeat(path) {
 		return nil
+	}
+	if err := j.checkName(name); err != nil {
+		return err
 	}
 	source, err := capture.Open(path)
 	if err != nil {
 		return err
 	}
-	c := Capture{Name: path, Source: source}
+	c := Capture{Name: name, Source: source}
 	if path != stdin && source.Status().Size > 0 {
 		c.Reopen = func() (capture.Source, error) { return capture.Open(path) }
 	}
@@ -35,9 +39,13 @@ func (j *Job) OpenCapture(path string) error {
 // OpenPeer adds what one peer recorded: a capture or a log. A second copy of a
 // capture is left out with a warning, since it would agree with the first and
 // prove nothing. Two peers' logs may well be equal, so copies of a log count.
-func (j *Job) OpenPeer(path string) error {
+func (j *Job) OpenPeer(argument string) error {
+	name, path := Named(argument)
 	if j.isRepeat(path) {
 		return nil
+	}
+	if err := j.checkName(name); err != nil {
+		return err
 	}
 	if info, err := stat(path); err == nil && info.IsDir() && j.LogOptions.Snapshot {
 		return j.addFolder(path)
@@ -47,17 +55,17 @@ func (j *Job) OpenPeer(path string) error {
 		return err
 	}
 	fromStart := func() io.Reader { return sized{io.NewSectionReader(file, 0, size)} }
-	c := Capture{Name: path, Reopen: func() (capture.Source, error) { return capture.NewReader(fromStart()) }}
+	c := Capture{Name: name, Reopen: func() (capture.Source, error) { return capture.NewReader(fromStart()) }}
 	c.Source, err = c.Reopen()
 	if errors.Is(err, capture.ErrNotCapture) {
-		return j.addLog(path, file, size, err)
+		return j.addLog(name, file, size, err)
 	}
 	if err != nil {
 		return err
 	}
 	for _, earlier := range j.Captures {
 		if samePackets(earlier, c) {
-			j.Warn(fmt.Sprintf("%s holds the same packets at the same times as %s, so it is not another peer's view; it is left out", path, earlier.Name))
+			j.Warn(fmt.Sprintf("%s holds the same packets at the same times as %s, so it is not another peer's view; it is left out", name, earlier.Name))
 			return c.Source.Close()
 		}
 	}

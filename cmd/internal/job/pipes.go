@@ -24,7 +24,8 @@ type keptPipe struct {
 // since a capturing program whose pipe is full loses packets.
 func (j *Job) KeepPipes(paths []string) (err error) {
 	var reading sync.WaitGroup
-	for _, path := range paths {
+	for _, argument := range paths {
+		_, path := Named(argument)
 		info, err := stat(path)
 		if err != nil || info.Mode()&(fs.ModeNamedPipe|fs.ModeSocket) == 0 || j.keptPipe(info) != nil {
 			continue // opening it will say what is wrong

@@ -79,7 +79,7 @@ func (p *page) group(g *soak.Group) {
 		facts = append(facts, "blame: "+strings.Join(mapped(g.Blames, func(b desync.Blame) string { return string(b) }), ", "))
 	}
 	switch {
-	case g.Cause == desync.Setup:
+	case !g.HasTicks:
 	case g.FirstTick == g.LastTick:
 		facts = append(facts, fmt.Sprintf("at tick %d", g.FirstTick))
 	default:

@@ -32,6 +32,7 @@ type Group struct {
 	// quickest to play again.
 	Earliest            string
 	FirstTick, LastTick int64 // the lowest and the highest of the folders'
+	HasTicks            bool
 }
 
 var itemKey = regexp.MustCompile(`\[[^]]*]`)
@@ -67,7 +68,7 @@ func (t *Tally) Add(f *Folder) {
 	kind := KindOf(first)
 	g := t.byKind[kind]
 	if g == nil {
-		g = &Group{Kind: kind, Earliest: f.Name, FirstTick: first.Tick, LastTick: first.Tick}
+		g = &Group{Kind: kind, HasTicks: first.HasTick(), Earliest: f.Name, FirstTick: first.Tick, LastTick: first.Tick}
 		t.byKind[kind], t.groups = g, append(t.groups, g)
 	}
 	if first.Tick < g.FirstTick {

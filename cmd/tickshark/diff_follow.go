@@ -1,0 +1,70 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"runtime/debug"
+
+	"github.com/tickshark/tickshark/cmd/internal/console"
+	"github.com/tickshark/tickshark/cmd/internal/follow"
+	"github.com/tickshark/tickshark/cmd/internal/job"
+)
+
+// followGCPercent is low because the heap is mostly the window of samples, which stays.
+const followGCPercent = 30
+
+// follow compares sources while they are being written. The job has no inputs.
+func (f *diffFlags) follow(ctx context.Context, j *job.Job, args []string) error {
+	switch {
+	case f.format.chosen == formatJUnit:
+		return errors.New("--follow watches one match, and has no --format junit")
+	case j.LogOptions.Snapshot:
+		return errors.New("--follow needs logs with ticks; a snapshot is one finished state")
+	}
+	if err := f.placeSources(j, args); err != nil {
+		return err
+	}
+	ctx, stop := untilInterrupted(ctx)
+	defer stop()
+	follower, err := follow.Open(j, args)
+	if err != nil {
+		return err
+	}
+	defer follower.Close()
+	if err := f.exhibits.prepare(j); err != nil {
+		return err
+	}
+	if notes := f.exhibits.notes; notes != nil {
+		follower.KeepsPackets, follower.Forget = true, notes.Forget
+	}
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(followGCPercent)
+	}
+	if console.IsTerminal(os.Stderr) {
+		stderr.Say("following until a desync is proven; Ctrl-C gives the verdict so far")
+	}
+	result, summaries, err := follower.Run(ctx, f.exhibits.observer(f.format.chosen), nil)
+	if err != nil {
+		return err
+	}
+	hintIfUnrecognised(summaries)
+	return f.conclude(context.WithoutCancel(ctx), j, result, summaries, f.minCoverage.least(false))
+}
+
+// placeSources applies --taken-at before it is known which sources are captures.
+func (f *diffFlags) placeSources(j *job.Job, args []string) error {
+	named := j.Fresh(j.Warn)
+	for _, arg := range args {
+		name, _ := job.Named(arg)
+		named.Captures = append(named.Captures, job.Capture{Name: name})
+	}
+	for _, rule := range f.takenAt {
+		if err := named.TakenAt(rule); err != nil {
+			return fmt.Errorf("--taken-at: %w", err)
+		}
+	}
+	j.Options.TakenAt = named.Options.TakenAt
+	return nil
+}
