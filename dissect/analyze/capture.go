@@ -54,12 +54,13 @@ type Capture struct {
 	alerter    *stages.Alerter
 	keys       keylog.Log // those in the file itself
 
-	flows   flowTable
-	waiting []*layer // those with held packets, oldest first
-	held    int      // bytes in them
-	timers  []*layer
-	order   orderer
-	tally   tally
+	flows        flowTable
+	waiting      []*layer         // those with held packets, oldest first
+	held         int              // bytes in them
+	sparePackets []dissect.Packet // for the next probe
+	timers       []*layer
+	order        orderer
+	tally        tally
 
 	segmentFrame int // of the oldest TCP segment behind a hole, or 0
 	segmentHold  *hold

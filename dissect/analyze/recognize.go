@@ -19,6 +19,7 @@ const (
 	maxHeldBytes     = 16 << 20
 	maxUndecided     = 30 * time.Second
 	packetOverhead   = 96 // what holding a packet costs beyond its data
+	maxSparePackets  = 8
 )
 
 // A rejected flow is tried again, since a game may follow other traffic: from
@@ -53,7 +54,8 @@ func (c *Capture) consider(l *layer, p *dissect.Packet) {
 		return
 	}
 	if l.probe == nil {
-		l.probe = &probe{hold: c.order.hold(p.Place), began: c.watch.At(c.now)}
+		l.probe = &probe{packets: c.sparePackets, hold: c.order.hold(p.Place), began: c.watch.At(c.now)}
+		c.sparePackets = nil
 		l.probe.candidates, l.probe.forced = c.analysis.candidates(&l.info)
 	}
 	held := c.copyPacket(l, p)
@@ -191,6 +193,10 @@ func (c *Capture) reject(l *layer) {
 func (c *Capture) endProbe(l *layer) {
 	l.probe.hold.release()
 	c.held -= l.probe.bytes
+	if cap(l.probe.packets) <= maxSparePackets {
+		clear(l.probe.packets)
+		c.sparePackets = l.probe.packets[:0]
+	}
 	l.probe = nil
 }
 

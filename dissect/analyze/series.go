@@ -30,7 +30,8 @@ const (
 type series struct {
 	Series
 	from    dissect.Side
-	buckets [bucketCount]uint32
+	first   int      // the number of the lowest bucket in use
+	buckets []uint32 // from there to the highest
 }
 
 func (f *flow) seriesOf(from dissect.Side, metric *dissect.Metric) *series {
@@ -59,14 +60,26 @@ func (s *series) add(value float64) {
 	if value < lowestBucket {
 		bucket = 0
 	}
-	s.buckets[min(bucket, bucketCount-1)]++
+	*s.bucket(int(min(bucket, bucketCount-1)))++
+}
+
+func (s *series) bucket(n int) *uint32 {
+	switch {
+	case s.buckets == nil:
+		s.first, s.buckets = n, make([]uint32, 1)
+	case n < s.first:
+		s.first, s.buckets = n, append(make([]uint32, s.first-n), s.buckets...)
+	case n >= s.first+len(s.buckets):
+		s.buckets = append(s.buckets, make([]uint32, n+1-s.first-len(s.buckets))...)
+	}
+	return &s.buckets[n-s.first]
 }
 
 func (s *series) quantile(q float64) float64 {
 	left := int(math.Ceil(q * float64(s.Count)))
 	for bucket, count := range s.buckets {
 		if left -= int(count); left <= 0 {
-			middle := math.Float64frombits(math.Float64bits(lowestBucket) + uint64(bucket)<<bucketShift + 1<<(bucketShift-1))
+			middle := math.Float64frombits(math.Float64bits(lowestBucket) + uint64(s.first+bucket)<<bucketShift + 1<<(bucketShift-1))
 			return min(max(middle, s.Min), s.Max)
 		}
 	}

@@ -112,7 +112,9 @@ func (m *message) parse(data []byte, how reading) error {
 
 // fits reports whether the datagram parses to its last byte.
 func (m *message) fits(data []byte, how reading) bool {
-	return m.parse(data, how) == nil && m.trailing == 0
+	r := wire.Quiet(data, wire.BigEndian)
+	m.read(&r, how)
+	return r.Err() == nil && m.trailing == 0
 }
 
 func (m *message) read(r *wire.Reader, how reading) {

@@ -72,7 +72,8 @@ func (d *dissector) weighAs(server dissect.Side, packets []dissect.Packet) evide
 		if packets[i].From == server {
 			way = down
 		}
-		if !m.fits(data, reading{direction: way}) && !m.fits(data, reading{direction: way, lowres: true}) || !m.isUsual(way) {
+		fits := m.fits(data, reading{direction: way}) || m.kind == kindGameData && m.fits(data, reading{direction: way, lowres: true})
+		if !fits || !m.isUsual(way) {
 			e.invalid++
 			continue
 		}

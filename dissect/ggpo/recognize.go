@@ -39,7 +39,7 @@ func weigh(packets []dissect.Packet) (e evidence) {
 	var previous [2]struct{ magic, sequence uint16 }
 	var nonces [2][]uint32
 	for i := range packets {
-		from, r := packets[i].From, wire.New(packets[i].Data, wire.LittleEndian)
+		from, r := packets[i].From, wire.Quiet(packets[i].Data, wire.LittleEndian)
 		before := &previous[from]
 		if m.parse(&r) != nil || m.isHandshake() && m.token > 0xffff ||
 			before.magic != 0 && (m.magic != before.magic || m.sequence-before.sequence+nearby > 2*nearby) {

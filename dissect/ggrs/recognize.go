@@ -23,7 +23,7 @@ func (*dissector) Recognize(p dissect.Probe) dissect.Recognition {
 		requests       int
 	)
 	for _, packet := range p.Packets {
-		from, r := packet.From, wire.New(packet.Data, wire.LittleEndian)
+		from, r := packet.From, wire.Quiet(packet.Data, wire.LittleEndian)
 		if m.parse(&r) != nil || magics[from] != 0 && m.magic != magics[from] {
 			invalid++
 			continue

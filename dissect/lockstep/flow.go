@@ -10,6 +10,8 @@ import (
 // rememberedWords is how far back a late packet can still find its word.
 const rememberedWords = 8
 
+var notation = dissect.Word(keyNames...)
+
 // flow decodes the packets between two peers.
 type flow struct {
 	*dissector
@@ -31,19 +33,13 @@ type peer struct {
 
 // word is one offered word and what became of it.
 type word struct {
-	signum uint32
-	value  uint16
-	number int // from 1; 0 in an unused slot
-	frame  int
-	time   capture.Time
+	number            int // from 1; 0 in an unused slot
+	frame, wrongFrame int
+	time              capture.Time
+	signum            uint32
 
-	offered    bool
-	otherValue uint16
-	rightEcho  bool
-	wrongEcho  bool
-	wrongValue uint16
-	wrongFrame int
-	warned     bool
+	value, otherValue, wrongValue         uint16
+	offered, rightEcho, wrongEcho, warned bool
 }
 
 func (p *peer) newest() *word { return &p.words[uint(p.count)%rememberedWords] }
@@ -72,7 +68,6 @@ func (f *flow) startMatch() {
 	f.match = f.out.Match(dissect.MatchInfo{OwnClocks: true, TickPeriod: 1 << 32})
 	f.link = f.out.Link(f.info)
 	f.health = health{}
-	notation := dissect.Word(keyNames...)
 	for side := range dissect.Side(2) {
 		f.peers[side] = peer{
 			offers: f.match.Stream(f.link, dissect.StreamInfo{Kind: dissect.Input, From: side, Notation: notation, Copies: dissect.AnyCopy}),

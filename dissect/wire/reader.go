@@ -36,16 +36,23 @@ func Errorf(offset int, format string, args ...any) error {
 
 // Reader reads named values. After the first failure every read returns zero.
 type Reader struct {
-	data   []byte
-	offset int
-	order  Order
-	err    error
-	needed int             // the length that the data lacked, if that is the failure
-	open   []dissect.Field // the root and the unfinished groups; nil unless tracing
+	data    []byte
+	offset  int
+	order   Order
+	isQuiet bool
+	err     error
+	needed  int             // the length that the data lacked, if that is the failure
+	open    []dissect.Field // the root and the unfinished groups; nil unless tracing
 }
 
 // New returns a Reader that builds no fields.
 func New(data []byte, order Order) Reader { return Reader{data: data, order: order} }
+
+// Quiet returns a Reader whose failures give no reason, and so cost little. It
+// is for asking whether bytes parse at all.
+func Quiet(data []byte, order Order) Reader { return Reader{data: data, order: order, isQuiet: true} }
+
+var errQuiet = &Error{Reason: "the message does not parse"}
 
 // Trace returns a Reader that builds a field for everything read.
 func Trace(data []byte, order Order) Reader {
@@ -67,7 +74,11 @@ func (r *Reader) Err() error { return r.err }
 
 // Failf records a failure at the current offset, unless there is one already.
 func (r *Reader) Failf(format string, args ...any) {
-	if r.err == nil {
+	switch {
+	case r.err != nil:
+	case r.isQuiet:
+		r.err = errQuiet
+	default:
 		r.err = Errorf(r.offset, format, args...)
 	}
 }

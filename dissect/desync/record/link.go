@@ -47,7 +47,7 @@ type progress struct {
 // piece is a run that is still packed.
 type piece struct {
 	progress
-	streams []held
+	streams []held // of the link's first so many
 }
 
 // Packet implements dissect.Link.
@@ -112,14 +112,14 @@ func (l *link) breakOff() {
 	}
 	l.progress = progress{breaks: l.breaks + 1}
 	for _, s := range l.streams {
-		s.held = held{info: s.info, cutOff: s.cutOff}
+		s.held = held{cutOff: s.cutOff}
 		l.match.enrol(s)
 	}
 }
 
 // piece returns the current run as it stands.
 func (l *link) piece() piece {
-	p := piece{progress: l.progress}
+	p := piece{progress: l.progress, streams: make([]held, 0, len(l.streams))}
 	if pending := l.observer.losses[keyOf(l.flow)]; pending != nil && !l.match.closed {
 		p.losses = *pending
 	}
@@ -129,14 +129,14 @@ func (l *link) piece() piece {
 	return p
 }
 
-func (p *piece) run(session *Session, latest int) *Run {
+func (l *link) run(p *piece, session *Session, latest int) *Run {
 	r := &Run{Session: session, Packets: p.packets, Extent: p.extent, Replies: p.replies, Outbound: p.outbound, Losses: p.losses}
 	for i := range p.streams {
 		h := p.streams[i]
 		if latest != AllSamples {
 			h.log.keepLatest(latest, true)
 		}
-		s := h.stream(session.Info.TickOffset)
+		s := h.stream(&l.streams[i].info, session.Info.TickOffset)
 		if s.Kind == dissect.Setup {
 			s.Sightings = setupBefore(s.Sightings, p.lastNews[s.From])
 		}

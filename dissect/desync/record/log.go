@@ -9,7 +9,10 @@ import (
 	"github.com/tickshark/tickshark/capture"
 )
 
-const sightingsPerChunk = 256
+const (
+	sightingsPerChunk = 256
+	firstChunkSize    = 32 // bytes, which a first record mostly fits
+)
 
 // Sighting is one value at one tick, as one observer saw it pass.
 type Sighting struct {
@@ -73,6 +76,7 @@ func (l *Log) Add(s *Sighting) {
 	flags := s.Flags &^ (hasValue | hasUnknown)
 	if c.count == 0 {
 		c.lowest, c.highest = s.Tick, s.Tick
+		c.data = slices.Grow(c.data, firstChunkSize)
 	}
 	if c.count == 0 || !bytes.Equal(s.Bytes, l.value) {
 		flags |= hasValue

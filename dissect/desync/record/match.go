@@ -7,6 +7,9 @@ import (
 	"github.com/tickshark/tickshark/dissect"
 )
 
+// usualStreams is how many a link has room for at first.
+const usualStreams = 4
+
 // Match is the record behind a dissect.Match.
 type Match struct {
 	Protocol string
@@ -27,7 +30,10 @@ func (m *Match) Stream(on dissect.Link, info dissect.StreamInfo) dissect.Stream 
 		l.match = m
 		m.links = append(m.links, l)
 	}
-	s := &stream{link: l, held: held{info: &info}}
+	s := &stream{link: l, info: info}
+	if l.streams == nil {
+		l.streams = make([]*stream, 0, usualStreams)
+	}
 	l.streams = append(l.streams, s)
 	l.match.enrol(s)
 	return s
@@ -88,7 +94,7 @@ func (m *Match) Runs(latest int) (runs []*Run) {
 		}
 		var before *Run
 		for _, p := range pieces {
-			r := p.run(sessionOf(p.breaks), latest)
+			r := l.run(&p, sessionOf(p.breaks), latest)
 			r.Observer, r.Flow, r.Now, r.Follows = m.observer, l.flow, m.observer.now, before
 			runs, before = append(runs, r), r
 		}

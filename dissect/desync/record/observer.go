@@ -52,6 +52,12 @@ type Observer struct {
 	ipNames      map[netip.Addr]string // empty where its ports have different names
 	losses       map[flowKey]*Losses
 	plays        map[Hosts][2]capture.Time // when the last two matches between two hosts began
+	newPlays     []play                    // not yet in plays, which few protocols ask for
+}
+
+type play struct {
+	hosts Hosts
+	began capture.Time
 }
 
 type flowKey struct {
@@ -158,15 +164,21 @@ func (o *Observer) Runs() (runs []*Run) {
 }
 
 func (o *Observer) notePlay(flow *dissect.Flow, at capture.Time) {
-	if len(o.plays) >= maxNotes {
-		clear(o.plays)
+	if len(o.newPlays) >= maxNotes {
+		o.newPlays = slices.Delete(o.newPlays, 0, maxNotes/2)
 	}
-	hosts := HostsOf(flow)
-	o.plays[hosts] = [2]capture.Time{at, o.plays[hosts][0]}
+	o.newPlays = append(o.newPlays, play{HostsOf(flow), at})
 }
 
 // playBegan reports whether a match between a flow's hosts began in a stretch of time.
 func (o *Observer) playBegan(flow *dissect.Flow, from, to capture.Time) bool {
+	if len(o.plays) >= maxNotes {
+		clear(o.plays)
+	}
+	for _, p := range o.newPlays {
+		o.plays[p.hosts] = [2]capture.Time{p.began, o.plays[p.hosts][0]}
+	}
+	o.newPlays = o.newPlays[:0]
 	starts := o.plays[HostsOf(flow)]
 	return slices.ContainsFunc(starts[:], func(at capture.Time) bool { return from < at && at < to })
 }
@@ -184,7 +196,7 @@ func (o *Observer) forgetEnded() {
 	}
 	limit := math.MaxInt
 	if keepsAll {
-		var worths []int
+		worths := make([]int, 0, o.ended)
 		for _, m := range o.matches {
 			if m.closed {
 				worths = append(worths, m.worth())

@@ -9,7 +9,10 @@ import (
 	"github.com/tickshark/tickshark/dissect"
 )
 
-const packetsPerChunk = 512
+const (
+	packetsPerChunk = 512
+	firstPackets    = 8 // for which a run has room at first
+)
 
 // ID is a digest of a packet's identity. Its lowest bit is the side that sent it.
 type ID uint32
@@ -92,7 +95,7 @@ func (p *Packets) add(id ID, at capture.Time) {
 		p.open.packets = make([]packet, 0, packetsPerChunk)
 	}
 	if len(p.open.packets) == 0 {
-		p.open.micros = micros
+		p.open.micros, p.open.packets = micros, slices.Grow(p.open.packets, firstPackets)
 	}
 	after := micros - p.open.micros
 	if after <= isFar || after > math.MaxInt32 {

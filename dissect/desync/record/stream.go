@@ -18,13 +18,13 @@ const (
 // stream is the record behind a dissect.Stream.
 type stream struct {
 	link *link
+	info dissect.StreamInfo
 	held
 	watched
 }
 
 // held is what a stream holds of the current run.
 type held struct {
-	info           *dissect.StreamInfo
 	log            Log
 	contradictions []Contradiction
 	cutOff         *CutOff
@@ -109,8 +109,8 @@ func (s *stream) CutOff(last int64, reason string) {
 }
 
 // stream gives out what is held, with offset added to each tick.
-func (h *held) stream(offset int64) *Stream {
-	s := &Stream{StreamInfo: *h.info, Sightings: Sightings{}.With(h.log.Sightings(), offset)}
+func (h *held) stream(info *dissect.StreamInfo, offset int64) *Stream {
+	s := &Stream{StreamInfo: *info, Sightings: Sightings{}.With(h.log.Sightings(), offset)}
 	for _, c := range h.contradictions {
 		s.Contradictions = append(s.Contradictions, Contradiction{c.Tick + offset, c.Reason})
 	}

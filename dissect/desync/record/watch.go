@@ -2,6 +2,7 @@ package record
 
 import (
 	"cmp"
+	"hash/maphash"
 	"math"
 	"net/netip"
 	"time"
@@ -37,7 +38,7 @@ type Watch struct {
 
 	comparisons   int
 	hasConflicted bool
-	subjects      map[subject]*recent
+	subjects      map[uint64]*recent // by hash, since a subject is large and most matches are short
 }
 
 // subject is something on which several streams should agree.
@@ -46,6 +47,16 @@ type subject struct {
 	name    string
 	address netip.AddrPort
 	breaks  int
+}
+
+var subjectSeed = maphash.MakeSeed()
+
+func (s *subject) hash() uint64 {
+	rest := uint64(s.breaks)<<24 | uint64(s.address.Port())<<8 | uint64(s.kind)
+	if ip := s.address.Addr(); ip.IsValid() {
+		return maphash.Comparable(subjectSeed, ip) + rest
+	}
+	return maphash.String(subjectSeed, s.name) + rest
 }
 
 // watched is a stream's part in its match's Watch.
@@ -63,7 +74,9 @@ type recent struct {
 	streams, size int
 	// newest is the highest tick's, kept apart so that no late packet displaces it.
 	newest slot
-	slots  []slot // made at the second tick
+	// slots begins as few, and grows to size when those would lose a value.
+	slots []slot
+	few   [2]slot
 }
 
 type slot struct {
@@ -88,19 +101,21 @@ func (w *Watch) enrol(s *stream) {
 	case s.info.Kind == dissect.Setup:
 		key.kind, key.name = dissect.Setup, s.info.Name
 	case s.info.Player == "":
-		key.address = s.link.flow.Ends[originOf(s.info)]
+		key.address = s.link.flow.Ends[originOf(&s.info)]
 	}
 	if w.subjects == nil {
-		w.subjects = map[subject]*recent{}
+		w.subjects = map[uint64]*recent{}
 	}
-	r := w.subjects[key]
+	hash := key.hash()
+	r := w.subjects[hash]
 	if r == nil {
 		r = &recent{size: recentSlots}
-		w.subjects[key] = r
-		key.breaks -= 2
-		delete(w.subjects, key)
+		w.subjects[hash] = r
+		if key.breaks -= 2; key.breaks >= 0 {
+			delete(w.subjects, key.hash())
+		}
 	}
-	if s.info.Kind == dissect.Echo {
+	if s.info.Kind == dissect.Echo && r.slots == nil {
 		r.size = echoedSlots
 	}
 	// From the 64th stream on the bit is 0, and repeats are stored.
@@ -145,9 +160,19 @@ func digestOf(sample *dissect.Sample) uint64 {
 
 func (r *recent) at(tick int64) *slot {
 	if r.slots == nil {
-		r.slots = make([]slot, r.size)
+		r.slots = r.few[:]
 	}
-	return &r.slots[int(tick)&(len(r.slots)-1)]
+	s := &r.slots[int(tick)&(len(r.slots)-1)]
+	if len(r.slots) == r.size || s.seenOn == 0 || s.tick == tick {
+		return s
+	}
+	r.slots = make([]slot, r.size)
+	for _, kept := range r.few {
+		if kept.seenOn != 0 {
+			*r.at(kept.tick) = kept
+		}
+	}
+	return r.at(tick)
 }
 
 func (r *recent) note(tick int64, digest, bit uint64) (isRepeat, isConflict bool) {
@@ -200,7 +225,7 @@ func (m *Match) suspect(s *stream, sample *dissect.Sample, isConflict bool) {
 		return
 	}
 	if isConflict {
-		m.SettledAt = m.observer.now.Add(Patience(s.info))
+		m.SettledAt = m.observer.now.Add(Patience(&s.info))
 	}
 	if s.comparison != m.comparisons {
 		s.backlog, s.comparison = 0, m.comparisons

@@ -2,6 +2,7 @@ package run
 
 import (
 	"cmp"
+	"container/list"
 	"math"
 	"net/netip"
 	"slices"
@@ -28,12 +29,13 @@ const caveat = "This many contradictions can also come of a mistake in the descr
 
 // game is a match in one capture. Flows that have an end in common share it.
 type game struct {
-	match  dissect.Match
-	info   dissect.MatchInfo
 	serial int
 	id     identity
-	ends   []netip.AddrPort // that all its flows have
+	ends   [2]netip.AddrPort // that all its flows have; the others are zero
 	flows  int
+	listed *list.Element // in dissector.games
+	match  dissect.Match
+	info   dissect.MatchInfo
 
 	clock   clock
 	clocks  map[identity]*clock // by player, if each has its own
@@ -55,6 +57,9 @@ type delivery struct {
 // has not got them, and comes to the same place with nothing else, is rather
 // the same player of another match.
 func (g *game) isRelayed(player string, way route, hasOwn bool) bool {
+	if g.origins == nil {
+		g.origins, g.reached = map[string]route{}, map[delivery]bool{}
+	}
 	g.reached[delivery{player, way.to}] = true
 	origin, isKnown := g.origins[player]
 	if !isKnown {
@@ -108,32 +113,41 @@ func (c *clock) read(t *Timing, s *sample) int64 {
 
 // join finds the game of the flow's first sample, or starts one.
 func (f *flow) join(s *sample, now capture.Time) {
-	recent := f.games[max(0, len(f.games)-recentGames):]
-	for _, g := range slices.Backward(recent) {
-		if g.serial > f.lastSerial && f.belongsIn(g, s, now) {
+	listed := f.games.Front()
+	for range min(f.games.Len(), recentGames) {
+		g := listed.Value.(*game)
+		if g.serial <= f.lastSerial {
+			break
+		}
+		if f.belongsIn(g, s, now) {
 			f.game = g
 			break
 		}
+		listed = listed.Next()
 	}
 	if f.game == nil {
 		f.game = f.newGame(s)
 	}
 	g := f.game
-	g.ends = slices.DeleteFunc(g.ends, func(end netip.AddrPort) bool { return !f.hasEnd(end) })
+	for i, end := range g.ends {
+		if !f.hasEnd(end) {
+			g.ends[i] = netip.AddrPort{}
+		}
+	}
 	g.flows, f.lastSerial = g.flows+1, g.serial
 }
 
-func (f *flow) hasEnd(end netip.AddrPort) bool { return slices.Contains(f.info.Ends[:], end) }
+func (f *flow) hasEnd(end netip.AddrPort) bool { return end == f.info.Ends[0] || end == f.info.Ends[1] }
 
 func (f *flow) belongsIn(g *game, s *sample, now capture.Time) bool {
 	switch {
 	case g.id != s.match:
 		return false
 	case f.MatchID != nil:
-		return slices.ContainsFunc(g.ends, func(end netip.AddrPort) bool {
+		return slices.ContainsFunc(g.ends[:], func(end netip.AddrPort) bool {
 			return end.Addr() == f.info.Ends[0].Addr() || end.Addr() == f.info.Ends[1].Addr()
 		})
-	case !f.NamesPlayers || !slices.ContainsFunc(g.ends, f.hasEnd):
+	case !f.NamesPlayers || !f.hasEnd(g.ends[0]) && !f.hasEnd(g.ends[1]):
 		return false
 	case g.began == 0 || now.Sub(g.began) < pause:
 		return true
@@ -149,9 +163,11 @@ func (f *flow) newGame(s *sample) *game {
 	info := dissect.MatchInfo{Identity: f.machine.name(s.match), OwnClocks: f.OwnClocks, Prelude: !f.HasTicks, TickPeriod: period(f.Narrowest)}
 	info.Guessed, info.Caveat = f.MatchID == nil && f.HasTicks, caveat
 	f.serial++
-	g := &game{match: f.out.Match(info), info: info, serial: f.serial, id: s.match, ends: slices.Clone(f.info.Ends[:])}
-	g.origins, g.reached, g.clocks = map[string]route{}, map[delivery]bool{}, map[identity]*clock{}
-	f.games = append(f.games, g)
+	g := &game{match: f.out.Match(info), info: info, serial: f.serial, id: s.match, ends: f.info.Ends}
+	if f.OwnClocks {
+		g.clocks = map[identity]*clock{}
+	}
+	g.listed = f.games.PushFront(g)
 	return g
 }
 
@@ -185,7 +201,7 @@ func (f *flow) leave() {
 	}
 	if g.flows--; g.flows == 0 {
 		g.match.Close()
-		f.games = slices.DeleteFunc(f.games, func(other *game) bool { return other == g })
+		f.games.Remove(g.listed)
 	}
 }
 

@@ -100,7 +100,7 @@ func (p *Protocol) Info() dissect.Info { return p.About }
 
 // New implements dissect.Protocol.
 func (p *Protocol) New(out dissect.Output, config dissect.Config) (dissect.Dissector, error) {
-	d := &dissector{Protocol: p, out: out, machine: newMachine(p), hosts: map[netip.AddrPort]bool{}}
+	d := &dissector{Protocol: p, out: out, machine: newMachine(p), hosts: map[netip.AddrPort]bool{}, notations: map[*Role]dissect.Notation{}}
 	d.machine.hidesSecrets = p.About.Secrets && !config.ShowSecrets
 	d.view = &view{Protocol: p, hidesSecrets: d.machine.hidesSecrets}
 	return d, nil

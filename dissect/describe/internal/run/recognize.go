@@ -2,6 +2,7 @@ package run
 
 import (
 	"bytes"
+	"container/list"
 	"net/netip"
 	"slices"
 
@@ -29,8 +30,10 @@ type dissector struct {
 	machine *machine
 	view    *view
 	hosts   map[netip.AddrPort]bool
-	games   []*game // those that are open, oldest first
-	serial  int     // of the newest
+	games   list.List // those that are open, newest first
+	serial  int       // of the newest
+	// notations holds those of the roles that have had a stream.
+	notations map[*Role]dissect.Notation
 }
 
 // survey is what the held packets of a flow show.
@@ -60,12 +63,14 @@ func (m *machine) textHints() (hints int) {
 	if len(m.messages) == 0 {
 		return 0
 	}
-	for _, f := range slices.Concat(m.Message.Header.Fields, m.Kinds[m.messages[len(m.messages)-1].kind].Fields.Fields) {
-		if f.Form != TextForm || f.Allowed != nil {
-			continue
-		}
-		if text := string(m.bytes(m.slots[f.Slot].datum)); dissect.Printable(text) == text {
-			hints += len(text)
+	for _, fields := range [][]*Field{m.Message.Header.Fields, m.Kinds[m.messages[len(m.messages)-1].kind].Fields.Fields} {
+		for _, f := range fields {
+			if f.Form != TextForm || f.Allowed != nil {
+				continue
+			}
+			if text := string(m.bytes(m.slots[f.Slot].datum)); dissect.Printable(text) == text {
+				hints += len(text)
+			}
 		}
 	}
 	return min(hints, most)

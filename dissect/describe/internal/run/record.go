@@ -40,7 +40,7 @@ type side struct {
 	hasInputs bool
 	// lastTick and lastSetup are when it last sent a sample of that sort.
 	lastTick, lastSetup capture.Time
-	offers              [offersTimed]offer
+	offers              []offer // the latest, by offered % offersTimed
 	offered             int
 	clock               clock // of its own player, if each has one
 }
@@ -225,6 +225,9 @@ func (f *flow) follow(p *dissect.Packet, s *sample, l *lane, tick int64) {
 		return
 	}
 	if sender := &f.sides[p.From]; l.kind == dissect.Input {
+		if sender.offers == nil {
+			sender.offers = make([]offer, offersTimed)
+		}
 		sender.offers[sender.offered%offersTimed], sender.offered = offer{tick, p.Time}, sender.offered+1
 	} else if l.kind == dissect.Echo {
 		f.timeEcho(p, tick)
@@ -263,7 +266,7 @@ func (f *flow) laneOf(p *dissect.Packet, s *sample) *lane {
 		return nil
 	}
 	info := dissect.StreamInfo{
-		Kind: r.Kind, From: p.From, Player: f.machine.name(s.player), Relayed: s.relayed, Notation: r.notation(f.machine.hidesSecrets), Copies: r.Copies,
+		Kind: r.Kind, From: p.From, Player: f.machine.name(s.player), Relayed: s.relayed, Notation: f.notationOf(r), Copies: r.Copies,
 		Unnumbered: r.Kind == dissect.Input && r.Tick == nil && r.Duty == HoldsValue, Name: r.Name, Weight: r.Weight,
 	}
 	if r.Kind == dissect.Setup {
@@ -279,6 +282,15 @@ func (f *flow) laneOf(p *dissect.Packet, s *sample) *lane {
 	l.clock = f.clockOf(p.From, s)
 	sender.lanes = append(sender.lanes, l)
 	return l
+}
+
+func (d *dissector) notationOf(r *Role) dissect.Notation {
+	n, ok := d.notations[r]
+	if !ok {
+		n = r.notation(d.view.hidesSecrets)
+		d.notations[r] = n
+	}
+	return n
 }
 
 func (f *flow) clockOf(from dissect.Side, s *sample) *clock {
