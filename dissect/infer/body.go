@@ -119,12 +119,12 @@ func (b *body) middle() (f *field, start, suffix int) {
 	if text := findLastText(b.columns, start); text != nil && suffix == 0 && b.input == nil {
 		return text, text.offset, 0
 	}
-	f = (&field{name: "data", kind: "bytes"}).noted(unsure, "the size varies from %d to %d bytes", b.shortest, slices.Max(b.sizes.keys()))
+	f = (&field{name: "data", kind: "bytes"}).noted(unsure, "the messages have %d to %d bytes", b.shortest, slices.Max(b.sizes.keys()))
 	switch {
 	case b.isFixed() && (hasRole || len(b.rows) >= fewestToGeneralise):
 		return nil, b.shortest, 0
 	case b.isFixed():
-		return f.noted(unsure, "%d bytes in the few messages seen", b.shortest-start), start, 0
+		return f.noted(unsure, "its size is %d in the few messages seen", b.shortest-start), start, 0
 	case b.input != nil:
 		f.name, f.note = "more", note(likely, "some inputs are longer")
 		b.values = append(b.values, f)

@@ -137,7 +137,7 @@ func framings(pieces []*piece) []framing {
 			}
 		}
 	}
-	isUnusual := func(f framing) int { return count(f.isVarint) + count(f.uncounted != 0 && f.uncounted != f.end()) }
+	isUnusual := func(f framing) int { return count(f.uncounted != 0 && f.uncounted != f.end()) }
 	slices.SortStableFunc(all, func(a, b framing) int { return isUnusual(a) - isUnusual(b) })
 	sizes := tally[int]{}
 	for _, p := range pieces {
@@ -167,7 +167,8 @@ func findFraming(pieces []*piece) *framing {
 	tried = tried[:finalists]
 	for i := range tried {
 		tried[i].findGreeting(pieces)
-		tried[i].fitness = tried[i].framing.fitness(longest, headBlocks*blockPackets)
+		// A single byte cuts short messages as a varint does, and long ones into pieces that are no worse.
+		tried[i].fitness = tried[i].framing.fitness(longest, headBlocks*blockPackets) + 0.05*float64(count(tried[i].isVarint))
 	}
 	if best := slices.MinFunc(tried, byFitness); best.fitness >= leastFitness {
 		return &best.framing

@@ -6,8 +6,9 @@ import "slices"
 type relation struct {
 	span
 	unit, base int
-	fits       int // messages
-	values     int // that the byte has in them
+	fits       int  // messages
+	values     int  // that the byte has in them
+	isDense    bool // they leave few numbers out, as those of a count do
 	// extra is what the commonest other messages have beyond that size, and longer how many they are.
 	extra, longer int
 }
@@ -42,11 +43,11 @@ func relationAt(messages []*message, offset int) *relation {
 }
 
 func fitRelation(cells tally[int], unit int) *relation {
-	bases, values := tally[int]{}, tally[int]{}
+	bases, values := tally[int]{}, map[int][]int{}
 	for cell, n := range cells {
 		base := cell>>8 - unit*(cell&0xff)
 		bases[base] += n
-		values[base]++
+		values[base] = append(values[base], cell&0xff)
 	}
 	ranked := bases.ranked()
 	r := &relation{unit: unit, base: ranked[0]}
@@ -54,7 +55,8 @@ func fitRelation(cells tally[int], unit int) *relation {
 		r.base = slices.Min(ranked)
 		r.extra, r.longer = slices.Max(ranked)-r.base, bases[slices.Max(ranked)]
 	}
-	r.fits, r.values = bases[r.base], values[r.base]
+	r.fits, r.values = bases[r.base], len(values[r.base])
+	r.isDense = slices.Max(values[r.base])-slices.Min(values[r.base]) < 2*r.values
 	return r
 }
 

@@ -48,7 +48,7 @@ func splits(all columns, isFree func(span) bool) []split {
 		sizeGain := sizeCost - costOfSizes(rows, s)
 		s.gain = max(sizeGain, 0) + float64(resemblance(rows, s)-likeness)/8
 		switch r := relationAt(rows, offset); {
-		case r != nil && r.values > 2 && 2*r.fits > len(rows):
+		case r != nil && r.values > 2 && r.isDense && 2*r.fits > len(rows):
 			counts = append(counts, s)
 		case sizeGain >= leastGain:
 			bySizes = append(bySizes, s)
