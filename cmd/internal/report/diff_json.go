@@ -11,11 +11,13 @@ import (
 )
 
 type diffJSON struct {
-	Verdict desync.Verdict `json:"verdict"`
-	Summary string         `json:"summary"`
-	Doubts  []string       `json:"doubts"`
-	Sources []sourceJSON   `json:"sources"`
-	Matches []matchJSON    `json:"matches"`
+	Verdict desync.Verdict   `json:"verdict"`
+	Summary string           `json:"summary"`
+	Doubts  []string         `json:"doubts"`
+	Sources []sourceJSON     `json:"sources"`
+	Matches []matchJSON      `json:"matches"`
+	Flows   []sharedFlowJSON `json:"flows"`
+	Guess   *guessJSON       `json:"guess"`
 }
 
 type sourceJSON struct {
@@ -137,6 +139,7 @@ func newDiffJSON(result *desync.Result, summaries []analyze.Summary) diffJSON {
 			}
 		}),
 		Matches: mapped(result.Matches, newMatchJSON),
+		Flows:   mapped(result.Flows, newSharedFlowJSON), Guess: newGuessJSON(result.Guess),
 	}
 }
 

@@ -49,6 +49,7 @@ func DiffText(w io.Writer, palette Palette, result *desync.Result, summaries []a
 		p.notes("Doubts", result.Doubts)
 		p.matches(result.Matches)
 	}
+	p.unknown(result)
 	p.sources(result.Sources)
 	p.captureAlerts()
 	return p.writeTo(w)
