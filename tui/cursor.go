@@ -262,7 +262,7 @@ func (s *scene) goToFrame(number int) error {
 
 // goToTick looks first in the capture that the cursor is in.
 func (s *scene) goToTick(wanted int64) error {
-	if s.view == diffView {
+	if s.view == diffView || s.view == stateView {
 		s.wantedTick = &wanted
 		return nil
 	}

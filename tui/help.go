@@ -18,7 +18,7 @@ func (p *helpPane) draw(a screen.Area) {
 	var lines [][]span
 	section := ""
 	for _, b := range bindings {
-		if b.action <= showFlows { // the tabs show their own keys
+		if b.action <= showState { // the tabs show their own keys
 			continue
 		}
 		if b.section != section {

@@ -15,6 +15,7 @@ const (
 	showDiff
 	showAlerts
 	showFlows
+	showState
 	nextView
 	previousView
 	showEvidence
@@ -47,6 +48,7 @@ const (
 	back
 	nextMark
 	previousMark
+	firstDifference
 	nextItem
 	previousItem
 	zoomIn
@@ -72,6 +74,7 @@ var bindings = []binding{
 	{"Views", showDiff, []string{"5"}, "Diff"},
 	{"Views", showAlerts, []string{"6"}, "Alerts"},
 	{"Views", showFlows, []string{"7"}, "Flows"},
+	{"Views", showState, []string{"8"}, "State"},
 	{"Views", nextView, []string{"tab"}, "Next view"},
 	{"Views", previousView, []string{"shift+tab"}, "Previous view"},
 	{"Views", nextItem, []string{"]"}, "Next lane, board, flow"},
@@ -101,6 +104,7 @@ var bindings = []binding{
 	{"Time", slower, []string{"<"}, "Slower"},
 	{"Time", nextMark, []string{"n"}, "Next alert or difference"},
 	{"Time", previousMark, []string{"N"}, "Previous one"},
+	{"Time", firstDifference, []string{"F"}, "Where a field first differs"},
 
 	{"Moving", up, []string{"up", "k"}, "Up"},
 	{"Moving", down, []string{"down", "j"}, "Down"},

@@ -14,7 +14,7 @@ import (
 // refreshPause is the least time between two frames that no key asked for.
 const refreshPause = 100 * time.Millisecond
 
-// view names a pane. The first seven have tabs, and the others lie over them.
+// view names a pane. The first eight have tabs, and the others lie over them.
 type view int
 
 const (
@@ -25,11 +25,12 @@ const (
 	diffView
 	alertsView
 	flowsView
+	stateView
 	evidenceView
 	helpView
 )
 
-var tabTitles = [...]string{"Timeline", "Packets", "Board", "Lobby", "Diff", "Alerts", "Flows"}
+var tabTitles = [...]string{"Timeline", "Packets", "Board", "Lobby", "Diff", "Alerts", "Flows", "State"}
 
 // pane is one view. Its methods run with the history locked.
 type pane interface {
@@ -78,6 +79,7 @@ func newModel(config Config, profile termenv.Profile) (*model, error) {
 		diffView:     &diffPane{scene: s},
 		alertsView:   &alertsPane{scene: s},
 		flowsView:    &flowsPane{scene: s},
+		stateView:    &statePane{scene: s},
 		evidenceView: &evidencePane{scene: s},
 		helpView:     &helpPane{},
 	}}, nil
@@ -168,7 +170,7 @@ func (m *model) do(a action) {
 		return
 	}
 	switch a {
-	case showTimeline, showPackets, showBoard, showLobby, showDiff, showAlerts, showFlows:
+	case showTimeline, showPackets, showBoard, showLobby, showDiff, showAlerts, showFlows, showState:
 		m.show(view(a - showTimeline))
 	case nextView:
 		m.showBeside(1)
@@ -227,6 +229,9 @@ func (m *model) draw() {
 func (m *model) catchUp(previous session.State) {
 	m.extent, m.hasPackets = m.History.Extent()
 	m.listProtocols()
+	if previous.Result == nil {
+		m.openOnState()
+	}
 	m.openOnFlows()
 	if m.History != previous.History {
 		m.tell("Reloaded the descriptions.")

@@ -75,6 +75,10 @@ func (m *model) drawStatus(line screen.Area) {
 	} else if m.Result != nil && m.Result.Verdict == desync.Agree {
 		room = line.Right(0, statusBar, "= no desync found ")
 	}
+	if len(m.config.Inputs) == 0 { // logs have no time to play
+		line.Sub(0, 0, room, 1).Text(1, 0, statusBar, counted(len(m.sourceNames()), "log"))
+		return
+	}
 	x := line.Sub(0, 0, room, 1).Text(1, 0, statusBar.With(screen.Bold), m.playState())
 	line.Sub(0, 0, x, 1).OnClick(func(int, int) { m.do(togglePlay) })
 	for _, fact := range m.statusFacts() {

@@ -3,6 +3,7 @@ package tui
 import (
 	"slices"
 
+	"github.com/tickshark/tickshark/dissect/desync"
 	"github.com/tickshark/tickshark/tui/internal/history"
 )
 
@@ -17,6 +18,7 @@ func (s *scene) tabs() (tabs []view) {
 		diffView:     s.Result != nil && len(s.Result.Matches) > 0,
 		alertsView:   len(s.alertGroups()) > 0,
 		flowsView:    s.mostUnknown() > 0,
+		stateView:    len(statesOf(s.Result)) > 0,
 	}
 	for v, has := range hasContent {
 		if has || view(v) == s.tab {
@@ -50,5 +52,15 @@ func (s *scene) openOnFlows() {
 	const busy = 200
 	if !s.hasChosenView && !s.hasLanes() && (s.IsDone && s.mostUnknown() > 0 || s.config.IsStream && s.mostUnknown() >= busy) {
 		s.show(flowsView)
+	}
+}
+
+// openOnState leaves the Diff view for the trees, if those are what the logs have to show.
+func (s *scene) openOnState() {
+	if s.view != diffView || s.Result == nil || len(s.Result.Matches) == 0 {
+		return
+	}
+	if m := &s.Result.Matches[0]; m.State != nil && (len(m.State.Fields) > 0 || len(m.Lanes) == 0 && m.Verdict == desync.Agree) {
+		s.show(stateView)
 	}
 }

@@ -48,6 +48,7 @@ type htmlMatch struct {
 	Strips     []laneStrip
 	MoreLanes  int
 	Plots      []networkPlot
+	Tree       *htmlState
 }
 
 type htmlBoards struct {
@@ -86,7 +87,7 @@ func DiffHTML(w io.Writer, result *desync.Result, summaries []analyze.Summary, a
 			Caption: boards.Caption(moment), Omissions: boards.Omissions(),
 		}
 	}
-	layout, err := template.New("page").Funcs(pageFunctions(result, summaries)).Parse(pageSource)
+	layout, err := template.New("page").Funcs(pageFunctions(result, summaries)).Parse(pageSource + stateSource)
 	if err != nil {
 		return err
 	}
@@ -107,6 +108,7 @@ func pageFunctions(result *desync.Result, summaries []analyze.Summary) template.
 		"capitalised": capitalised, "grouped": grouped, "counted": counted, "share": share, "millis": millis, "span": span,
 		"compared": comparedText, "column": columnTitle, "clipped": clipped, "takenAt": takenAt,
 		"changes": changesText, "difference": differenceText, "player": playerName, "basis": guessBasis,
+		"fieldsTitle": fieldsTitle, "newFields": newFieldsText, "setAside": setAsideTexts,
 		"unit": func(source string) string {
 			if _, isCapture := summaryOf(summaries, source); isCapture {
 				return "frame"
@@ -128,7 +130,7 @@ func firstOf[T any](items []T, limit int) (first []T, more int) {
 }
 
 func newHTMLMatch(m *desync.Match) htmlMatch {
-	shown := htmlMatch{Match: m, Plots: networkPlots(m.Directions)}
+	shown := htmlMatch{Match: m, Plots: networkPlots(m.Directions), Tree: newHTMLState(m)}
 	shown.Ranges, shown.MoreRanges = firstOf(m.Differences, maxRangesInPage)
 	telling := -1
 	if len(m.Differences) > 0 {

@@ -75,8 +75,16 @@ func Match(c Case, mutex *sync.Mutex) desync.Match {
 		d := o.Doubts[slices.IndexFunc(o.Doubts, func(d judge.Doubt) bool { return d.IsOpen })]
 		m.Summary, m.Advice = "Inconclusive: "+e.doubt(d)+".", e.adviceOnDoubt(d)
 	}
-	m.Complete = f.Ticks > 0 && walk.CoversInputs(c.Match, f.First, last, len(c.Match.Peers))
+	m.Complete = f.Ticks > 0 && walk.CoversInputs(c.Match, f.First, last, e.peerCount())
 	return m
+}
+
+// peerCount allows for a peer that gives its inputs in one log and its state in another.
+func (e *explainer) peerCount() (most int) {
+	for _, facts := range e.Match.Facts {
+		most = max(most, len(slices.DeleteFunc(slices.Clone(facts.Held), func(n int) bool { return n == 0 })))
+	}
+	return most
 }
 
 func (e *explainer) counts(c *read.Change) bool {
