@@ -109,10 +109,11 @@ func (e *endless) Read(b []byte) (int, error) {
 // stepper returns a function that takes one datagram from file to callback.
 func stepper(t testing.TB, newWriter func(io.Writer) *Writer) func() {
 	var file bytes.Buffer
-	w, p := newWriter(&file), ethernet(udpFrame(near, far, "12345678"))
+	w, p := newWriter(&file), ethernet(sealed(udpFrame(near, far, "12345678")))
 	check(t, errors.Join(w.Write(p), w.Flush()))
 	header := file.Len()
-	for range 5000 {
+	for id := range uint16(5000) {
+		be.PutUint16(p.Data[ethernetHeader+4:], id) // so that none is a copy
 		check(t, w.Write(p))
 	}
 	check(t, w.Close())

@@ -27,7 +27,7 @@ type direction struct {
 // of integers is slow beside the rest of a packet's path.
 type directionTable struct {
 	byKey map[uint64]*direction
-	cache [1024]*direction
+	cache [4096]*direction
 }
 
 func (ip *ipPacket) directionKey() uint64 {

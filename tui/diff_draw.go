@@ -191,7 +191,7 @@ func (p *diffPane) drawLines(a screen.Area, lane *desync.Lane) (isCut bool) {
 	for _, line := range p.lines[from:to] {
 		rows = append(rows, line.First)
 	}
-	left, right := lane.Columns(rows)
+	left, right := lane.Columns(desync.NewRotations(p.config.Analysis.Pieces).Rows(rows))
 	leftUpper, leftLower := p.headings(left, valueWidth)
 	rightUpper, rightLower := p.headings(right, valueWidth)
 	blank := []span{{}}

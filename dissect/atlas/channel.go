@@ -16,7 +16,7 @@ const (
 	maxBaseWait     = 30 * time.Second
 )
 
-// channel decodes a UDP flow of planar messages.
+// channel decodes a UDP flow of planar messages and other observations.
 type channel struct {
 	*dissector
 	info  *dissect.Flow
@@ -27,7 +27,15 @@ type channel struct {
 	held     []heldRequest
 	release  func()
 
-	requests pending[[16]byte]
+	requests     pending[piece]
+	hasPlanar    bool
+	observations *connection // nil until one comes
+}
+
+// piece is a square of an object's surface.
+type piece struct {
+	id     [16]byte
+	origin Vector
 }
 
 type heldRequest struct {
@@ -38,7 +46,7 @@ type heldRequest struct {
 func (d *dissector) openChannel(probe dissect.Probe) *channel {
 	c := &channel{dissector: d, info: probe.Flow, hosts: d.join(probe.Flow), chosen: d.base}
 	for _, packet := range probe.Packets {
-		if p := planar(packet.Data); c.chosen == 0 && p.check() == nil && p.isModel() {
+		if p := planar(packet.Data); c.chosen == 0 && p.check() == nil && p.isModel() && !isObservation(p) {
 			c.chosen = p.provenBase()
 		}
 	}
@@ -50,12 +58,16 @@ func (d *dissector) openChannel(probe dissect.Probe) *channel {
 func (c *channel) Decode(packet *dissect.Packet) {
 	p := planar(packet.Data)
 	switch err := p.check(); {
+	case isObservation(p):
+		c.observe(packet)
 	case err != nil:
 		c.out.Malformed(packet.Place, err)
 	case p.isModel():
+		c.hasPlanar = true
 		c.model(packet.Place, p)
 	default:
-		c.requests.add(c.out, request[[16]byte]{Place: packet.Place, key: p.id()})
+		c.hasPlanar = true
+		c.requests.add(c.out, request[piece]{Place: packet.Place, key: piece{p.id(), p.vector(originOffset)}})
 		c.holdOrReport(packet.Place, p)
 	}
 }
@@ -109,11 +121,22 @@ func (c *channel) model(at dissect.Place, p planar) {
 		}
 		c.out.Alert(at, badPlaneAlert, text)
 	}
-	if r := c.requests.find(p.id()); r != nil && !r.answered {
+	if r := c.requestOf(p); r != nil && !r.answered {
 		if r.answered = true; !r.repeated {
 			c.measure(at, r.Time)
 		}
 	}
+}
+
+// requestOf returns the request for the same piece as a model or its start, or
+// else the oldest one that waits for its object.
+func (c *channel) requestOf(model planar) *request[piece] {
+	if len(model) >= requestSize {
+		if r := c.requests.find(piece{model.id(), model.vector(originOffset)}); r != nil {
+			return r
+		}
+	}
+	return c.requests.oldest(func(key piece) bool { return key.id == model.id() })
 }
 
 func (d *dissector) measure(answer dissect.Place, asked capture.Time) {
@@ -128,7 +151,7 @@ func (c *channel) Incomplete(packet *dissect.Packet) {
 		return
 	}
 	c.out.Alert(packet.Place, incompleteAlert, fmt.Sprintf("fragments of the model of %x never arrived: it breaks off after %d of %d bytes", p.id(), len(p), p.modelSize()))
-	if r := c.requests.find(p.id()); r != nil {
+	if r := c.requestOf(p); r != nil {
 		r.excused = true
 	}
 }
@@ -139,10 +162,13 @@ func (c *channel) Advance(now capture.Time) {
 		c.choose(Decimal)
 	}
 	c.requests.expire(now, c.timeout, c.unanswered)
+	if c.observations != nil {
+		c.observations.expire(now, c.timeout)
+	}
 }
 
-func (c *channel) unanswered(r request[[16]byte], now capture.Time) {
-	c.out.Alert(r.Place, unansweredAlert, fmt.Sprintf("the request for %x got no model in the %s that followed", r.key, r.waited(now)))
+func (c *channel) unanswered(r request[piece], now capture.Time) {
+	c.out.Alert(r.Place, unansweredAlert, fmt.Sprintf("the request for %x got no model in the %s that followed", r.key.id, r.waited(now)))
 }
 
 // Close implements dissect.Decoder.
@@ -153,9 +179,13 @@ func (c *channel) Close(now capture.Time) {
 
 // Facts implements dissect.FactFinder.
 func (c *channel) Facts() []string {
+	belongs := c.hosts.list("belongs with", capture.TCP)
+	if c.observations != nil && !c.hasPlanar {
+		return append([]string{"observation channel"}, belongs...)
+	}
 	base := fmt.Sprintf("base %d", c.chosen)
 	if !c.isProven {
 		base += " (assumed)"
 	}
-	return append([]string{"planar channel", base}, c.hosts.list("belongs with", capture.TCP)...)
+	return append([]string{"planar channel", base}, belongs...)
 }

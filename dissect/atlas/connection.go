@@ -58,11 +58,16 @@ type message struct {
 func (d *dissector) openConnection(probe dissect.Probe) *connection {
 	c := &connection{dissector: d, info: probe.Flow, hosts: d.join(probe.Flow)}
 	c.streams = [2]stream{{connection: c}, {connection: c}}
+	d.tellFlaws(probe.Packets[0].Place)
+	return c
+}
+
+// tellFlaws reports what is wrong with the definitions, where they are first needed.
+func (d *dissector) tellFlaws(at dissect.Place) {
 	for _, flaw := range d.types.Flaws {
-		d.tell(probe.Packets[0].Place, flaw)
+		d.tell(at, flaw)
 	}
 	d.types.Flaws = nil
-	return c
 }
 
 // Decode implements dissect.Decoder.

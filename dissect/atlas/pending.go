@@ -38,13 +38,23 @@ func (p *pending[K]) find(key K) *request[K] {
 	return nil
 }
 
+// oldest returns the oldest request that waits and whose key suits, or nil.
+func (p *pending[K]) oldest(suits func(K) bool) *request[K] {
+	for i := p.first; i < len(p.queue); i++ {
+		if r := &p.queue[i]; !r.answered && !r.excused && suits(r.key) {
+			return r
+		}
+	}
+	return nil
+}
+
 func (p *pending[K]) add(out dissect.Output, r request[K]) {
 	if earlier := p.find(r.key); earlier != nil && !earlier.answered {
 		earlier.repeated = true
 		return
 	}
 	if len(p.queue)-p.first >= maxPending {
-		if oldest := p.pop(); !oldest.answered && !p.isFull {
+		if oldest := p.pop(); !oldest.answered && !oldest.excused && !p.isFull {
 			p.isFull = true
 			out.Alert(r.Place, limitAlert, fmt.Sprintf("the request in frame %d has no answer after %d more; such requests are forgotten", oldest.Frame, maxPending))
 		}

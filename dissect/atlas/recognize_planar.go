@@ -6,7 +6,8 @@ import "github.com/tickshark/tickshark/dissect"
 // would use for a distance.
 const plausibleExponent = 80
 
-// recognizePlanar needs one model, whose length and vectors are proof enough.
+// recognizePlanar needs one model, whose length and vectors are proof enough,
+// or one operation.
 // A request is mostly free bytes, so requests alone count only if the flow
 // holds nothing else.
 func recognizePlanar(probe dissect.Probe) dissect.Recognition {
@@ -15,6 +16,8 @@ func recognizePlanar(probe dissect.Probe) dissect.Recognition {
 	for i := range probe.Packets {
 		p := planar(probe.Packets[i].Data)
 		switch {
+		case isObservation(p):
+			return dissect.Yes
 		case !p.isPlausible():
 			others++
 		case !p.isModel():

@@ -190,9 +190,26 @@ func (d *dissector) weighDatagrams(e *evidence, side dissect.Side, probe dissect
 		if err != nil {
 			e.bad++
 		} else {
-			e.frame(p.Place, f, p.Data, used)
+			e.frame(p.Place, withoutSpareBit(f), p.Data, used)
 		}
 	}
+}
+
+// withoutSpareBit clears a spare bit that a server has put to use. Other data
+// sets both, or has no empty cells.
+func withoutSpareBit(f Frame) Frame {
+	const spareBits, fewestEmpty = 3, 3
+	cleared, used := f, Cell(0)
+	for i, c := range f {
+		cleared[i], used = c&^spareBits, used|c&spareBits
+	}
+	if used == 0 || used == spareBits {
+		return f
+	}
+	if n := takeCensus(&cleared); n.faults() > 0 || n.empty < fewestEmpty {
+		return f
+	}
+	return cleared
 }
 
 func (d *dissector) weighStream(e *evidence, side dissect.Side, probe dissect.Probe) {

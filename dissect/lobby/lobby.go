@@ -100,7 +100,7 @@ func (f *flow) Decode(p *dissect.Packet) {
 		return
 	}
 	answered := f.requestOf(p, parsed)
-	sender := f.host(p)
+	sender := f.host(p, parsed.name)
 	roundTrip := sender.timeAnswer(p, answered)
 	f.out.Message(dissect.Message{Place: p.Place, Kind: parsed.command.kind(), Data: p.Data, Memo: uint64(roundTrip), View: packetView{}})
 	if sender != nil {

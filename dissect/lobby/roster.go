@@ -2,6 +2,7 @@ package lobby
 
 import (
 	"fmt"
+	"net/netip"
 	"slices"
 	"time"
 
@@ -11,6 +12,7 @@ import (
 
 const (
 	maxHosts       = 1024
+	maxSockets     = 4 * maxHosts
 	keptRequests   = 32  // of each host
 	keptRoundTrips = 255 // the median is that of the latest
 	// enoughRoundTrips keeps one slow answer, such as the one that waited for
@@ -28,9 +30,10 @@ type host struct {
 	clock   clock
 
 	// status is the last command that set the state, and statusTime when it came.
-	status     Command
-	statusTime capture.Time
-	lastSignum uint32 // the newest of its own clock
+	status      Command
+	statusTime  capture.Time
+	lastSignum  uint32         // the newest of its own clock
+	groupSocket netip.AddrPort // from which it has spoken to the group, if it has
 
 	requests     [keptRequests]request
 	requestCount int
@@ -70,17 +73,30 @@ func (c clock) aheadOf(other clock) time.Duration { return signumGap(c.lead, oth
 // signumGap returns how far signum a is ahead of b, across a wrap.
 func signumGap(a, b uint32) time.Duration { return time.Duration(int32(a-b)) * time.Millisecond }
 
-// host returns the packet's sender, or nil if the roster has no room for it.
-func (d *dissector) host(p *dissect.Packet) *host {
-	h := d.byAddress[p.Src()]
+// host returns the packet's sender, or nil if the roster has no room for it. A
+// host may answer from a socket of its own, but has only one for the group.
+func (d *dissector) host(p *dissect.Packet, name []byte) *host {
+	h, isToGroup := d.byAddress[p.Src()], isGroup(p.Dst().Addr())
+	maySpeak := func(h *host) bool { return !isToGroup || !h.groupSocket.IsValid() || h.groupSocket == p.Src() }
+	if h == nil && len(d.byAddress) < maxSockets {
+		if i := slices.IndexFunc(d.hosts, func(h *host) bool {
+			return h.entry.Address.Addr() == p.Src().Addr() && h.entry.Name == string(name) && h != d.byAddress[p.Dst()] && maySpeak(h)
+		}); i >= 0 {
+			h = d.hosts[i]
+			d.byAddress[p.Src()] = h
+		}
+	}
 	switch {
-	case h != nil:
+	case h != nil && (maySpeak(h) || h.entry.Address == p.Src()):
 	case len(d.hosts) < maxHosts:
 		h = &host{entry: dissect.Host{Address: p.Src()}}
 		d.hosts, d.byAddress[p.Src()] = append(d.hosts, h), h
 	case !d.isFull:
 		d.isFull = true
 		d.out.Alert(p.Place, fullAlert, fmt.Sprintf("the roster holds %d hosts; further ones are decoded, but not listed or timed", maxHosts))
+	}
+	if h != nil && isToGroup {
+		h.groupSocket = p.Src()
 	}
 	return h
 }

@@ -79,7 +79,9 @@ func (p *page) overview(s analyze.Summary) {
 		p.paragraph("rotated: " + strings.Join(shortNames(s.Pieces.Names(s.Source)), ", "))
 	}
 	size := counted(s.Packets, "packet") + ", " + byteSize(s.Bytes)
-	if s.FirstTime != 0 {
+	if s.LastTime < s.FirstTime {
+		size += ", from " + s.FirstTime.UTC().Format("2006-01-02 15:04:05 UTC") + ", by a clock that was then set back"
+	} else if s.FirstTime != 0 {
 		size += fmt.Sprintf(", over %s from %s", span(s.LastTime.Sub(s.FirstTime)), s.FirstTime.UTC().Format("2006-01-02 15:04:05 UTC"))
 	}
 	p.paragraph(size)

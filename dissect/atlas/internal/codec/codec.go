@@ -66,6 +66,16 @@ func Guess(first, second byte) Codec {
 	return Bach
 }
 
+// Opening returns the codec whose messages open as data does, or 0.
+func Opening(data []byte) Codec {
+	for _, c := range []Codec{Packed, XML, Bach, Binary1} {
+		if len(data) > 0 && data[0] == grammars[c].opener {
+			return c
+		}
+	}
+	return 0
+}
+
 // Error says why a message cannot be read. It never quotes the message, which
 // may hold a password.
 type Error struct {

@@ -36,6 +36,9 @@ type parser struct {
 	// wary refuses early what is unlikely to be an operation, so that a false
 	// start does not swallow the messages after it.
 	wary bool
+	// isLenient reads XML as the C++ library reads rule files: it passes over
+	// tags that it does not know, and what follows the digits of an int.
+	isLenient bool
 
 	data []byte // from the message's first byte
 	progress

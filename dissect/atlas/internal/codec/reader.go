@@ -37,6 +37,9 @@ type Reader struct {
 // NewReader returns a Reader. With hide, it masks passwords.
 func NewReader(c Codec, hide bool) *Reader { return &Reader{parser: parser{codec: c, hide: hide}} }
 
+// NewRulesReader returns a Reader of definitions in XML.
+func NewRulesReader() *Reader { return &Reader{parser: parser{codec: XML, isLenient: true}} }
+
 // Codec returns what is being read.
 func (r *Reader) Codec() Codec { return r.codec }
 
@@ -92,7 +95,7 @@ func (r *Reader) pass(count int) {
 // Shrink frees all but the unread bytes, which will be parsed again.
 func (r *Reader) Shrink() {
 	r.buffer, r.dropped, r.start = bytes.Clone(r.buffer[r.start:]), r.dropped+r.start, 0
-	r.parser = parser{codec: r.codec, hide: r.hide, wary: r.wary, err: r.err}
+	r.parser = parser{codec: r.codec, hide: r.hide, wary: r.wary, isLenient: r.isLenient, err: r.err}
 }
 
 // Message returns the bytes and the map of the message that Next has found.

@@ -2,6 +2,7 @@ package codec
 
 import (
 	"bytes"
+	"regexp"
 	"strings"
 )
 
@@ -16,6 +17,8 @@ const (
 )
 
 var xmlEndTags = [...]string{None: "</none>", Int: "</int>", Float: "</float>", String: "</string>"}
+
+var leadingInt = regexp.MustCompile(`^[-+]?[0-9]+`)
 
 // xmlEntities has each reserved byte, followed by its entity.
 var xmlEntities = []string{"&", "&amp;", "<", "&lt;", ">", "&gt;", `"`, "&quot;", "'", "&apos;"}
@@ -49,6 +52,9 @@ func (p *parser) xml() status {
 		return filler
 	case !hasMore:
 		return starved
+	case p.data[p.pos] != '<' && p.isLenient && len(p.open) > 0:
+		p.pos++
+		return going
 	case p.data[p.pos] != '<':
 		return p.fail("text stands outside any value")
 	}
@@ -81,6 +87,8 @@ func (p *parser) xmlTag(tag []byte) status {
 	switch {
 	case len(p.open) == 0 && (string(element) == "atlas" || string(element) == "?xml" || string(element) == "!DOCTYPE"):
 		return filler
+	case kind == Missing && p.isLenient && len(p.open) > 0:
+		return going
 	case kind == Missing:
 		return p.fail("a tag that is not map, list, int, float, string or none")
 	case isEnd && kind != Map && kind != List:
@@ -146,7 +154,10 @@ func (p *parser) xmlScalar(raw []byte) status {
 		}
 		return p.addString(raw, unescapeXML, p.pos)
 	}
-	switch raw = bytes.TrimSpace(raw); {
+	if raw = bytes.TrimSpace(raw); p.isLenient && p.item.kind == Int {
+		raw = leadingInt.Find(raw)
+	}
+	switch {
 	case len(raw) == 0:
 		return p.add(node{kind: p.item.kind}, p.pos)
 	case p.item.kind == None:

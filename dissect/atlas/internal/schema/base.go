@@ -25,7 +25,7 @@ var baseTree = map[string]string{
 	"sight":          "appearance disappearance",
 	"tick":           "update",
 
-	"root_entity":  "admin_entity game_entity",
+	"root_entity":  "admin_entity game_entity archetype",
 	"admin_entity": "account game",
 	"account":      "player admin system_account",
 }

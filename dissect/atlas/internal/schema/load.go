@@ -97,7 +97,7 @@ func (s *Schema) read(path string, content []byte) error {
 		line, counted = line+bytes.Count(content[counted:offset], []byte("\n")), offset
 		return fmt.Sprintf("%s:%d", path, line)
 	}
-	r := codec.NewReader(codec.XML, false)
+	r := codec.NewRulesReader()
 	r.Feed(content)
 	for count := 0; ; count++ {
 		switch event := r.Next(); {
@@ -147,13 +147,25 @@ func (s *Schema) add(value codec.Value, origin string) error {
 		case key == "list_length":
 			d.listLength = int(max(0, member.Int()))
 		case slices.Contains(notAttributes, key), key == "category" && isCategorised:
-		case member.Kind() == codec.None:
-			d.attributes[key] = shape{}
-		case d.attributes[key].kind != member.Kind():
-			d.attributes[key] = shape{kind: member.Kind()}
+		case key == "attributes" && member.Kind() == codec.Map:
+			for attribute := range member.All {
+				d.setDefault(string(attribute.Key()), attribute.Get("default"))
+			}
+		default:
+			d.setDefault(key, member)
 		}
 	}
 	return nil
+}
+
+// setDefault gives an attribute the type of its default value, if it has one.
+func (d *definition) setDefault(name string, value codec.Value) {
+	switch kind := value.Kind(); {
+	case kind == codec.None:
+		d.attributes[name] = shape{}
+	case kind != codec.Missing && kind != d.attributes[name].kind:
+		d.attributes[name] = shape{kind: kind}
+	}
 }
 
 // deprecate takes a list of attributes, or any other value for the type itself.

@@ -101,12 +101,12 @@ func TestFlaws(t *testing.T) {
 
 func TestBadFilesNameTheCause(t *testing.T) {
 	for want, content := range map[string]string{
-		"x.xml:1: not Atlas XML":             `{"id": "pig"}`,
-		"x.xml:8: not Atlas XML: a tag that": define("a", "root", "") + define("b", "root", "<bool/>"),
-		"x.xml:5: a definition needs":        define("a", "root", "") + "<map/>",
-		"x.xml:2: the file ends inside":      "<atlas>\n<map>",
-		"x.xml: holds no definitions":        "",
-		"UTF-8":                              "\xff\xfe<\x00",
+		"x.xml:1: not Atlas XML":              `{"id": "pig"}`,
+		"x.xml:8: not Atlas XML: a member of": define("a", "root", "") + define("b", "root", "<int/>"),
+		"x.xml:5: a definition needs":         define("a", "root", "") + "<map/>",
+		"x.xml:2: the file ends inside":       "<atlas>\n<map>",
+		"x.xml: holds no definitions":         "",
+		"UTF-8":                               "\xff\xfe<\x00",
 	} {
 		if _, err := Load(folder(t, map[string]string{"x.xml": content})); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
@@ -137,4 +137,16 @@ func FuzzDefinitions(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestAServersOwnRuleFiles(t *testing.T) {
+	s, err := Load(folder(t, map[string]string{"rules.xml": "<atlas>" +
+		define("tree", "game_entity", `<map name="attributes"><map name="scale"><int name="default">0.8</int><strnig name="note">tall</strnig></map><map name="free"/></map>`) +
+		define("grove", "archetype", "") + "</atlas>"}))
+	if err != nil || len(s.Flaws) > 0 {
+		t.Fatal(err, s)
+	}
+	if got := findings(t, s, "[$objtype=obj$parent=tree$scale=big$free=x]"); !strings.Contains(got, "scale") || strings.Contains(got, "free") {
+		t.Errorf("got %q", got)
+	}
 }

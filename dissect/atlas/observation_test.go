@@ -1,0 +1,53 @@
+package atlas_test
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/tickshark/tickshark/dissect/analyze"
+	"github.com/tickshark/tickshark/dissect/atlas"
+	"github.com/tickshark/tickshark/dissect/internal/prototest"
+)
+
+func TestObservationsOverUDP(t *testing.T) {
+	model, _ := soundModel(1, atlas.Decimal).AppendBinary(nil)
+	var c prototest.Capture
+	for i, datagram := range []string{
+		`[$objtype=op$parent=sight(args=[$id=7$password=hunter2])][$objtype=op$parent=sound]`,
+		string(model),
+		`<map><string name="objtype">op</string><string name="parent">smell</string></map>`,
+		`{objtype:"op",parent:"feel"}`,
+		`[$objtype=op$parent=sight][$objtype=op`,
+	} {
+		c.UDP(time.Duration(i)*time.Second, terrain, viewer, []byte(datagram))
+	}
+	found := prototest.Run(t, analyze.Options{}, c)
+	var kinds []string
+	for _, m := range found.Messages {
+		kinds = append(kinds, m.Kind)
+		equal(t, "shows the password", strings.Contains(string(m.Data), "hunter2"), false)
+	}
+	equal(t, "kinds", kinds, []string{"sight", "sound", "planar-model", "smell", "feel", "sight"})
+	equal(t, "alerts", found.Codes(), map[string]int{"atlas.incomplete": 1})
+}
+
+func TestEachPieceOfAnObjectIsARequest(t *testing.T) {
+	asked := func(x int32) atlas.PlanarRequest {
+		r := planarRequest(1, atlas.Decimal)
+		r.Origin[0] = atlas.Real{Integer: x}
+		return r
+	}
+	answer := func(x int32) atlas.PlanarModel {
+		m := soundModel(1, atlas.Decimal)
+		m.Origin = asked(x).Origin
+		return m
+	}
+	found := prototest.Run(t, analyze.Options{}, channel(t, asked(1), asked(2), asked(3), asked(4), answer(3), answer(3), answer(99)))
+	var unanswered []int
+	for _, alert := range found.Alerts {
+		unanswered = append(unanswered, alert.Frame)
+	}
+	equal(t, "unanswered frames", unanswered, []int{2, 4})
+	equal(t, "round trips", len(found.Measurements), 2)
+}
