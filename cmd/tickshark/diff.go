@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"runtime/debug"
 
 	"github.com/spf13/cobra"
 
@@ -166,11 +165,7 @@ func (f *diffFlags) write(w io.Writer, result *desync.Result, summaries []analyz
 
 // compare runs a job that keeps its samples, behind a progress bar.
 func compare(ctx context.Context, j *job.Job, observer analyze.Observer) (*desync.Result, []analyze.Summary, error) {
-	if os.Getenv("GOGC") == "" {
-		// The heap is mostly samples, which hold no pointers, so collecting
-		// twice as often costs little and cuts the peak by a fifth.
-		debug.SetGCPercent(50)
-	}
+	paceCollector()
 	stopProgress := stderr.Progress(j.Progress)
 	defer stopProgress()
 	outcome, err := j.Run(ctx, observer)

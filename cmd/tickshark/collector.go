@@ -1,0 +1,35 @@
+package main
+
+import (
+	"os"
+	"runtime"
+	"runtime/debug"
+	"runtime/metrics"
+	"sync"
+)
+
+// A collection costs as much as the part of the heap that holds pointers. The
+// samples of long matches hold none, so collecting often is cheap and cuts the
+// peak by a fifth. The records of many short matches are nearly all pointers.
+const (
+	leastGCPercent  = 50
+	roomPerPointers = 4 // bytes allocated between collections, for each that must be scanned
+	mostRoom        = 192 << 20
+)
+
+// paceCollector fits the garbage collector to the heap from now on, unless GOGC is set.
+var paceCollector = sync.OnceFunc(func() {
+	if os.Getenv("GOGC") == "" {
+		setGCPercent(struct{}{})
+	}
+})
+
+// setGCPercent runs again after the next collection.
+func setGCPercent(struct{}) {
+	heap := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/scan/heap:bytes"}}
+	metrics.Read(heap)
+	live, scanned := max(heap[0].Value.Uint64(), 1), heap[1].Value.Uint64()
+	room := min(roomPerPointers*min(scanned, live), mostRoom)
+	debug.SetGCPercent(max(leastGCPercent, int(100*room/live)))
+	runtime.AddCleanup(new(*byte), setGCPercent, struct{}{})
+}
