@@ -83,7 +83,9 @@ func (c *copyFinder) place(p *Packet, ip *ipPacket) (*direction, novelty) {
 			return d, ownCopy
 		}
 	}
-	*first = sighting{digest: digest, point: point, time: p.Time, claimedSum: ip.claimedSum, flag: p.Direction, count: 1}
+	// A struct literal would be copied through the stack, which stalls.
+	first.digest, first.point, first.time = digest, point, p.Time
+	first.claimedSum, first.flag, first.count = ip.claimedSum, p.Direction, 1
 	if d.originals++; d.originals > recentOriginals {
 		d.originals, d.repeated, d.repeats = d.originals/2, d.repeated/2, d.repeats/2
 	}
@@ -115,7 +117,7 @@ func (c *copyFinder) watchForNAT(p *Packet, ip *ipPacket, d *direction) {
 		d.alias = in.direction
 		c.directions.opposite(d, ip).alias = c.directions.opposite(in.direction, ip)
 	} else if p.Direction != Outbound {
-		*in = entry{digest: ip.digest, direction: d, time: p.Time, iface: p.Interface, hopLimit: ip.hopLimit}
+		in.digest, in.direction, in.time, in.iface, in.hopLimit = ip.digest, d, p.Time, p.Interface, ip.hopLimit
 	}
 }
 

@@ -101,9 +101,10 @@ func readMargin(source Source, limit int) (m *margin, frames int) {
 			return nil, 0
 		}
 		slot := &ring[n%marginPackets]
-		data := append(slot.Data[:0], p.Data...)
+		buffer := slot.Data[:0]
 		*slot, frames = p, p.Frame
-		slot.Data = data
+		buffer = append(buffer, p.Data...)
+		slot.Data = buffer
 	}
 	if n == 0 {
 		return nil, 0

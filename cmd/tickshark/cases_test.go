@@ -97,9 +97,8 @@ func runHere(t *testing.T, dir string, args ...string) ran {
 	t.Chdir(dir)
 	var outputs [2]*os.File
 	for i := range outputs {
-		file, err := os.CreateTemp("", "tickshark-test-")
+		file, err := os.CreateTemp(t.TempDir(), "")
 		must(t, err)
-		defer os.Remove(file.Name())
 		defer file.Close()
 		outputs[i] = file
 	}
