@@ -156,7 +156,7 @@ func (p *evidencePane) whyNoPacket(v desync.View) string {
 	switch {
 	case v.Frame == 0:
 		return p.sourceName(v.Source) + " does not hold this value."
-	case p.History.Source(v.Source) == nil:
+	case p.isLog(v.Source):
 		return fmt.Sprintf("Row %d of the log %s.", v.Frame, p.sourceName(v.Source))
 	}
 	file, frame := p.inFile(v.Source, v.Frame)

@@ -212,6 +212,7 @@ func (m *model) draw() {
 	if m.ReloadErr != nil {
 		_, body = body.SplitTop(body.Inset(1).Paragraph(0, bad, "× Not reloaded: "+m.ReloadErr.Error()))
 	}
+	body = m.drawProgress(body)
 	if m.filter != nil && (m.view == packetsView || m.view == flowsView) {
 		m.drawFilter(body.Line(0))
 		_, body = body.SplitTop(1)
@@ -243,6 +244,7 @@ func (m *model) catchUp(previous session.State) {
 	if m.Err != nil && previous.Err == nil {
 		m.complain(m.Err.Error())
 	}
+	m.stopAtDesync(previous)
 	isUntouched := m.player.mode == paused && m.cursor.jumps == 0 && m.cursor.lead == 0
 	if first := m.firstDesync(); first != nil && isUntouched && m.IsDone && !previous.IsDone {
 		if row, ok := m.place(first); ok {

@@ -41,6 +41,9 @@ type Input struct {
 	Source capture.Source
 }
 
+// Follow reads and compares live sources.
+type Follow = session.Follow
+
 // Config says what Run shows.
 type Config struct {
 	Inputs []Input // with different names
@@ -62,6 +65,10 @@ type Config struct {
 	// what Reload returns in the place of Analysis.Protocols.
 	Watch  []string
 	Reload func() ([]dissect.Protocol, error)
+
+	// Follow, if set, reads and compares the sources. Inputs then only name those
+	// that may be captures, and descriptions are not watched.
+	Follow Follow
 
 	// Create opens a file to which the user saves packets. If it is nil,
 	// nothing can be saved.
@@ -115,6 +122,6 @@ func newSession(config Config) (*session.Session, error) {
 	}
 	return session.New(session.Config{
 		Inputs: inputs, Options: config.Analysis, Prepare: config.Prepare,
-		Watch: config.Watch, Reload: config.Reload, IsStream: config.IsStream,
+		Watch: config.Watch, Reload: config.Reload, IsStream: config.IsStream, Follow: config.Follow,
 	})
 }

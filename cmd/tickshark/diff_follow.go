@@ -10,6 +10,10 @@ import (
 	"github.com/tickshark/tickshark/cmd/internal/console"
 	"github.com/tickshark/tickshark/cmd/internal/follow"
 	"github.com/tickshark/tickshark/cmd/internal/job"
+	"github.com/tickshark/tickshark/cmd/internal/live"
+	"github.com/tickshark/tickshark/dissect/analyze"
+	"github.com/tickshark/tickshark/dissect/desync"
+	"github.com/tickshark/tickshark/tui"
 )
 
 // followGCPercent is low because the heap is mostly the window of samples, which stays.
@@ -39,6 +43,9 @@ func (f *diffFlags) follow(ctx context.Context, j *job.Job, args []string) error
 	if notes := f.exhibits.notes; notes != nil {
 		follower.KeepsPackets, follower.Forget = true, notes.Forget
 	}
+	if f.format.chosen == formatTUI {
+		return f.watch(ctx, j, follower)
+	}
 	if os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(followGCPercent)
 	}
@@ -51,6 +58,34 @@ func (f *diffFlags) follow(ctx context.Context, j *job.Job, args []string) error
 	}
 	hintIfUnrecognised(summaries)
 	return f.conclude(context.WithoutCancel(ctx), j, result, summaries, f.minCoverage.least(false))
+}
+
+// watch follows in the TUI, which stays open when following has ended.
+func (f *diffFlags) watch(ctx context.Context, j *job.Job, follower *follow.Follower) error {
+	if _, err := f.filter.compile(j); err != nil {
+		return err
+	}
+	how := exploration{Filter: string(f.filter), Diff: true}
+	for _, input := range follower.Inputs() {
+		if input.Kind() != live.Log {
+			how.Inputs = append(how.Inputs, tui.Input{Name: input.Name, Source: input.Source()}) // only for its status
+		}
+	}
+	var warnings []string // which would be written over the screen
+	how.Follow = func(ctx context.Context, shown analyze.Observer, show func(*desync.Result, desync.Progress)) error {
+		j.Warn = func(text string) { warnings = append(warnings, text) }
+		j.Options.ShowUnknown = true
+		result, summaries, err := follower.Run(ctx, shown.And(f.exhibits.observer(formatTUI)), show)
+		if err != nil {
+			return err
+		}
+		return f.exhibits.write(context.WithoutCancel(ctx), j, result, summaries)
+	}
+	err := explore(ctx, j, how)
+	for _, warning := range warnings {
+		stderr.Warn(warning)
+	}
+	return err
 }
 
 // placeSources applies --taken-at before it is known which sources are captures.

@@ -13,7 +13,6 @@ import (
 	"github.com/tickshark/tickshark/cmd/internal/job"
 	"github.com/tickshark/tickshark/cmd/internal/outfile"
 	"github.com/tickshark/tickshark/cmd/internal/picture"
-	"github.com/tickshark/tickshark/dissect"
 	"github.com/tickshark/tickshark/dissect/analyze"
 	"github.com/tickshark/tickshark/dissect/desync"
 )
@@ -71,12 +70,8 @@ func (e *exhibits) observer(chosen format) (observer analyze.Observer) {
 	if e.notes != nil {
 		observer = e.notes.Observer()
 	}
-	if note := observer.Message; chosen == formatHTML {
-		observer.Message = func(m *dissect.Message) {
-			if e.album.Add(m); note != nil {
-				note(m)
-			}
-		}
+	if chosen == formatHTML {
+		observer = observer.And(analyze.Observer{Message: e.album.Add})
 	}
 	return observer
 }
@@ -86,7 +81,7 @@ func (e *exhibits) write(ctx context.Context, j *job.Job, result *desync.Result,
 		return nil
 	}
 	if len(j.Captures) == 0 { // which --follow could not know
-		stderr.Warn(errNoPackets.Error())
+		j.Warn(errNoPackets.Error())
 		return nil
 	}
 	return writeOutput(ctx, e.output(j), func(w io.Writer) error { return e.notes.Write(w, result, summaries) })

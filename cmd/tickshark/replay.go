@@ -17,6 +17,7 @@ import (
 
 func newReplayCommand() *cobra.Command {
 	var flags viewFlags
+	var follows bool
 	cmd := &cobra.Command{
 		Use:   "replay FILE...",
 		Short: "Decode captures, message by message",
@@ -25,14 +26,14 @@ input. It opens the TUI on a terminal, and otherwise prints a line for each
 message and alert.
 
 Several files are several peers' views of one match. They are merged in order
-of time, allowing for the peers' clocks.`,
+of time, allowing for the peers' clocks. NAME=PATH names one.`,
 		Example: `  tickshark replay match.pcapng
   tickshark replay --format text -Y 'lockstep.word & 4' a.pcap b.pcap
   tickshark replay --format json match.pcapng | jq .fields
   tcpdump -U -w - udp | tickshark replay -`,
 		Args: needs("a capture file, or - for standard input", 0),
 		RunE: func(cmd *cobra.Command, files []string) error {
-			j, err := flags.open(files)
+			j, err := flags.openLive(files, follows)
 			if err != nil {
 				return err
 			}
@@ -43,6 +44,7 @@ of time, allowing for the peers' clocks.`,
 			return flags.show(cmd.Context(), j)
 		},
 	}
+	cmd.Flags().BoolVar(&follows, "follow", false, "go on reading files as they grow or rotate")
 	flags.registerSpeed(cmd)
 	flags.register(cmd)
 	return cmd

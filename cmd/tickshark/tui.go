@@ -27,6 +27,9 @@ type exploration struct {
 	Speed   float64 // 0 for no pacing
 	Diff    bool    // on the verdict
 	Welcome string
+	// Follow, if set, reads the job's live sources, of which Inputs may be captures.
+	Follow tui.Follow
+	Inputs []tui.Input
 }
 
 func checkTerminal() error {
@@ -55,6 +58,9 @@ func explore(ctx context.Context, j *job.Job, how exploration) error {
 			}
 			return outfile.Output{Path: path, Inputs: j.Paths(), IsPrivate: true}.Create()
 		},
+	}
+	if how.Follow != nil {
+		config.Follow, config.Inputs, config.IsStream, config.OpenDiff = how.Follow, how.Inputs, true, len(how.Inputs) == 0
 	}
 	for _, c := range j.Captures {
 		config.Inputs = append(config.Inputs, tui.Input{Name: c.Name, Source: c.Source})

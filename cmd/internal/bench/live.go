@@ -129,27 +129,39 @@ func awaitScreen(terminal io.Reader) error {
 }
 
 // send writes a capture's frames to the veth pair, in a burst each millisecond.
-func send(ctx context.Context, path string) (int, error) {
+func send(ctx context.Context, path string) (sent int, err error) {
+	began := time.Now()
+	err = sendEach(path, func(n int, _ *capture.Packet) error {
+		if sent++; n%(liveRate/1000) == 0 {
+			time.Sleep(time.Until(began.Add(time.Duration(n) * time.Second / liveRate)))
+		}
+		return ctx.Err()
+	})
+	return sent, err
+}
+
+// sendEach writes each frame to the veth pair once await returns.
+func sendEach(path string, await func(n int, p *capture.Packet) error) error {
 	end, err := net.InterfaceByName(sendingEnd)
 	if err != nil {
-		return 0, err
+		return err
 	}
 	socket, err := unix.Socket(unix.AF_PACKET, unix.SOCK_RAW, 0)
 	if err != nil {
-		return 0, err
+		return err
 	}
 	defer unix.Close(socket)
 	if err := unix.Bind(socket, &unix.SockaddrLinklayer{Ifindex: end.Index}); err != nil {
-		return 0, err
+		return err
 	}
-	began := time.Now()
-	return forEach(path, func(n int, p *capture.Packet) error {
-		if n%(liveRate/1000) == 0 {
-			time.Sleep(time.Until(began.Add(time.Duration(n) * time.Second / liveRate)))
+	_, err = forEach(path, func(n int, p *capture.Packet) error {
+		if err := await(n, p); err != nil {
+			return err
 		}
 		_, err := unix.Write(socket, p.Data)
-		return errors.Join(err, ctx.Err())
+		return err
 	})
+	return err
 }
 
 // forEach visits a capture's packets, and returns how many it has.

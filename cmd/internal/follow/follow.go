@@ -122,7 +122,7 @@ func (f *Follower) Run(ctx context.Context, observer analyze.Observer, show func
 	if f.analysis, err = analyze.New(options); err != nil {
 		return nil, nil, err
 	}
-	f.show = show
+	f.show, f.hasNews = show, true
 	for _, s := range f.sources {
 		defer s.Close()
 	}
@@ -274,7 +274,7 @@ func (f *Follower) compare(isFinal bool) error {
 	}
 	f.suspect(isFinal)
 	if f.show != nil && f.result.Verdict != desync.Desync {
-		f.show(f.result, f.progress())
+		f.show(f.totals.apply(f.result, f.sources), f.progress())
 	}
 	took := time.Since(began)
 	f.compareAt = time.Now().Add(max(lookEvery, min(4*took, longestPause), took))

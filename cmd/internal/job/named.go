@@ -19,7 +19,8 @@ func Named(argument string) (name, path string) {
 	return name, path
 }
 
-func (j *Job) checkName(name string) error {
+// CheckName fails if a source has that name already.
+func (j *Job) CheckName(name string) error {
 	if slices.ContainsFunc(j.Captures, func(c Capture) bool { return c.Name == name }) ||
 		slices.ContainsFunc(j.Logs, func(l *ticklog.Log) bool { return l.Name == name }) {
 		return fmt.Errorf("two sources are named %s", name)

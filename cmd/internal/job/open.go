@@ -21,7 +21,7 @@ func (j *Job) OpenCapture(argument string) error {
 	if j.isRepeat(path) {
 		return nil
 	}
-	if err := j.checkName(name); err != nil {
+	if err := j.CheckName(name); err != nil {
 		return err
 	}
 	source, err := capture.Open(path)
@@ -44,7 +44,7 @@ func (j *Job) OpenPeer(argument string) error {
 	if j.isRepeat(path) {
 		return nil
 	}
-	if err := j.checkName(name); err != nil {
+	if err := j.CheckName(name); err != nil {
 		return err
 	}
 	if info, err := stat(path); err == nil && info.IsDir() && j.LogOptions.Snapshot {

@@ -47,6 +47,7 @@ type Config struct {
 	Reload  func() ([]dissect.Protocol, error)
 	// IsStream bounds the comparison, repeats it as packets come, and keeps less.
 	IsStream bool
+	Follow   Follow
 }
 
 // State is how far a Session has come.
@@ -55,6 +56,7 @@ type State struct {
 	Protocols []dissect.Info
 	Added     []dissect.Protocol // those that the options, or the last reload, gave
 	Result    *desync.Result     // nil before the first comparison
+	Progress  *desync.Progress   // nil unless following
 	// IsReplaying means that held packets are being analysed again.
 	IsReplaying bool
 	IsDone      bool  // every capture has ended
@@ -160,6 +162,10 @@ func (s *Session) publish(change func(*State)) {
 
 // Run analyses until ctx is done.
 func (s *Session) Run(ctx context.Context) {
+	if s.config.Follow != nil {
+		s.follow(ctx)
+		return
+	}
 	watch(ctx, s.config.Watch, func() { signal(s.reloads) })
 	for ctx.Err() == nil {
 		if s.State().IsDone {
@@ -233,19 +239,26 @@ func (s *Session) close(f *feed) {
 	f.capture.Close()
 }
 
-func (s *Session) compare() {
-	began := time.Now()
-	result := s.analysis.Result()
-	s.compareAt, s.uncompared = time.Now().Add(max(comparePause, compareShare*time.Since(began))), false
-
-	state := s.State()
-	h := state.History
+func (s *Session) alignClocks(result *desync.Result) {
+	h := s.State().History
 	h.Lock()
+	defer h.Unlock()
 	for _, source := range result.Sources {
 		if held := h.Source(source.Name); held != nil && source.ClockKnown {
 			held.Offset = source.ClockOffset
 		}
 	}
+}
+
+func (s *Session) compare() {
+	began := time.Now()
+	result := s.analysis.Result()
+	s.compareAt, s.uncompared = time.Now().Add(max(comparePause, compareShare*time.Since(began))), false
+
+	s.alignClocks(result)
+	state := s.State()
+	h := state.History
+	h.Lock()
 	isProved := len(h.Alerts) > 0 && h.Alerts[0].Gravity == history.Desync
 	h.Unlock()
 	// A proved desync does not heal when its ticks leave the comparison.
