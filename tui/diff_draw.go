@@ -174,7 +174,7 @@ const headingRows = 2
 // short values leave room for what differs.
 func (p *diffPane) headings(c desync.Column, width int) (upper, lower []span) {
 	where := "Frame"
-	if c.Source != "" && p.History.Source(c.Source) == nil {
+	if c.Source != "" && p.isLog(c.Source) {
 		where = "Row" // of a log
 	}
 	return []span{{shorten(p.brief(c.Title), width), strong}, {}}, []span{{shorten(p.brief(c.Aside()), width), faint}, {where, faint}}
