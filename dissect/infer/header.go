@@ -1,6 +1,7 @@
 package infer
 
 import (
+	"math/bits"
 	"slices"
 	"time"
 )
@@ -13,6 +14,7 @@ type envelope struct {
 	guard    *guard
 	guarded  int // messages, with those that fail the guard
 	length   *field
+	counters []*counter // that go through all the messages, or most
 }
 
 func newEnvelope(messages []*message, frames *framing) *envelope {
@@ -26,6 +28,7 @@ func newEnvelope(messages []*message, frames *framing) *envelope {
 		e.messages = e.guard.strip(messages)
 		e.all = newTable(e.messages, nil).columns()
 	}
+	e.counters = findCounters(e.all)
 	switch {
 	case frames == nil:
 		e.length = findLength(e.all.table, e.trailerSize())
@@ -56,6 +59,10 @@ func (e *envelope) claims() (spans []span) {
 
 func (e *envelope) isFree(s span) bool { return !slices.ContainsFunc(e.claims(), s.overlaps) }
 
+func (e *envelope) mayHoldKind(s span) bool {
+	return e.isFree(s) && !slices.ContainsFunc(spansOf(e.counters), s.overlaps)
+}
+
 // header is the fields that come first in every kind of message.
 type header struct {
 	size     int
@@ -75,12 +82,12 @@ func (r *reading) findHeader(s split) (h header) {
 		return h
 	}
 	least := h.size
-	for _, c := range findCounters(r.all) {
+	for _, c := range r.counters {
 		onward, byOne := r.acrossKinds(c, s)
 		if c.offset < 0 || c.holds(s.offset) || !r.isFree(c.span) {
 			continue
 		}
-		for h.size < c.offset && r.all.at(h.size).changes == 0 {
+		for h.size < c.offset && r.isCommon(h.size) {
 			h.size++
 		}
 		if c.offset >= least && (!onward || c.offset > h.size+widestGap) {
@@ -91,7 +98,7 @@ func (r *reading) findHeader(s split) (h header) {
 			h.sequences = append(h.sequences, c)
 		}
 	}
-	for h.size = least; h.size < r.all.shortest && r.all.at(h.size).changes == 0; {
+	for h.size = least; h.size < r.all.shortest && r.isCommon(h.size); {
 		h.size++
 	}
 	// Zeros may be the upper bytes of the numbers that the bodies start with.
@@ -99,6 +106,24 @@ func (r *reading) findHeader(s split) (h header) {
 		h.size--
 	}
 	return h
+}
+
+// isCommon reports whether a byte stands still in all kinds, or has mostly ones
+// in all, as the bits do that acknowledge earlier packets.
+func (r *reading) isCommon(offset int) bool {
+	const fewest, leastOnes = 8, 5
+	judged := 0
+	for _, k := range r.kinds {
+		ones := 0
+		for _, m := range k.messages {
+			ones += bits.OnesCount8(m.at(offset))
+		}
+		if len(k.messages) >= fewest && ones < leastOnes*len(k.messages) {
+			return r.all.at(offset).changes == 0
+		}
+		judged += count(len(k.messages) >= fewest)
+	}
+	return judged > 1 || r.all.at(offset).changes == 0
 }
 
 // acrossKinds reports whether a counter goes on from each kind of message to

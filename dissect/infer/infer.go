@@ -102,7 +102,7 @@ func readBytes(d *document, messages []*message, frames *framing) {
 	d.messages = len(messages)
 	e := newEnvelope(messages, frames)
 	var best *reading
-	for _, s := range splits(e.all, e.isFree) {
+	for _, s := range splits(e.all, e.mayHoldKind) {
 		next := e.read(s)
 		if best == nil || next.merit() > best.merit() {
 			best = next

@@ -59,6 +59,7 @@ func (e *envelope) read(s split) *reading {
 	}
 	if r.strays > 0 {
 		r.messages, r.all = kept, newTable(kept, nil).columns()
+		r.counters = findCounters(r.all)
 	}
 	slices.SortFunc(r.kinds, func(a, b *kind) int { return cmp.Or(len(b.messages)-len(a.messages), a.id-b.id) })
 	for _, k := range r.kinds {
@@ -278,6 +279,9 @@ func (r *reading) dropDoubtful() {
 	for _, k := range r.kinds {
 		if k.input != nil && k != lead && !k.input.joins(lead.input) {
 			k.input = nil
+		}
+		if k.state != nil && r.split.offset == bySize && k.state.tick.wild > 0 { // another kind has the same size
+			k.state = nil
 		}
 		if k.state != nil && (lead == nil && k.state.isAnswer(k.stateColumns().table) || firstState != nil && firstState.size != k.state.size) {
 			k.state = nil

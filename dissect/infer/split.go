@@ -42,7 +42,7 @@ func splits(all columns, isFree func(span) bool) []split {
 	var bySizes, byLikeness, counts []split
 	for offset := range min(reachOfMost(all.table), kindReach) {
 		s := split{offset: offset}
-		if kinds := len(s.tally(all.rows)); kinds < 2 || kinds > mostKinds || !isFree(span{offset, 1}) {
+		if kinds := len(s.tally(all.rows)); kinds < 2 || kinds > mostKinds || !isFree(span{offset, 1}) || !s.recurs(all.table) {
 			continue
 		}
 		sizeGain := sizeCost - costOfSizes(rows, s)
@@ -66,6 +66,23 @@ func splits(all columns, isFree func(span) bool) []split {
 		found = append(found, split{offset: bySize})
 	}
 	return found
+}
+
+// recurs reports whether one kind goes on through most of the longest lane. The
+// upper byte of a counter has few values too, but each only for a while.
+func (s split) recurs(t *table) bool {
+	l := slices.MaxFunc(t.lanes, func(a, b lane) int { return (a.end - a.start) - (b.end - b.start) })
+	rows := t.rows[l.start:l.end]
+	commonest := s.tally(rows).commonest()
+	first, last := -1, 0
+	for i, m := range rows {
+		if kind, ok := s.of(m); ok && kind == commonest {
+			if last = i; first < 0 {
+				first = i
+			}
+		}
+	}
+	return 5*(last-first+1) >= 3*len(rows)
 }
 
 // byDirection returns the first byte that says no more than who sent the message.

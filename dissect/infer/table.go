@@ -218,7 +218,7 @@ func (c column) isZero() bool     { return c.values == 1 && c.first == 0 }
 // isScattered reports whether the byte's changes are those of noise, however rare they are.
 func (c column) isScattered() bool {
 	const leastMeanDistance = 24 // noise has 64
-	return c.changes > 0 && c.distance >= leastMeanDistance*c.changes && c.values >= min(c.changes/8, 100)
+	return c.changes > 0 && c.distance >= leastMeanDistance*c.changes && c.values >= min(c.changes/8, 8)
 }
 
 // isRandom reports whether the byte is noise in so many steps.

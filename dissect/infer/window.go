@@ -109,7 +109,8 @@ func (s windowSearch) movingPairs(tick *counter) (rows []int) {
 	for _, r := range tick.runs {
 		for i := r.start + 1; i < r.end; i++ {
 			p, q := s.rows[i-1].data, s.rows[i].data
-			if len(calm) == 0 || slices.ContainsFunc(calm, func(offset int) bool { return p[offset] != q[offset] }) {
+			common := min(len(p), len(q))
+			if !slices.Equal(p[s.shortest:common], q[s.shortest:common]) || len(calm) == 0 || slices.ContainsFunc(calm, func(offset int) bool { return p[offset] != q[offset] }) {
 				rows = append(rows, i)
 			}
 		}
