@@ -122,7 +122,7 @@ func (f *diffFlags) explore(ctx context.Context, j *job.Job) error {
 }
 
 func (f *diffFlags) diff(ctx context.Context, j *job.Job, minCoverage float64) error {
-	result, summaries, err := compare(ctx, j, f.exhibits.observer(f.format.chosen))
+	result, summaries, err := f.compareAll(ctx, j)
 	if err != nil {
 		return err
 	}
@@ -165,6 +165,12 @@ func (f *diffFlags) write(w io.Writer, result *desync.Result, summaries []analyz
 
 // compare runs a job that keeps its samples, behind a progress bar.
 func compare(ctx context.Context, j *job.Job, observer analyze.Observer) (*desync.Result, []analyze.Summary, error) {
+	result, summaries, err := compareQuietly(ctx, j, observer)
+	hintIfUnrecognised(summaries)
+	return result, summaries, err
+}
+
+func compareQuietly(ctx context.Context, j *job.Job, observer analyze.Observer) (*desync.Result, []analyze.Summary, error) {
 	paceCollector()
 	stopProgress := stderr.Progress(j.Progress)
 	defer stopProgress()
@@ -172,10 +178,7 @@ func compare(ctx context.Context, j *job.Job, observer analyze.Observer) (*desyn
 	if err != nil {
 		return nil, nil, err
 	}
-	result := outcome.Analysis.Result()
-	stopProgress()
-	hintIfUnrecognised(outcome.Summaries)
-	return result, outcome.Summaries, nil
+	return outcome.Analysis.Result(), outcome.Summaries, nil
 }
 
 func hintIfUnrecognised(summaries []analyze.Summary) {

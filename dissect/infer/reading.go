@@ -280,9 +280,6 @@ func (r *reading) dropDoubtful() {
 		if k.input != nil && k != lead && !k.input.joins(lead.input) {
 			k.input = nil
 		}
-		if k.state != nil && r.split.offset == bySize && k.state.tick.wild > 0 { // another kind has the same size
-			k.state = nil
-		}
 		if k.state != nil && (lead == nil && k.state.isAnswer(k.stateColumns().table) || firstState != nil && firstState.size != k.state.size) {
 			k.state = nil
 		}

@@ -2,6 +2,7 @@ package infer
 
 import (
 	"cmp"
+	"net/netip"
 	"slices"
 )
 
@@ -21,6 +22,7 @@ type agreement struct {
 	equal, different int
 	longest          int   // the most new values in a row that were equal
 	turns            int   // between being equal and not
+	startsApart      bool  // it is equal only after it has differed
 	shifted          int   // different values that the other peer has at another tick
 	parted           int64 // the first tick that differs, if any does
 	zeros, values    int   // rows with 0, which stands for none, and the others
@@ -102,13 +104,14 @@ func compare(tick *counter, joins []joined, values []uint64) agreement {
 
 func (a *agreement) addPeers(tick *counter, rows joined, values []uint64) {
 	var left, right []uint64 // of the ticks that differ
-	turns, wasEqual := 0, true
+	turns, wasEqual, before := 0, true, a.equal
 	for _, pair := range rows {
 		x, y := values[pair[0]], values[pair[1]]
 		if x == 0 || y == 0 {
 			continue
 		}
 		turns += count(wasEqual != (x == y))
+		a.startsApart = a.startsApart || x == y && a.equal == before && len(left) > 0
 		if wasEqual = x == y; wasEqual {
 			a.equal++
 			continue
@@ -131,7 +134,7 @@ func (a *agreement) addPeers(tick *counter, rows joined, values []uint64) {
 // One that comes and goes, or that returns at other ticks, would give false desyncs.
 func (a agreement) isState(bits int) bool {
 	const mostTurns = 5 // a desync, and two repairs or chance meetings
-	return a.longest >= 2 && a.longest*bits >= provingBits && a.turns <= mostTurns &&
+	return a.longest >= 2 && a.longest*bits >= provingBits && a.turns <= mostTurns && !a.startsApart &&
 		4*a.shifted <= a.different && a.conflicts <= 2*count(a.equal > 100) && 4*a.stutters <= a.values
 }
 
@@ -224,20 +227,20 @@ func sumsPacket(t *table, joins []joined, s span) bool {
 	return differences > 0
 }
 
-// isAnswer reports whether one side of each flow has every value first, as
+// isAnswer reports whether one host has every value first in every capture, as
 // when the other only sends it back.
 func (s *state) isAnswer(t *table) bool {
-	first := map[path]bool{}
+	first := map[netip.AddrPort]bool{}
 	for _, rows := range join(s.tick) {
 		for _, pair := range rows {
 			a, b := t.rows[pair[0]], t.rows[pair[1]]
 			if b.time < a.time {
 				a, b = b, a
 			}
-			if first[a.path] = true; a.flow != b.flow || first[b.path] {
+			if first[a.sender()] = true; a.flow != b.flow || first[b.sender()] {
 				return false
 			}
 		}
 	}
-	return true
+	return s.different == 0
 }

@@ -1,0 +1,41 @@
+package main
+
+import (
+	"context"
+	"slices"
+
+	"github.com/tickshark/tickshark/cmd/internal/job"
+	"github.com/tickshark/tickshark/cmd/internal/report"
+	"github.com/tickshark/tickshark/dissect/analyze"
+	"github.com/tickshark/tickshark/dissect/desync"
+)
+
+// compareAll is compare, with the flows that no protocol claims and a guess at them.
+func (f *diffFlags) compareAll(ctx context.Context, j *job.Job) (*desync.Result, []analyze.Summary, error) {
+	const saved = "game.yaml"
+	unknown, observer := j.NewUnknown(), f.exhibits.observer(f.format.chosen)
+	observer.Unclaimed = unknown.Add
+	result, summaries, err := compareQuietly(ctx, j, observer)
+	if err != nil {
+		return nil, nil, err
+	}
+	if err := unknown.Complete(ctx, result); err != nil {
+		return nil, nil, err
+	}
+	// A description that fits nothing needs its hint more than a guess.
+	if result.Guess == nil || len(j.Descriptions) > 0 {
+		hintIfUnrecognised(summaries)
+	}
+	if result.Guess != nil {
+		var files []string
+		for _, c := range j.Captures {
+			files = append(files, c.Files()...)
+		}
+		sources := f.sourceArguments(files)
+		result.Guess.Commands = []string{
+			report.CommandLine(slices.Concat([]string{"infer", "-o", saved}, sources)...),
+			report.CommandLine(slices.Concat([]string{"diff", "--describe", saved}, sources)...),
+		}
+	}
+	return result, summaries, nil
+}
