@@ -75,7 +75,17 @@ func activate(name string, isPromiscuous bool) (*pcap.Handle, error) {
 	if err != nil {
 		return nil, err
 	}
+	followSystemClock(inactive)
 	return inactive.Activate()
+}
+
+// followSystemClock asks for precise stamps from the system's clock. By default
+// Npcap reads that clock once and then counts CPU ticks, which drift from it.
+// Where there is no such choice, as before Npcap 1.20, the default stays.
+func followSystemClock(inactive *pcap.InactiveHandle) {
+	if source, err := pcap.TimestampSourceFromString("host_hiprec"); err == nil {
+		_ = inactive.SetTimestampSource(source)
+	}
 }
 
 func (d *libpcapDevice) read(p *Packet) error {

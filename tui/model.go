@@ -139,6 +139,11 @@ func (m *model) press(key tea.KeyMsg) {
 		}
 		return
 	}
+	// Windows marks what AltGr types as Alt, such as [ on a German keyboard.
+	// Of the characters, only a to z mean something else with Alt.
+	if len(key.Runes) == 1 && (key.Runes[0] < 'a' || key.Runes[0] > 'z') {
+		key.Alt = false
+	}
 	m.notice, m.welcome = notice{}, ""
 	if m.prompt != nil && key.Type != tea.KeyCtrlC {
 		if isOver := m.prompt.press(key); isOver {

@@ -46,8 +46,10 @@ func run() exitStatus {
 // unlessPipeClosed drops the error of writing to a reader that has seen
 // enough, such as head.
 func unlessPipeClosed(err error) error {
-	if errors.Is(err, syscall.EPIPE) {
-		return nil
+	for _, closed := range closedPipeErrors {
+		if errors.Is(err, closed) {
+			return nil
+		}
 	}
 	return err
 }
