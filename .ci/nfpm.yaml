@@ -1,6 +1,7 @@
 # The Debian package. .ci/release runs nfpm in the folder of a Linux archive.
 name: tickshark
 version: ${VERSION}
+version_schema: none # .ci/debian-version has spelt it
 arch: ${ARCH}
 maintainer: ${MAINTAINER}
 section: net
