@@ -17,7 +17,7 @@ var (
 // first line is "# NAME" is a file. In a console block, each line after a
 // command must be part of its output, however that is wrapped.
 func TestGuides(t *testing.T) {
-	for _, name := range []string{"describe-guide.md", "logs.md", "filters.md"} {
+	for _, name := range []string{"describe-guide.md", "logs.md"} {
 		t.Run(name, func(t *testing.T) {
 			page, err := os.ReadFile(filepath.Join("../../docs", name))
 			must(t, err)

@@ -21,7 +21,12 @@ type example struct {
 
 func readDoc(t testing.TB, name string) string {
 	t.Helper()
-	page, err := os.ReadFile("../../docs/" + name)
+	return readPage(t, "../../docs/"+name)
+}
+
+func readPage(t testing.TB, path string) string {
+	t.Helper()
+	page, err := os.ReadFile(path)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -29,7 +34,7 @@ func readDoc(t testing.TB, name string) string {
 }
 
 func examples(t testing.TB) (all []example) {
-	page := readDoc(t, "describe-reference.md")
+	page := readDoc(t, "describe-reference.md") + readPage(t, "testdata/examples.md")
 	for _, blocks := range regexp.MustCompile("```yaml\n([^`]*)```\n\n```text\n([^`]*)```").FindAllStringSubmatch(page, -1) {
 		e := example{description: blocks[1]}
 		for line := range strings.Lines(blocks[2]) {

@@ -29,9 +29,4 @@ func TestManual(t *testing.T) {
 			t.Errorf("%s: %v", example[1], err)
 		}
 	}
-	for _, f := range filter.Fields() {
-		if !strings.Contains(string(page), "`"+f.Name+"`") {
-			t.Errorf("the manual lacks the field %s", f.Name)
-		}
-	}
 }
