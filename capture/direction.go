@@ -37,9 +37,10 @@ func (ip *ipPacket) directionKey() uint64 {
 func (t *directionTable) of(ip *ipPacket) *direction {
 	key := ip.directionKey()
 	cached := &t.cache[key%uint64(len(t.cache))]
-	if *cached == nil || (*cached).key != key {
-		*cached = t.lookUp(key, ip)
+	if d := *cached; d != nil && d.key == key {
+		return d
 	}
+	*cached = t.lookUp(key, ip)
 	return *cached
 }
 

@@ -58,8 +58,13 @@ type ipPacket struct {
 
 // parse reads the headers in place. This is the path of every packet, and
 // gopacket's DecodingLayerParser alone would cost more than all the rest.
-func (ip *ipPacket) parse(p *Packet) error {
-	err := ip.parseOuter(p)
+func (ip *ipPacket) parse(p *Packet) (err error) {
+	if p.Link == linkEthernet && wordAt(p.Data, 12) == etherIPv4 { // the usual case, three calls sooner
+		ip.protocol, ip.peer, ip.isMislabelled = 0, p.Peer, false
+		err = ip.parseV4(p.Data[ethernetHeader:], max(p.Length, len(p.Data))-ethernetHeader)
+	} else {
+		err = ip.parseOuter(p)
+	}
 	if err == nil && ip.mayBeTunnel() {
 		ip.unwrap()
 	}
@@ -111,7 +116,7 @@ func (ip *ipPacket) parseV4(b []byte, onWire int) error {
 		return errHeadersCut
 	}
 	ip.src, ip.dst = netip.AddrFrom4([4]byte(b[12:])), netip.AddrFrom4([4]byte(b[16:]))
-	ip.setHosts(b[12:20])
+	ip.hosts, ip.hostSum = le.Uint64(b[12:]), le.Uint64(b[12:]) // as setHosts would
 	ip.protocol, ip.hopLimit, ip.id = Transport(b[9]), b[8], uint32(be.Uint16(b[4:]))
 	ip.payload, ip.length = b[size:min(total, len(b))], total-size
 	fragment := be.Uint16(b[6:])
