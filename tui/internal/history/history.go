@@ -50,7 +50,8 @@ type Source struct {
 	Alerts   Series // the Gravity of each
 
 	index      int
-	first      capture.Time // of its first packet, even if that was let go
+	first      capture.Time  // of its first packet, even if that was let go
+	setBack    time.Duration // by how much its clock has been
 	chunks     []*chunk
 	flowAt     map[flowKey]*Flow
 	laneAt     map[laneKey]*Lane
@@ -95,7 +96,7 @@ func (h *History) addPacket(source string, p *capture.Packet) {
 	}
 	if len(s.chunks) > 0 {
 		c = s.chunks[len(s.chunks)-1]
-		time = max(time, c.packets[len(c.packets)-1].time)
+		time = s.after(c.packets[len(c.packets)-1].time, time)
 	}
 	if c == nil || c.isFull() || p.Frame != c.end() {
 		h.makeRoom()
@@ -114,6 +115,21 @@ func (h *History) addPacket(source string, p *capture.Packet) {
 	}
 	c.packets = append(c.packets, packet{time: time, span: c.store(p.Data), wireLength: uint32(p.Length), link: p.Link, direction: p.Direction})
 	s.Packets++
+}
+
+// disorder is the most by which packets are merely out of order.
+const disorder = 100 * time.Millisecond
+
+// after returns where a stamp stands on the timeline, which runs on when the
+// capture's clock is set back.
+func (s *Source) after(latest, stamp capture.Time) capture.Time {
+	switch pause := stamp.Add(s.setBack).Sub(latest); {
+	case pause < -disorder:
+		s.setBack -= pause
+	case pause > disorder && (pause-s.setBack).Abs() < disorder: // it is the earlier clock again
+		s.setBack = 0
+	}
+	return max(stamp.Add(s.setBack), latest)
 }
 
 func (h *History) addMessage(m *dissect.Message) {

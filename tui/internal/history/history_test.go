@@ -141,3 +141,13 @@ func TestStandstillIsMarkedFromItsStart(t *testing.T) {
 		t.Errorf("frames %v are marked", got)
 	}
 }
+
+func TestTheTimelineRunsOnWhenAClockIsSetBack(t *testing.T) {
+	h := New([]string{"a"}, 4<<20)
+	for i, c := range []struct{ stamp, want time.Duration }{{60_000, 60_000}, {30_010, 60_000}, {30_020, 60_010}, {60_030, 60_030}} {
+		h.Observer().Packet("a", &capture.Packet{Frame: i + 1, Time: capture.Time(c.stamp * time.Millisecond)})
+		if got, _ := h.Sources[0].TimeOf(i + 1); got != capture.Time(c.want*time.Millisecond) {
+			t.Errorf("frame %d stands at %v", i+1, got)
+		}
+	}
+}
