@@ -57,7 +57,7 @@ func (s *scene) lagOf(lag desync.Lag) span {
 // isLog takes a live source with no packets for one, since it may have begun too late to tell.
 func (s *scene) isLog(source string) bool {
 	held := s.History.Source(source)
-	return held == nil || held.Packets == 0
+	return !s.isPiece(source) && (held == nil || held.Packets == 0)
 }
 
 // stopAtDesync goes to the desync at which following has ended.

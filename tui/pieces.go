@@ -20,3 +20,14 @@ func (s *scene) cite(source string, frame int) string {
 func (s *scene) hasSeveralFiles() bool {
 	return len(s.History.Sources) > 1 || len(s.config.Analysis.Pieces) > 0
 }
+
+func (s *scene) isPiece(file string) bool {
+	for _, pieces := range s.config.Analysis.Pieces {
+		for _, piece := range pieces {
+			if dissect.Printable(piece.Name) == file {
+				return true
+			}
+		}
+	}
+	return false
+}
