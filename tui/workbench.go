@@ -70,7 +70,7 @@ func (p *packetsPane) selectedField() (name fieldName, f *dissect.Field) {
 		return name, nil
 	}
 	line := p.detail.lines[p.detail.selected]
-	if !ok || line.root.isHeader {
+	if !ok || !row.IsMessage() || line.root.isHeader {
 		p.tell("That is for a message's fields. For addresses and ports, press " + keyFor(askFilter) + " and type ip. or udp.")
 		return name, nil
 	}
