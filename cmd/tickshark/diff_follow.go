@@ -17,7 +17,7 @@ import (
 )
 
 // followGCPercent is low because the heap is mostly the window of samples, which stays.
-const followGCPercent = 30
+const followGCPercent = 20
 
 // follow compares sources while they are being written. The job has no inputs.
 func (f *diffFlags) follow(ctx context.Context, j *job.Job, args []string) error {

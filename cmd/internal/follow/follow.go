@@ -266,6 +266,7 @@ func (f *Follower) compare(isFinal bool) error {
 		f.logProblem = err.Error()
 		f.job.Warn("so far, " + f.logProblem)
 	}
+	f.result = nil // it holds the last window, which would double the memory
 	f.result, f.hasNews = f.inRows(f.analysis.Result()), false
 	for _, s := range f.sources {
 		if at := slices.IndexFunc(f.result.Sources, func(r desync.Source) bool { return r.Name == s.printable() && r.ClockKnown }); at >= 0 {
