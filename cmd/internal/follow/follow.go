@@ -165,13 +165,14 @@ func (f *Follower) follow(ctx context.Context) error {
 		if !slices.ContainsFunc(f.sources, func(s *source) bool { return !s.hasEnded }) || !endAt.IsZero() && time.Now().After(endAt) {
 			return nil
 		}
-		if f.hasNews && time.Now().After(f.compareAt) {
+		switch {
+		case f.hasNews && time.Now().After(f.compareAt):
 			if err := f.compare(false); err != nil {
 				return err
 			}
-		} else if f.suspicion.isRipe() && !f.hasNews {
+		case f.suspicion.isRipe() && !f.hasNews:
 			f.suspicion.isProven = true
-		} else if !isBusy {
+		case !isBusy:
 			select {
 			case <-f.wake:
 			case <-ticker.C:
