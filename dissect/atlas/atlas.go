@@ -72,7 +72,7 @@ func (Protocol) New(out dissect.Output, config dissect.Config) (dissect.Dissecto
 		out: out, timeout: timeout, hide: !config.ShowSecrets,
 		base:  map[string]Base{"10": Decimal, "2": Binary}[config.Text(baseSetting)],
 		types: types, checksTypes: config.Text(definitionsSetting) != "",
-		kinds: map[string]string{}, pairs: map[hostKey]*hostPair{}, told: map[string]bool{},
+		kinds: map[string]operationKind{}, pairs: map[hostKey]*hostPair{}, told: map[string]bool{},
 	}, nil
 }
 
@@ -84,7 +84,7 @@ type dissector struct {
 	types       *schema.Schema
 	checksTypes bool
 
-	kinds  map[string]string // type names, so that each is allocated once
+	kinds  map[string]operationKind // by the type's name
 	pairs  map[hostKey]*hostPair
 	told   map[string]bool // the findings about types so far
 	memory int             // that all connections hold

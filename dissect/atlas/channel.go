@@ -8,6 +8,7 @@ import (
 
 	"github.com/tickshark/tickshark/capture"
 	"github.com/tickshark/tickshark/dissect"
+	"github.com/tickshark/tickshark/dissect/atlas/internal/codec"
 )
 
 // Requests wait for a model to show the base, but only so many, and so long.
@@ -58,7 +59,7 @@ func (d *dissector) openChannel(probe dissect.Probe) *channel {
 func (c *channel) Decode(packet *dissect.Packet) {
 	p := planar(packet.Data)
 	switch err := p.check(); {
-	case isObservation(p):
+	case c.observations != nil && isCoded(p), isObservation(p):
 		c.observe(packet)
 	case err != nil:
 		c.out.Malformed(packet.Place, err)
@@ -146,6 +147,10 @@ func (d *dissector) measure(answer dissect.Place, asked capture.Time) {
 // Incomplete implements dissect.FragmentWatcher.
 func (c *channel) Incomplete(packet *dissect.Packet) {
 	p := planar(packet.Data)
+	if c.observations != nil && (!c.hasPlanar || codec.Opening(p) != 0) || isObservation(p) {
+		c.out.Alert(packet.Place, incompleteAlert, "fragments of a datagram of observations never arrived")
+		return
+	}
 	if len(p) <= edgePointsOffset {
 		c.out.Alert(packet.Place, incompleteAlert, "fragments of a model never arrived, among them the first, which names its object")
 		return
@@ -175,6 +180,7 @@ func (c *channel) unanswered(r request[piece], now capture.Time) {
 func (c *channel) Close(now capture.Time) {
 	c.choose(cmp.Or(c.chosen, Decimal))
 	c.requests.expire(now, 0, c.unanswered)
+	c.hosts.close(c.observations)
 }
 
 // Facts implements dissect.FactFinder.

@@ -58,6 +58,7 @@ type message struct {
 func (d *dissector) openConnection(probe dissect.Probe) *connection {
 	c := &connection{dissector: d, info: probe.Flow, hosts: d.join(probe.Flow)}
 	c.streams = [2]stream{{connection: c}, {connection: c}}
+	c.hosts.open(c)
 	d.tellFlaws(probe.Packets[0].Place)
 	return c
 }
@@ -116,20 +117,20 @@ func (c *connection) report(m message, value codec.Value) {
 		c.out.Alert(m.Place, resyncAlert, fmt.Sprintf("after %s, reading picks up at this %s message; %d bytes were skipped", m.lostBy, m.codec, m.skipped))
 	}
 	o := object.Of(value)
-	kind, isError := c.kindOf(o), c.types.IsA(o.Type(), "error")
+	kind := c.kindOf(o)
 	notes := memo{codec: m.codec, isMasked: c.hide}
-	asked, isReply := c.pair(m.Place, o, isError)
+	asked, isReply := c.pair(m.Place, o, kind.isError)
 	if isReply {
 		notes.requestFrame, notes.latency = asked.Frame, m.Time.Sub(asked.Time)
 	}
-	c.out.Message(dissect.Message{Place: m.Place, Kind: kind, Data: m.data, Memo: notes.pack(), View: operationView{}})
+	c.out.Message(dissect.Message{Place: m.Place, Kind: kind.name, Data: m.data, Memo: notes.pack(), View: operationView{}})
 
 	if serialno := o.Serialno.Int(); serialno != 0 {
 		// Old servers number all that they send, news and replies too.
-		isNews := o.Refno.Int() != 0 || c.types.IsA(o.Type(), "info")
-		c.calls.add(c.out, request[call]{Place: m.Place, key: call{m.From, serialno}, kind: kind, excused: isNews})
+		isNews := o.Refno.Int() != 0 || kind.isInfo
+		c.calls.add(c.out, request[call]{Place: m.Place, key: call{m.From, serialno}, kind: kind.name, excused: isNews})
 	}
-	if isError {
+	if kind.isError {
 		c.out.Alert(m.Place, errorAlert, errorText(m.Place, o, asked, isReply))
 	}
 	if m.misreading.Count > 0 && m.codec != codec.BachBeta2 && m.codec != codec.Binary1 {
@@ -138,15 +139,22 @@ func (c *connection) report(m message, value codec.Value) {
 	c.inspect(m.Place, o)
 }
 
-func (d *dissector) kindOf(o object.Object) string {
+// operationKind is what follows from the name of an operation's type.
+type operationKind struct {
+	name            string
+	isError, isInfo bool
+}
+
+func (d *dissector) kindOf(o object.Object) operationKind {
 	name := o.Type()
 	if len(name) == 0 {
-		return untypedKind
+		return operationKind{name: untypedKind}
 	}
-	name = name[:min(len(name), maxKindSize)]
 	kind, ok := d.kinds[string(name)]
 	if !ok {
-		if kind = dissect.Printable(string(name)); len(d.kinds) < maxKinds {
+		shown := dissect.Printable(string(name[:min(len(name), maxKindSize)]))
+		kind = operationKind{name: shown, isError: d.types.IsA(name, "error"), isInfo: d.types.IsA(name, "info")}
+		if len(d.kinds) < maxKinds && len(name) <= maxKindSize {
 			d.kinds[string(name)] = kind
 		}
 	}
@@ -160,12 +168,18 @@ func (c *connection) pair(at dissect.Place, o object.Object, isError bool) (_ re
 	if refno == 0 && isError {
 		refno = failedOperation(o).Serialno.Int()
 	}
-	r := c.calls.find(call{at.From.Other(), refno})
+	if refno == 0 {
+		return request[call]{}, false
+	}
+	asker, r := c, c.calls.find(call{at.From.Other(), refno})
+	if r == nil {
+		asker, r = c.requestBeside(at, refno)
+	}
 	if r == nil {
 		return request[call]{}, false
 	}
 	if !r.answered {
-		c.answered++
+		asker.answered++
 		if r.answered = true; !r.repeated {
 			c.measure(at, r.Time)
 		}
@@ -254,5 +268,6 @@ func (c *connection) Close(now capture.Time) {
 		c.streams[i].end("the capture")
 	}
 	c.expire(now, 0)
+	c.hosts.close(c)
 	c.countMemory()
 }

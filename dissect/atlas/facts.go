@@ -66,9 +66,9 @@ func (f *forms) count(o object.Object) {
 	}
 	switch {
 	case !o.IsOperation():
-	case o.Get("seconds").Exists() || o.Get("future_seconds").Exists():
+	case o.HasSeconds:
 		f[secondsKey]++
-	case o.Get("stamp").Exists() || o.Get("future_milliseconds").Exists():
+	case o.HasStamp:
 		f[stampKey]++
 	}
 }
@@ -133,6 +133,7 @@ type hostKey [2]netip.Addr
 // hostPair is the Atlas flows between two hosts.
 type hostPair struct {
 	ends map[capture.Transport][][2]netip.AddrPort
+	live []*connection // the newest that carry operations, over either transport
 }
 
 func (d *dissector) join(flow *dissect.Flow) *hostPair {

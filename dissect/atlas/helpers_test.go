@@ -107,6 +107,18 @@ func (d *dialogue) send(from int, message object) *dialogue {
 	return d.write(from, d.encode(from, message))
 }
 
+// datagram sends a message over UDP, between the same hosts and ports.
+func (d *dialogue) datagram(from int, message object) {
+	d.now += 10 * time.Millisecond
+	payload := d.codec.Append(nil, message)
+	d.packet(from, 0, nil)
+	p := &d.Packets[len(d.Packets)-1]
+	const nextHeader, afterPorts = 6, 44
+	size := binary.BigEndian.AppendUint16(nil, uint16(8+len(payload)))
+	p.Data = slices.Concat(p.Data[:4], size, []byte{byte(capture.UDP)}, p.Data[nextHeader+1:afterPorts], size, []byte{0, 0}, payload)
+	p.Length = len(p.Data)
+}
+
 // lose passes over bytes that the capture misses.
 func (d *dialogue) lose(from, size int) { d.sequence[from] += uint32(size) }
 

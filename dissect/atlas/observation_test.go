@@ -7,6 +7,7 @@ import (
 
 	"github.com/tickshark/tickshark/dissect/analyze"
 	"github.com/tickshark/tickshark/dissect/atlas"
+	"github.com/tickshark/tickshark/dissect/atlas/internal/codec"
 	"github.com/tickshark/tickshark/dissect/internal/prototest"
 )
 
@@ -50,4 +51,31 @@ func TestEachPieceOfAnObjectIsARequest(t *testing.T) {
 	}
 	equal(t, "unanswered frames", unanswered, []int{2, 4})
 	equal(t, "round trips", len(found.Measurements), 2)
+}
+
+func TestAChannelReadsWhatAConnectionWould(t *testing.T) {
+	var c prototest.Capture
+	for i, datagram := range []string{
+		`[{objtype:"op",parent:"sight"},{objtype:"op",parent:"sound"}]`,
+		`<atlas><map><string name="parent">smell</string></map></atlas>`,
+		`[$parent=feel(args=[$password=hunter2])]`,
+		`[$parent=sight(args=[$password=hunter2$id`,
+		`[$parent=sight)`,
+	} {
+		c.UDP(time.Duration(i)*time.Second, terrain, viewer, []byte(datagram))
+	}
+	found := prototest.Run(t, analyze.Options{}, c)
+	equal(t, "messages", summaries(found.Messages), []string{"sight", "sound", "smell", `feel: password="********"`})
+	equal(t, "alerts", found.Codes(), counts{"atlas.incomplete": 1, "atlas.malformed": 1})
+	wantAlert(t, found, "atlas.malformed", "Packed message")
+}
+
+func TestAnObservationAnswersARequestOnTheConnection(t *testing.T) {
+	d := negotiate(codec.Packed).send(client, op("look", "serialno", 7)).send(client, op("look", "serialno", 8))
+	d.datagram(server, op("sight", "refno", 7))
+	d.datagram(client, op("sight", "refno", 8)) // from the side that asked
+	found := d.run(t)
+	equal(t, "messages", summaries(operations(found)), []string{"look [#7]", "look [#8]", "sight [reply to #7 in 20.0 ms]", "sight [reply to #8]"})
+	equal(t, "alerts", found.Codes(), counts{"atlas.unanswered": 1})
+	wantAlert(t, found, "atlas.unanswered", "look #8")
 }

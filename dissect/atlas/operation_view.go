@@ -60,20 +60,23 @@ func (m memo) hasLatency() bool {
 }
 
 // reread parses a message again, which cannot fail, since it did not the first time.
-func reread(m *dissect.Message) (object.Object, memo) {
+// The object lives until the reader is closed.
+func reread(m *dissect.Message) (object.Object, memo, *codec.Reader) {
 	notes := memo{
 		codec: codec.Codec(m.Memo % maskedBit), isMasked: m.Memo&maskedBit != 0,
 		requestFrame: int(m.Memo >> frameShift), latency: time.Duration(m.Memo>>latencyShift&longLatency) * time.Microsecond,
 	}
-	value, _ := codec.Parse(notes.codec, m.Data, notes.isMasked)
-	return object.Of(value), notes
+	r := codec.NewReader(notes.codec, notes.isMasked)
+	value, _ := r.Parse(m.Data)
+	return object.Of(value), notes, r
 }
 
 // operationView shows any message of a connection after its negotiation.
 type operationView struct{}
 
 func (operationView) Fields(m *dissect.Message) []dissect.Field {
-	o, notes := reread(m)
+	o, notes, r := reread(m)
+	defer r.Close()
 	var fields []dissect.Field
 	if o.TypeMember.Exists() {
 		fields = append(fields, placedField("type", string(o.Type()), o.TypeMember))

@@ -73,6 +73,7 @@ func holdsOperation(data []byte) bool {
 	}
 	return slices.ContainsFunc(searchedCodecs, func(c codec.Codec) bool {
 		r := codec.NewReader(c, false)
+		defer r.Close()
 		r.Search()
 		r.Feed(data)
 		for event := r.Next(); event != codec.NeedMore; event = r.Next() {

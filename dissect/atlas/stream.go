@@ -219,5 +219,8 @@ func (s *stream) end(what string) {
 			s.out.Alert(s.at, resyncAlert, fmt.Sprintf("after %s, no operation was found in the remaining %d bytes", s.lostBy, skipped))
 		}
 	}
+	for _, r := range s.readers {
+		r.Close()
+	}
 	s.phase, s.head, s.readers = ignoring, nil, nil
 }

@@ -22,7 +22,8 @@ const (
 
 // AppendSummary writes, for instance, `sound from 230: talk from 230: "hello"`.
 func (operationView) AppendSummary(line []byte, m *dissect.Message) []byte {
-	o, notes := reread(m)
+	o, notes, r := reread(m)
+	defer r.Close()
 	line = appendObject(line, o, 1)
 	if o.Serialno.Int() != 0 {
 		line = fmt.Appendf(line, " [#%d]", o.Serialno.Int())

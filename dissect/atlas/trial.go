@@ -69,9 +69,11 @@ func (c *connection) settle() {
 			m.searcher.SetSearching(false)
 			c.streams[m.From].onTrial, c.streams[m.From].lostBy = 0, ""
 		}
-		if value, err := codec.Parse(m.codec, m.data, c.hide); err == nil {
+		r := codec.NewReader(m.codec, c.hide)
+		if value, err := r.Parse(m.data); err == nil {
 			c.report(m, value)
 		}
+		r.Close()
 	}
 	if c.trial.release != nil {
 		c.trial.release()

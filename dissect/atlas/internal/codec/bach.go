@@ -43,6 +43,10 @@ func (p *parser) bach() status {
 		}
 		return p.bachBareValue()
 	}
+	isBetweenValues := !p.inComment && (p.state == bachAtKey || p.state == bachAfterValue || p.inside() == List)
+	for ok := isBetweenValues && p.maySkim(); ok; {
+		ok = p.hasRoom() && p.skimBach()
+	}
 	if !p.skipBachLayout() {
 		return starved
 	}

@@ -66,14 +66,15 @@ func Guess(first, second byte) Codec {
 	return Bach
 }
 
-// Opening returns the codec whose messages open as data does, or 0.
+// Opening returns the codec whose streams or messages open as data does, or 0.
 func Opening(data []byte) Codec {
-	for _, c := range []Codec{Packed, XML, Bach, Binary1} {
-		if len(data) > 0 && data[0] == grammars[c].opener {
-			return c
-		}
+	switch {
+	case len(data) < 2:
+		return 0
+	case data[0] == grammars[Bach].opener:
+		return Bach
 	}
-	return 0
+	return Guess(data[0], data[1])
 }
 
 // Error says why a message cannot be read. It never quotes the message, which
@@ -87,16 +88,3 @@ type Error struct {
 }
 
 func (e *Error) Error() string { return fmt.Sprintf("at offset %d: %s", e.Offset, e.Reason) }
-
-// Parse reads one whole message. With hide, passwords are masked, in data too.
-// It does not write to data that a Reader has masked already.
-func Parse(c Codec, data []byte, hide bool) (Value, error) {
-	p := &parser{codec: c, data: data, hide: hide}
-	switch p.run() {
-	case complete:
-		return p.root(), nil
-	case failed:
-		return Value{}, &p.err
-	}
-	return Value{}, &Error{Offset: p.pos, Reason: "no whole message"}
-}

@@ -142,7 +142,7 @@ func TestFormsThatTheEncodersDoNotWrite(t *testing.T) {
 func TestRanges(t *testing.T) {
 	for c, want := range map[Codec]string{Packed: "(b=$x)", XML: `<list name="b"><string>x</string></list>`, Bach: `b:["x"]`, Binary1: "\x09\x01b\x01\x08\x01x"} {
 		data := c.Append(nil, map[string]any{"a": 1.5, "b": []any{"x"}, "c": int64(1)})
-		value, err := Parse(c, data, false)
+		value, err := NewReader(c, false).Parse(data)
 		if start, end := value.Get("b").Range(); err != nil || string(data[start:end]) != want {
 			t.Errorf("%s: %q, %v; want %q", c, data[start:end], err, want)
 		}
@@ -153,11 +153,11 @@ func TestLimits(t *testing.T) {
 	nested := func(depth int) []byte {
 		return []byte("[" + strings.Repeat("[a=", depth-1) + strings.Repeat("]", depth))
 	}
-	if _, err := Parse(Packed, nested(MaxDepth), false); err != nil {
+	if _, err := NewReader(Packed, false).Parse(nested(MaxDepth)); err != nil {
 		t.Error(err)
 	}
 	for want, data := range map[string][]byte{tooDeep: nested(MaxDepth + 1), tooMany: []byte("[(a=" + strings.Repeat("@", MaxValues) + ")]")} {
-		if _, err := Parse(Packed, data, false); err == nil || !strings.HasSuffix(err.Error(), want) {
+		if _, err := NewReader(Packed, false).Parse(data); err == nil || !strings.HasSuffix(err.Error(), want) {
 			t.Errorf("got %v, want %s", err, want)
 		}
 	}
@@ -235,7 +235,7 @@ func fuzz(f *testing.F, c Codec) {
 
 func checkAgain(t *testing.T, c Codec, data []byte, value Value) {
 	copied := bytes.Clone(data)
-	again, err := Parse(c, copied, true)
+	again, err := NewReader(c, true).Parse(copied)
 	if err != nil || !bytes.Equal(copied, data) || show(plain(again)) != show(plain(value)) {
 		t.Fatalf("%q parses again as %q: %v", data, copied, err)
 	}

@@ -42,6 +42,9 @@ func (p *parser) packed() status {
 		p.state = packedAtMark
 		return p.packedScalar(p.data[p.mark:p.pos])
 	}
+	for ok := p.maySkim(); ok; {
+		ok = p.hasRoom() && p.skimPacked()
+	}
 	return p.packedMark()
 }
 

@@ -37,10 +37,9 @@ type parser struct {
 	// start does not swallow the messages after it.
 	wary bool
 	// isLenient reads XML as the C++ library reads rule files: it passes over
-	// tags that it does not know, and what follows the digits of an int.
+	// tags that it does not know, and what follows the digits of a number.
 	isLenient bool
 
-	data []byte // from the message's first byte
 	progress
 	tree
 	open    []container
@@ -126,12 +125,16 @@ var spaces = setOf(spaceBytes)
 
 // scanTo moves to the next byte of the set, and reports whether there is one.
 func (p *parser) scanTo(set *byteSet) bool {
-	i := p.pos
-	for i < len(p.data) && !set[p.data[i]] {
-		i++
+	p.pos = scan(p.data, p.pos, set)
+	return p.pos < len(p.data)
+}
+
+// scan returns the place of the next byte of the set, or the end.
+func scan(data []byte, pos int, set *byteSet) int {
+	for pos < len(data) && !set[data[pos]] {
+		pos++
 	}
-	p.pos = i
-	return i < len(p.data)
+	return pos
 }
 
 // scanPast moves past the next occurrence of end, and reports whether there is one.
@@ -176,7 +179,7 @@ func verbatim(text, raw []byte) []byte { return append(text, raw...) }
 func (p *parser) store(raw []byte, unescape unescaper) span {
 	start := len(p.text)
 	p.text = unescape(p.text, raw)
-	return span{int32(start), int32(len(p.text))}
+	return spanOf(inText+start, inText+len(p.text))
 }
 
 // name gives the value that has begun its key.
@@ -193,7 +196,7 @@ func (p *parser) name(raw []byte, unescape unescaper) status {
 func isLetter(b byte) bool { return b|0x20 >= 'a' && b|0x20 <= 'z' }
 
 func isPlainKey(key []byte) bool {
-	return len(key) > 0 && !slices.ContainsFunc(key, func(b byte) bool { return !isLetter(b) && b != '_' && (b < '0' || b > '9') })
+	return len(key) > 0 && !slices.ContainsFunc(key, func(b byte) bool { return !plainKeyBytes[b] })
 }
 
 // add appends the value that has begun, and that ends at this offset.
@@ -201,7 +204,7 @@ func (p *parser) add(n node, end int) status {
 	if len(p.nodes) >= MaxValues {
 		return p.exceed(tooMany)
 	}
-	n.key, n.place = p.item.key, span{int32(p.item.start), int32(end)}
+	n.key, n.place = p.item.key, spanOf(p.item.start, end)
 	if p.item.isSecret && n.kind >= Int && n.kind <= String {
 		n.kind, n.isMasked, n.number, n.text = String, true, 0, p.store([]byte(dissect.SecretMask), verbatim)
 	}
@@ -273,13 +276,34 @@ func (p *parser) leave(kind Kind) status {
 	}
 	n := &p.nodes[p.top().index]
 	n.place.end = int32(p.pos)
-	if kind == Map {
+	if kind == Map && p.mayRepeatKeys(n) {
 		p.dropRepeatedKeys(n)
 	}
 	if p.open = p.open[:len(p.open)-1]; len(p.open) == 0 {
 		return complete
 	}
 	return going
+}
+
+// mayRepeatKeys clears most maps without a sort. A small one has keys that
+// differ in their length or their ends, and C++ writes a large one in order.
+func (p *parser) mayRepeatKeys(parent *node) bool {
+	var seen [256]bool
+	var previous []byte
+	isAlike, isUnordered := false, false
+	for i := parent.first; i != 0; i = p.nodes[i].next {
+		key := p.bytes(p.nodes[i].key)
+		if len(key) == 0 {
+			return true
+		}
+		if !isAlike {
+			hash := byte(len(key))*37 + key[0]*11 + key[len(key)-1]
+			isAlike, seen[hash] = seen[hash], true
+		}
+		isUnordered = isUnordered || bytes.Compare(previous, key) >= 0
+		previous = key
+	}
+	return isAlike && isUnordered
 }
 
 func (p *parser) dropRepeatedKeys(parent *node) {

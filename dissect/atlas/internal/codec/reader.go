@@ -2,6 +2,7 @@ package codec
 
 import (
 	"bytes"
+	"sync"
 	"unsafe"
 )
 
@@ -34,8 +35,40 @@ type Reader struct {
 	dropped  int  // bytes of the stream before buffer
 }
 
+var closedReaders = sync.Pool{New: func() any { return new(Reader) }}
+
 // NewReader returns a Reader. With hide, it masks passwords.
-func NewReader(c Codec, hide bool) *Reader { return &Reader{parser: parser{codec: c, hide: hide}} }
+func NewReader(c Codec, hide bool) *Reader {
+	r := closedReaders.Get().(*Reader)
+	r.codec, r.hide = c, hide
+	return r
+}
+
+// Close ends the life of the Reader and its message, and leaves its memory to a
+// later one. It need not be called.
+func (r *Reader) Close() {
+	if r.Memory() > idleMemory {
+		return
+	}
+	empty := tree{nodes: r.nodes[:0], text: r.text[:0]}
+	*r = Reader{buffer: r.buffer[:0], parser: parser{tree: empty, open: r.open[:0], members: r.members}}
+	closedReaders.Put(r)
+}
+
+// Parse reads one whole message in place of a stream. If the Reader masks
+// passwords it does so in data too, but does not write to what is masked already.
+func (r *Reader) Parse(data []byte) (Value, error) {
+	r.reset()
+	r.data = data
+	switch r.run() {
+	case complete:
+		return r.root(), nil
+	case failed:
+		err := r.err
+		return Value{}, &err
+	}
+	return Value{}, &Error{Offset: r.pos, Reason: "no whole message"}
+}
 
 // NewRulesReader returns a Reader of definitions in XML.
 func NewRulesReader() *Reader { return &Reader{parser: parser{codec: XML, isLenient: true}} }

@@ -20,27 +20,39 @@ func (k Kind) String() string {
 	return [...]string{"missing", "none", "int", "float", "string", "list", "map"}[k]
 }
 
-// span is a range of bytes.
+// span is a range of bytes: in the message, or from inText on in tree.text.
 type span struct{ start, end int32 }
+
+const inText = 1 << 30
+
+func spanOf(start, end int) span { return span{int32(start), int32(end)} }
 
 type node struct {
 	kind        Kind
 	isMasked    bool
-	first, next int32  // its first child and next sibling; 0 for none
-	place       span   // in the message, with its key
-	key, text   span   // in tree.text
+	first, next int32 // its first child and next sibling; 0 for none
+	place       span  // in the message, with its key
+	key, text   span
 	number      uint64 // the bits of an Int or a Float
 }
 
-// tree holds the values of one message, the root first.
+// tree holds the values of one message, the root first. It is not a value.Value,
+// which would cost a string for each key and scalar and a slice for each branch,
+// and cannot tell the float 2 from the int.
 type tree struct {
 	nodes []node
-	text  []byte // the keys and strings, unescaped
+	data  []byte // the message, from its first byte
+	text  []byte // the keys and strings that were not skimmed, unescaped
 }
 
 func (t *tree) root() Value { return Value{t, &t.nodes[0]} }
 
-func (t *tree) bytes(s span) []byte { return t.text[s.start:s.end:s.end] }
+func (t *tree) bytes(s span) []byte {
+	if s.start >= inText {
+		return t.text[s.start-inText : s.end-inText : s.end-inText]
+	}
+	return t.data[s.start:s.end:s.end]
+}
 
 // Value is a value of a message. Every method may be called on a value of any
 // kind, the zero Value included, and gives a zero result where it does not apply.

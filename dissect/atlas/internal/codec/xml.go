@@ -18,7 +18,11 @@ const (
 
 var xmlEndTags = [...]string{None: "</none>", Int: "</int>", Float: "</float>", String: "</string>"}
 
-var leadingInt = regexp.MustCompile(`^[-+]?[0-9]+`)
+// leadingNumbers is as much of an int or a float as the C++ library reads.
+var leadingNumbers = map[Kind]*regexp.Regexp{
+	Int:   regexp.MustCompile(`^[-+]?[0-9]+`),
+	Float: regexp.MustCompile(`^[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?`),
+}
 
 // xmlEntities has each reserved byte, followed by its entity.
 var xmlEntities = []string{"&", "&amp;", "<", "&lt;", ">", "&gt;", `"`, "&quot;", "'", "&apos;"}
@@ -45,6 +49,9 @@ func (p *parser) xml() status {
 		}
 		p.state = xmlBetweenTags
 		return p.xmlScalar(p.data[p.mark : p.pos-len(end)])
+	}
+	for ok := p.maySkim(); ok; {
+		ok = p.hasRoom() && p.skimXML()
 	}
 	hasMore := p.skipSpaces()
 	switch {
@@ -154,8 +161,8 @@ func (p *parser) xmlScalar(raw []byte) status {
 		}
 		return p.addString(raw, unescapeXML, p.pos)
 	}
-	if raw = bytes.TrimSpace(raw); p.isLenient && p.item.kind == Int {
-		raw = leadingInt.Find(raw)
+	if raw = bytes.TrimSpace(raw); p.isLenient && p.item.kind != None {
+		raw = leadingNumbers[p.item.kind].Find(raw)
 	}
 	switch {
 	case len(raw) == 0:

@@ -14,6 +14,8 @@ type Object struct {
 	Category        codec.Value // objtype or category
 	Args            codec.Value // args as a list or a map, or the map arg
 	Serialno, Refno codec.Value
+	// The keys of time: in seconds up to 2023, and in milliseconds since.
+	HasSeconds, HasStamp bool
 }
 
 // Of picks out the members of a map.
@@ -23,30 +25,43 @@ func Of(value codec.Value) Object {
 		return o
 	}
 	var parent, parents, named, objtype, category, args, arg codec.Value
-	for member := range value.All {
-		switch kind, key := member.Kind(), member.Key(); {
-		case kind == codec.String && string(key) == "parent":
-			parent = member
-		case kind == codec.List && string(key) == "parents" && member.First().Kind() == codec.String:
-			parents = member
-		case kind == codec.String && string(key) == "type":
-			named = member
-		case kind == codec.String && string(key) == "objtype":
-			objtype = member
-		case kind == codec.String && string(key) == "category":
-			category = member
-		case kind >= codec.List && string(key) == "args":
-			args = member
-		case kind == codec.Map && string(key) == "arg":
-			arg = member
-		case kind == codec.Int && string(key) == "serialno":
-			o.Serialno = member
-		case kind == codec.Int && string(key) == "refno":
-			o.Refno = member
+	for member := value.First(); member.Exists(); member = member.Next() {
+		switch string(member.Key()) {
+		case "parent":
+			parent = only(codec.String, member)
+		case "parents":
+			if member.First().Kind() == codec.String {
+				parents = only(codec.List, member)
+			}
+		case "type":
+			named = only(codec.String, member)
+		case "objtype":
+			objtype = only(codec.String, member)
+		case "category":
+			category = only(codec.String, member)
+		case "args":
+			args = first(only(codec.List, member), only(codec.Map, member))
+		case "arg":
+			arg = only(codec.Map, member)
+		case "serialno":
+			o.Serialno = only(codec.Int, member)
+		case "refno":
+			o.Refno = only(codec.Int, member)
+		case "seconds", "future_seconds":
+			o.HasSeconds = true
+		case "stamp", "future_milliseconds":
+			o.HasStamp = true
 		}
 	}
 	o.TypeMember, o.Category, o.Args = first(parent, parents, named), first(objtype, category), first(args, arg)
 	return o
+}
+
+func only(kind codec.Kind, value codec.Value) codec.Value {
+	if value.Kind() != kind {
+		return codec.Value{}
+	}
+	return value
 }
 
 func first(values ...codec.Value) codec.Value {

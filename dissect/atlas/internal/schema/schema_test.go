@@ -17,7 +17,7 @@ func define(id, parent, rest string) string {
 
 var (
 	common = "<atlas>\n" +
-		define("animal", "game_entity", `<float name="mass">1</float><int name="legs">4</int><list name="deprecated"><string>hp</string></list>`) +
+		define("animal", "game_entity", `<float name="mass">1.0f</float><int name="legs">4</int><list name="deprecated"><string>hp</string></list>`) +
 		define("colour", "list", `<string name="element_type">int</string><int name="list_length">3</int>`) +
 		define("mana", "float", `<string name="deprecated">use energy</string>`) + "</atlas>\n"
 	game = "<atlas>" + define("snake", "animal", `<string name="legs">none</string>`) +
@@ -38,7 +38,7 @@ func folder(t *testing.T, files map[string]string) string {
 
 func findings(t *testing.T, s *Schema, packed string) string {
 	t.Helper()
-	value, err := codec.Parse(codec.Packed, []byte(packed), false)
+	value, err := codec.NewReader(codec.Packed, false).Parse([]byte(packed))
 	if err != nil {
 		t.Fatal(err)
 	}
