@@ -48,8 +48,11 @@ func (t *directionTable) lookUp(key uint64, ip *ipPacket) *direction {
 	if d := t.byKey[key]; d != nil {
 		return d
 	}
-	if t.byKey == nil || len(t.byKey) == maxDirections {
-		*t = directionTable{byKey: map[uint64]*direction{}}
+	if t.byKey == nil {
+		t.byKey = map[uint64]*direction{}
+	} else if len(t.byKey) == maxDirections {
+		clear(t.byKey)
+		clear(t.cache[:])
 	}
 	d := &direction{key: key, src: ip.source(), dst: ip.destination(), firstID: ip.id}
 	t.byKey[key] = d

@@ -2,6 +2,7 @@ package analyze
 
 import (
 	"cmp"
+	"encoding/binary"
 	"fmt"
 	"maps"
 	"net/netip"
@@ -38,16 +39,17 @@ type flow struct {
 	series          []*series
 }
 
+// flowKey has no padding, and so is hashed in one step.
 type flowKey struct {
-	transport capture.Transport
-	low, high netip.AddrPort
+	low, high netip.Addr
+	rest      uint64 // the transport and the ports
 }
 
 func keyOf(transport capture.Transport, a, b netip.AddrPort) flowKey {
 	if a.Compare(b) > 0 {
 		a, b = b, a
 	}
-	return flowKey{transport, a, b}
+	return flowKey{a.Addr(), b.Addr(), uint64(transport)<<32 | uint64(a.Port())<<16 | uint64(b.Port())}
 }
 
 // flowTable finds a payload's flow. Hashing two addresses costs more than
@@ -73,7 +75,7 @@ func (t *flowTable) cacheSlot(p *capture.Payload) **flow {
 func lowBits(a netip.Addr) uint32 {
 	if a.Is4() {
 		b := a.As4()
-		return uint32(b[2])<<8 | uint32(b[3])
+		return binary.BigEndian.Uint32(b[:]) & 0xffff
 	}
 	b := a.As16()
 	return uint32(b[14])<<8 | uint32(b[15])
@@ -108,7 +110,12 @@ func (t *flowTable) sorted(order func(a, b *flow) int) []*flow {
 
 func byFirstFrame(a, b *flow) int { return cmp.Compare(a.firstFrame, b.firstFrame) }
 
-func byLastUse(a, b *flow) int { return cmp.Or(cmp.Compare(a.usedAt, b.usedAt), byFirstFrame(a, b)) }
+// lastUse lets flows be sorted without a look at each, which would miss the cache.
+type lastUse struct {
+	at         time.Duration
+	firstFrame int
+	flow       *flow
+}
 
 // payload takes each datagram or run of TCP bytes from the decoder.
 func (c *Capture) payload(p *capture.Payload) {
@@ -230,10 +237,15 @@ func (t *flowTable) recognise(f *flow) {
 func (c *Capture) closeLeastUsed(claimed bool, limit int) {
 	kind := map[bool]string{true: "recognised", false: "unrecognised"}[claimed]
 	c.notice(limitAlert, fmt.Sprintf("more than %d %s flows are open at once; those idle for longest are closed", limit, kind))
-	flows := slices.DeleteFunc(slices.Collect(maps.Values(c.flows.all)), func(f *flow) bool { return f.isRecognised != claimed })
-	slices.SortFunc(flows, byLastUse)
-	for _, f := range flows[:len(flows)/2] {
-		c.closeFlow(f)
+	uses := make([]lastUse, 0, limit)
+	for _, f := range c.flows.all {
+		if f.isRecognised == claimed {
+			uses = append(uses, lastUse{f.usedAt, f.firstFrame, f})
+		}
+	}
+	slices.SortFunc(uses, func(a, b lastUse) int { return cmp.Or(cmp.Compare(a.at, b.at), a.firstFrame-b.firstFrame) })
+	for _, use := range uses[:len(uses)/2] {
+		c.closeFlow(use.flow)
 	}
 }
 

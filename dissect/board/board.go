@@ -65,6 +65,7 @@ type dissector struct {
 	encoding encoding
 	budget   int
 	view     *frameView
+	sides    [2]evidence // of the flow last asked about
 
 	keepsHistory bool
 	histories    []*history

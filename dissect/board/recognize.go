@@ -153,9 +153,11 @@ func (d *dissector) Recognize(p dissect.Probe) dissect.Recognition {
 	return dissect.No
 }
 
-// findServer returns the side that looks more like a server, and the evidence.
+// findServer returns the side that looks more like a server, and the evidence,
+// which is valid until the next call.
 func (d *dissector) findServer(p dissect.Probe) (server dissect.Side, sides *[2]evidence) {
-	sides = new([2]evidence)
+	sides = &d.sides
+	clear(sides[:])
 	for side := range dissect.Side(2) {
 		if p.Flow.Transport == capture.TCP {
 			d.weighStream(&sides[side], side, p)

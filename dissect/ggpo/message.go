@@ -62,11 +62,11 @@ func (m *message) hasAck() bool { return m.kind == input || m.kind == inputAck }
 func (m *message) parse(r *wire.Reader) error {
 	*m = message{}
 	if m.magic = r.U16("magic"); m.magic == 0 && r.Err() == nil {
-		return wire.Errorf(0, "the magic is never 0")
+		return r.FailAtf(0, "the magic is never 0")
 	}
 	m.sequence, m.kind = r.U16("sequence"), kind(r.U8("type"))
 	if r.Err() == nil && (m.kind < syncRequest || m.kind > appData) {
-		return wire.Errorf(4, "type %d is unknown", m.kind)
+		return r.FailAtf(4, "type %d is unknown", m.kind)
 	}
 	if r.Tracing() {
 		r.Last().Note = kindNames[m.kind]

@@ -70,9 +70,9 @@ func (m *message) parse(r *wire.Reader) error {
 	case r.Err() != nil:
 		return r.Err()
 	case m.magic == 0:
-		return wire.Errorf(0, "the magic is never 0")
+		return r.FailAtf(0, "the magic is never 0")
 	case m.kind > keepAlive:
-		return wire.Errorf(2, "type %d is unknown", m.kind)
+		return r.FailAtf(2, "type %d is unknown", m.kind)
 	case r.Tracing():
 		r.Last().Note = kindNames[m.kind]
 	}

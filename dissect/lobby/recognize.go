@@ -20,6 +20,9 @@ func (d *dissector) Recognize(probe dissect.Probe) dissect.Recognition {
 	if probe.Forced || probe.Flow.Ends[1] == d.group {
 		return dissect.Yes
 	}
+	if data := probe.Packets[0].Data; len(data) > 0 && !Command(data[0]).isKnown() {
+		return dissect.No
+	}
 	var first [2]*packet
 	var valid, usual int
 	for i := range probe.Packets {

@@ -56,7 +56,8 @@ var errQuiet = &Error{Reason: "the message does not parse"}
 
 // Trace returns a Reader that builds a field for everything read.
 func Trace(data []byte, order Order) Reader {
-	return Reader{data: data, order: order, open: make([]dissect.Field, 1, 4)}
+	const usualFields = 8
+	return Reader{data: data, order: order, open: []dissect.Field{{Children: make([]dissect.Field, 0, usualFields)}}}
 }
 
 // Tracing reports whether fields are being built. Work that only they need
@@ -73,14 +74,18 @@ func (r *Reader) Remaining() int { return len(r.data) - r.offset }
 func (r *Reader) Err() error { return r.err }
 
 // Failf records a failure at the current offset, unless there is one already.
-func (r *Reader) Failf(format string, args ...any) {
+func (r *Reader) Failf(format string, args ...any) { _ = r.FailAtf(r.offset, format, args...) }
+
+// FailAtf is Failf for another offset. It returns the first failure.
+func (r *Reader) FailAtf(offset int, format string, args ...any) error {
 	switch {
 	case r.err != nil:
 	case r.isQuiet:
 		r.err = errQuiet
 	default:
-		r.err = Errorf(r.offset, format, args...)
+		r.err = Errorf(offset, format, args...)
 	}
+	return r.err
 }
 
 // Finish fails if bytes are left over, and returns the first failure.

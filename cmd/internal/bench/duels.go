@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/tickshark/tickshark/capture"
+	"github.com/tickshark/tickshark/dissect/lockstep"
 )
 
 // duels is matches of the game in duel.yaml.
@@ -22,7 +23,17 @@ type duels struct {
 	// form a mesh, and the matches follow each other, each on ports of its own.
 	viaServer bool
 	divergeAt int // from this tick on, the last player's checksum differs; 0 for never
+	// lockstep, if set, has two players speak that protocol instead.
+	lockstep seating
 }
+
+// seating says whether matches share their ports.
+type seating string
+
+const (
+	apart     seating = "-lockstep"
+	onOneFlow seating = "-rematches"
+)
 
 const (
 	duelTick   = 16667 * time.Microsecond
@@ -39,7 +50,7 @@ type duelTaps struct {
 
 // write returns the captures, which it makes unless they are there.
 func (d duels) write(parent string) (paths []string, err error) {
-	dir := filepath.Join(parent, fmt.Sprintf("duels-%d-%d-%d-%t-%d", d.matches, d.players, d.ticks, d.viaServer, d.divergeAt))
+	dir := filepath.Join(parent, fmt.Sprintf("duels-%d-%d-%d-%t-%d%s", d.matches, d.players, d.ticks, d.viaServer, d.divergeAt, d.lockstep))
 	if paths, _ = filepath.Glob(filepath.Join(dir, "*.pcap")); len(paths) > 0 {
 		return paths, nil
 	}
@@ -65,7 +76,11 @@ func (d duels) write(parent string) (paths []string, err error) {
 		if d.viaServer {
 			match, tick = step%d.matches, step/d.matches
 		}
-		d.play(&taps, match, tick)
+		if d.lockstep == "" {
+			d.play(&taps, match, tick)
+		} else {
+			d.playLockstep(&taps, match, tick)
+		}
 	}
 	for _, w := range taps.writers {
 		taps.err = errors.Join(taps.err, w.Close())
@@ -108,6 +123,28 @@ func (d duels) play(taps *duelTaps, match, tick int) {
 				}
 			}
 		}
+	}
+}
+
+// playLockstep has each player offer a word, and echo the other's latest.
+func (d duels) playLockstep(taps *duelTaps, match, tick int) {
+	offer := func(player, turn int) (word uint16, signum uint32) {
+		if turn < 0 {
+			return 0, 0
+		}
+		word = uint16(rand.New(rand.NewPCG(uint64(match<<8|player), uint64(turn))).Uint32N(16))
+		return word, uint32(1<<(20+player) + 16*(match*d.ticks+turn))
+	}
+	place := match
+	if d.lockstep == onOneFlow {
+		place = 0
+	}
+	for player := range 2 {
+		var status lockstep.Status
+		status.Word, status.Signum = offer(player, tick)
+		status.Echo, status.EchoSignum = offer(1-player, tick-1+player)
+		message, _ := status.AppendBinary(nil) // it never fails
+		taps.send(d.address(place, player), d.address(place, 1-player), message, duelTick/4)
 	}
 }
 

@@ -42,7 +42,7 @@ func (b *bench) lockstep(ctx context.Context) error {
 	if _, err := output(ctx, b.tickshark, "diff", north, south); err != nil {
 		return fmt.Errorf("the peers should agree: %w", err)
 	}
-	var skim, dump, check, checkBoth, checkLong, text, diff cost
+	var skim, dump, check, checkBoth, checkLong, text, lines, diff cost
 	description := filepath.Join(b.checkout, describedLockstep)
 	jobs := []struct {
 		title string
@@ -57,7 +57,7 @@ func (b *bench) lockstep(ctx context.Context) error {
 		{"`check A B`", &checkBoth, []string{b.tickshark, "check", north, south}},
 		{"`diff A B`", &diff, []string{b.tickshark, "diff", north, south}},
 		{"`replay --format text FILE`", &text, []string{b.tickshark, "replay", "--format", "text", north}},
-		{"`replay --format json FILE`", nil, []string{b.tickshark, "replay", "--format", "json", north}},
+		{"`replay --format json FILE`", &lines, []string{b.tickshark, "replay", "--format", "json", north}},
 	}
 	var commands [][]string
 	for _, job := range jobs {
@@ -80,11 +80,12 @@ func (b *bench) lockstep(ctx context.Context) error {
 	}
 
 	printHeadings("Target", "Measured", "")
-	printRatio("`check`: at most 3 times the CPU of `tcpdump -nr FILE 'port 1'`", check.times(skim), 3)
+	printRatio("`check`: at most 2.5 times the CPU of `tcpdump -nr FILE 'port 1'`", check.times(skim), 2.5)
 	if lua.cpu > 0 {
 		printRow("`check`: over 100 times as fast as tshark with Lua", fmt.Sprintf("%.0f times", lua.times(check)), outcome(lua.times(check) > 100))
 	}
-	printRatio("`replay --format text`: at most 0.33 times the CPU of `tcpdump -nr FILE`", text.times(dump), 1.0/3)
+	printRatio("`replay --format text`: at most 0.25 times the CPU of `tcpdump -nr FILE`", text.times(dump), 0.25)
+	printRatio("`replay --format json`: at most the CPU of `tcpdump -nr FILE`", lines.times(dump), 1)
 	printRatio("`diff`: at most 3 times the CPU of `check` on both files", diff.times(checkBoth), 3)
 	printRow("`diff`: under 200 MB", diff.peakText(), outcome(diff.peak < 200))
 	printRatio("`check` on ten times the packets: at most 11 times the CPU", checkLong.times(check), 11)

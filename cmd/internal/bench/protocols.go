@@ -122,11 +122,17 @@ func repeat(from, to string, total int) (count int, err error) {
 	return count, err
 }
 
-// moveHosts sets the middle two bytes of both IPv4 addresses.
+// moveHosts sets the middle two bytes of both IPv4 addresses, and leaves out the
+// checksum that this makes wrong.
 func moveHosts(p *capture.Packet, network uint16) {
-	const source, destination = 12, 16
+	const source, destination, udpSum, tcpSum = 12, 16, 6, 16
 	for _, header := range capture.Headers(p).Headers {
-		if header.Name == "IPv4" {
+		switch header.Name {
+		case "UDP":
+			binary.BigEndian.PutUint16(p.Data[header.Start+udpSum:], 0)
+		case "TCP":
+			binary.BigEndian.PutUint16(p.Data[header.Start+tcpSum:], 0)
+		case "IPv4":
 			binary.BigEndian.PutUint16(p.Data[header.Start+source+1:], network)
 			binary.BigEndian.PutUint16(p.Data[header.Start+destination+1:], network)
 		}

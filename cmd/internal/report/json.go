@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"slices"
 	"strconv"
 	"unicode/utf16"
 	"unicode/utf8"
@@ -45,13 +46,13 @@ func (t rawText) MarshalJSON() ([]byte, error) { return appendString(nil, string
 // appendString appends a JSON string. Unlike encoding/json it escapes every
 // character that could drive a terminal, such as U+009B. Each byte that is not
 // UTF-8 becomes U+FFFD.
-func appendString(b []byte, text string) []byte {
+func appendString[T string | []byte](b []byte, text T) []byte {
 	literal := 0
 	for literal < len(text) && text[literal]-' ' <= '~'-' ' && text[literal] != '"' && text[literal] != '\\' {
 		literal++
 	}
 	b = append(append(b, '"'), text[:literal]...)
-	for _, r := range text[literal:] {
+	for _, r := range string(text[literal:]) {
 		switch {
 		case r == '"' || r == '\\':
 			b = append(b, '\\', byte(r))
@@ -74,16 +75,24 @@ func appendString(b []byte, text string) []byte {
 // first counts.
 func appendObject(b []byte, fields []dissect.Field) []byte {
 	b = append(b, '{')
-	seen := make(map[string]bool)
+	var few [16]string // searching these is faster than a map
+	var more map[string]bool
+	seen := few[:0]
 	for i := range fields {
 		name := fields[i].Name
 		if !utf8.ValidString(name) {
 			name = string([]rune(name)) // as it will be written
 		}
-		if seen[name] {
+		switch {
+		case slices.Contains(seen, name) || more[name]:
 			continue
+		case len(seen) < len(few):
+			seen = append(seen, name)
+		case more == nil:
+			more = map[string]bool{name: true}
+		default:
+			more[name] = true
 		}
-		seen[name] = true
 		if i > 0 {
 			b = append(b, ',')
 		}

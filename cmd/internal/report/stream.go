@@ -199,7 +199,7 @@ func (f *jsonLines) appendMessage(line []byte, m *dissect.Message) []byte {
 		line = strconv.AppendInt(append(line, `,"tick":`...), m.Tick, 10)
 	}
 	f.summary = m.AppendSummary(f.summary[:0])
-	line = appendString(append(line, `,"summary":`...), string(f.summary))
+	line = appendString(append(line, `,"summary":`...), f.summary)
 	return append(appendObject(append(line, `,"fields":`...), m.Fields()), '}')
 }
 
