@@ -43,12 +43,12 @@ func TestHostsAreTheSameUnderAnyAddress(t *testing.T) {
 }
 
 func TestAGuessedSessionHoldsTogetherOnlyByProof(t *testing.T) {
-	guessed := world{HasServer: true, Info: dissect.MatchInfo{Guessed: true}}
-	if m := matchesOf(guessed.Runs(worldtest.Server)); len(m) != 1 || m[0].HasGuesses {
+	guessed := world{Players: 3, Info: dissect.MatchInfo{Guessed: true}}
+	if m := matchesOf(guessed.Runs(0)); len(m) != 1 || m[0].HasGuesses {
 		t.Errorf("with changes: %d matches", len(m))
 	}
 	guessed.Input = func(int, int64) byte { return 0 }
-	m := matchesOf(guessed.Runs(worldtest.Server))
+	m := matchesOf(guessed.Runs(0))
 	if parts := m[0].Proven(); len(m) != 1 || !m[0].HasGuesses || len(parts) != 2 || !parts[0].IsContested {
 		t.Errorf("with idle players: %d matches of %d parts", len(m), len(parts))
 	}

@@ -31,6 +31,9 @@ func (w words) difference(f *judge.Finding) desync.Difference {
 	for i := range f.Trail {
 		d.Views = append(d.Views, viewOf(&f.Trail[i]))
 	}
+	if f.Odd != nil {
+		d.OddOneOut = own.source(f.Odd)
+	}
 	if f.Cause == desync.Setup {
 		d.Player = w.playerAtHostOf(d.Player)
 		d.Changes = []desync.Change{{Name: dissect.Printable(f.Trail[0].Track.Info.Name), From: d.Views[0].Value, To: d.Views[1].Value}}
@@ -40,9 +43,6 @@ func (w words) difference(f *judge.Finding) desync.Difference {
 		return d
 	}
 	d.Tick, d.LastTick = w.gameTick(f.Tick), w.gameTick(f.Last+1)-1
-	if f.Odd != nil {
-		d.OddOneOut = w.source(f.Odd)
-	}
 	if f.LastAgreed != nil {
 		d.LastAgreed = new(w.gameTick(*f.LastAgreed))
 	}

@@ -181,8 +181,9 @@ func (p *Path) isProven(from, to *int64) bool {
 	if from != nil {
 		first = *from
 	}
-	if to != nil { // the tick itself may not have been run
-		last = min(*to-1, s.LastTick)
+	if to != nil { // the tick itself counts, unless the game stopped before it or this input is what differs
+		isOpen := *to <= s.Stretches[len(s.Stretches)-1].Last && (len(p.Findings) == 0 || p.Findings[0].Tick != *to)
+		last = min(*to-1+int64(sets.One(isOpen)), s.LastTick)
 	} else if p.After > InFlight {
 		return false
 	}

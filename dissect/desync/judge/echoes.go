@@ -49,15 +49,15 @@ func (j *echoJudge) judge(c *compare.Conflict) *Finding {
 	if offers == nil {
 		return nil
 	}
-	// Of tracks whose order is unknown, one that lacks what was echoed is the earlier.
+	// Of tracks whose order is unknown, one with more to explain is taken for the earlier.
 	isEarlier := func(t *align.Track) bool {
-		return j.distanceDown(t) == j.distanceDown(offers[0].Track) && findOther(echoes, c.Of(t)) != nil
+		return j.distanceDown(t) == j.distanceDown(offers[0].Track) && (findOther(echoes, c.Of(t)) != nil || len(c.Of(t)) > 1)
 	}
 	if earlier := copiesOf(c, p.Own, isEarlier); earlier != nil {
 		offers = earlier
 	}
 	sender := offers[0].Track
-	if f := j.judgeOffers(p, c, offers, sets.Filter(p.Own, func(t *align.Track) bool { return len(c.Of(t)) > 0 })); f != nil {
+	if f := j.judgeOffers(p, c, offers); f != nil {
 		return f
 	}
 	isReceivers := func(t *align.Track) bool {
@@ -125,7 +125,7 @@ func (j *echoJudge) judgeUnechoed(c *compare.Conflict, offer *compare.Copy) *Fin
 		return nil
 	}
 	receiver := p.Own[i]
-	if j.risk(sender, receiver) > maxRisk || j.dropsAround(c, sender, receiver) || j.dropsNear(offer, receiver, p.To) {
+	if j.risk(sender, receiver) > maxRisk || j.dropsAround(c, sender, receiver) || j.onlyNear(offer, receiver.Observer, p.To) > 0 {
 		p.note(Unechoed, c, offer, nil)
 		return nil
 	}

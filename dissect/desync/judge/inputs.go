@@ -131,6 +131,9 @@ func (m *Match) standard(c *compare.Conflict) (best []compare.Copy) {
 		for _, other := range c.Copies {
 			support += sets.One(other.Version == own.Version)
 		}
+		if len(c.Of(own.Track)) > 1 { // of tracks whose order is unknown, this may be the sender's
+			support += len(c.Copies)
+		}
 		if best == nil || distance < bestDistance || support > bestSupport && !own.Track.Info.Unnumbered {
 			best, bestDistance, bestSupport = c.Of(own.Track), distance, support
 		}
@@ -145,7 +148,7 @@ func (m *Match) judgeCopies(p *Path, c *compare.Conflict) *Finding {
 	if standard == nil || len(holders) == 0 {
 		return nil
 	}
-	if f := m.judgeOffers(p, c, standard, holders); f != nil {
+	if f := m.judgeOffers(p, c, standard); f != nil {
 		return f
 	}
 	sent := m.Used(standard)
@@ -180,7 +183,7 @@ func (m *Match) judgeCopies(p *Path, c *compare.Conflict) *Finding {
 }
 
 // judgeOffers looks at a player that may have sent two versions of an input.
-func (m *Match) judgeOffers(p *Path, c *compare.Conflict, offers []compare.Copy, holders []*align.Track) *Finding {
+func (m *Match) judgeOffers(p *Path, c *compare.Conflict, offers []compare.Copy) *Finding {
 	t, other := offers[0].Track, findOther(offers, offers[:1])
 	_, basis := m.Places.End(t.Runs[0])
 	switch {
@@ -188,7 +191,7 @@ func (m *Match) judgeOffers(p *Path, c *compare.Conflict, offers []compare.Copy,
 	case m.IsOwnWord(t):
 		return m.contradiction("", m.witness(p, &offers[0]), m.witness(p, other))
 	case m.Places.Position(t) == place.AtReceiver && basis != place.Replies: // which a host that polls can fake
-	case !slices.ContainsFunc(holders, func(t *align.Track) bool { return len(c.Of(t)) == 1 }):
+	default:
 		p.note(TwoVersions, c, other, &offers[0])
 	}
 	return nil
@@ -226,7 +229,7 @@ func (m *Match) judgeTrack(p *Path, c *compare.Conflict, copies, standard []comp
 		return right, ""
 	case wrong.Is(record.Unsure) || sent[0].Is(record.Unsure) && m.Places.Position(sent[0].Track) != place.AtSender:
 		note(LostCopy, wrong)
-	case find(copies, standard) != nil && m.mayLackACopy(p, &sent[0], wrong):
+	case m.mayLackACopy(p, &sent[0], wrong, find(copies, standard) != nil):
 		note(LostCopy, wrong)
 	case notation.Items != nil && notation.Items(wrong.Bytes) < notation.Items(sent[0].Bytes):
 		return wrong, desync.Missing
@@ -236,30 +239,44 @@ func (m *Match) judgeTrack(p *Path, c *compare.Conflict, copies, standard []comp
 	return nil, ""
 }
 
-// mayLackACopy reports whether a capture drops packets where the copy that
-// decides would be: the receiver's first, or the sender's correction.
-func (m *Match) mayLackACopy(p *Path, sent, wrong *compare.Copy) bool {
-	return m.dropsNear(sent, wrong.Track, p.To) || wrong.Track.Info.Copies == dissect.LastCopy && m.dropsNear(wrong, sent.Track, p.From)
+// mayLackACopy reports whether a capture may lack the copy that decides: the
+// receiver's first, or the sender's correction.
+func (m *Match) mayLackACopy(p *Path, sent, wrong *compare.Copy, hasRightCopy bool) bool {
+	info := wrong.Track.Info
+	changed := func() int { return m.onlyNear(wrong, sent.Track.Observer, p.From) }
+	// A protocol with deltas has to follow its receiver, and says when it is unsure.
+	isResent := info.Copies == dissect.FirstCopy && !info.Deltas && !info.Unnumbered && sent.Track.Route == wrong.Track.Route && newestWith(wrong) > newestWith(sent)
+	if !hasRightCopy {
+		return isResent && changed() < 2 // unless every copy was changed
+	}
+	return isResent || m.onlyNear(sent, wrong.Track.Observer, p.To) > 0 || info.Copies == dissect.LastCopy && changed() > 1
 }
 
-// dropsNear reports whether a track's observer lacks a packet that its own host
-// sent, and which another observer saw at about the time of a copy.
-func (m *Match) dropsNear(near *compare.Copy, t *align.Track, host *align.Host) bool {
+// newestWith returns the highest tick that first came in the same packet as a copy.
+func newestWith(c *compare.Copy) int64 {
+	newest, cursor := c.Tick, c.Track.StartAt(c.Tick+1)
+	for copies := cursor.Next(); len(copies) > 0 && copies[0].Frame == c.Frame; copies = cursor.Next() {
+		newest = copies[0].Tick
+	}
+	return newest
+}
+
+// onlyNear counts the packets from a host, at about the time of a copy, that the
+// copy's observer saw and another lacks. If the other stood at that host, its
+// capture dropped them or they were changed.
+func (m *Match) onlyNear(near *compare.Copy, lacking *record.Observer, from *align.Host) (count int) {
 	for _, f := range m.Flows {
-		for run, r := range [2]*record.Run{f.A, f.B} {
-			other := [2]*record.Run{f.B, f.A}[run]
-			if !slices.Contains(near.Track.Runs, r) || other.Observer != t.Observer {
+		runs := [2]*record.Run{f.A, f.B}
+		for i, r := range runs {
+			if !slices.Contains(near.Track.Runs, r) || runs[1-i].Observer != lacking {
 				continue
 			}
-			side := sets.One(m.HostAt(f.A, 1) == host)
-			for _, at := range f.Only[run][side] {
-				if at.Sub(near.Time).Abs() <= dropWindow && (host == t.To || at.Sub(near.Time) != 0) {
-					return true
-				}
+			for _, at := range f.Only[i][sets.One(m.HostAt(f.A, 1) == from)] {
+				count += sets.One(at.Sub(near.Time).Abs() <= dropWindow)
 			}
 		}
 	}
-	return false
+	return count
 }
 
 // blameFor says who changed an input between two tracks.

@@ -122,6 +122,15 @@ func (m *Match) judgeSetup() {
 		}
 		f := &Finding{Cause: desync.Setup, Blame: desync.BlameSetup, Count: 1, Player: b.Track.Player, Of: m}
 		f.Trail = []Witness{{*a, desync.Reported}, {*b, desync.Reported}}
+		for tick := range compare.Walk(tracks, math.MinInt64) {
+			for _, own := range sets.GroupBy(tick.Copies, func(c compare.Copy) *align.Player { return c.Track.Player }) {
+				if t := own[0].Track; !t.Relayed && !t.From.IsServer() {
+					f.Peers = append(f.Peers, Peer{Host: t.From, Player: t.Player, Version: own[0].Version})
+				}
+			}
+			break
+		}
+		f.Odd, f.Peers = oddOneOut(f.Peers), nil
 		if a.Track.Info.Weight == dissect.Advisory {
 			m.Advisories = append(m.Advisories, f)
 		} else {

@@ -28,6 +28,9 @@ func contentTies(runs []*record.Run, connected *sets.Forest[any]) (ties []*Tie) 
 		}
 		e := weigh(a, b, contentSeries(a, b))
 		proof, ok := e.proof()
+		if e.distinct < provingChanges && e.checksums == 0 && e.checksumsDiffer {
+			ok = false // the same script, in another game
+		}
 		t := &Tie{A: a, B: b, Proof: proof, Shifts: e.shifts, Moments: e.moments, Weight: e.agreed}
 		switch {
 		case !ok:
@@ -115,6 +118,34 @@ func identityTies(runs []*record.Run, connected *sets.Forest[any]) (ties []*Tie)
 			all := contentSeries(a, b)
 			if e := weigh(a, b, all); len(all) > 0 && e.differed <= faultChanges && len(e.conflicting) <= 1 {
 				ties = append(ties, &Tie{A: a, B: b, Proof: Packets, Shifts: e.shifts, Moments: e.moments})
+			}
+		}
+	}
+	return ties
+}
+
+// seatTies ties a relay's flows in which too little changes to prove anything,
+// if each player's inputs reach it on one flow only. What it passes on under a
+// player's name can then be nobody else's.
+func seatTies(runs []*record.Run, connected *sets.Forest[any]) (ties []*Tie) {
+	guessed := sets.Filter(runs, func(r *record.Run) bool { return r.Session.Info.Guessed })
+	for _, session := range sets.GroupBy(guessed, func(r *record.Run) *record.Session { return r.Session }) {
+		seats, isShared := map[string]*record.Run{}, len(session) == 1
+		for _, r := range session {
+			for _, s := range sets.Filter(r.Streams, (*record.Stream).IsOwnInput) {
+				isShared, seats[s.Player] = isShared || seats[s.Player] != nil, r
+			}
+		}
+		for i := 0; i < len(session) && !isShared; i++ {
+			for _, s := range session[i].Streams {
+				a, b := seats[s.Player], session[i]
+				if s.Kind != dissect.Input || a == nil || connected.Same(a, b) || !a.IsBeside(b) {
+					continue
+				}
+				if e := weigh(a, b, contentSeries(a, b)); len(e.spoilt) == 0 && !e.hasAlien && (!e.wrapIsOpen || e.conflicts == 0) {
+					connected.Join(a, b, 0)
+					ties = append(ties, &Tie{A: a, B: b, Proof: Packets, Shifts: e.shifts})
+				}
 			}
 		}
 	}

@@ -49,25 +49,34 @@ func flowTie(a, b *record.Run, flip dissect.Side) *Tie {
 	e := weigh(a, b, flowSeries(a, b, flip))
 	t := &Tie{A: a, B: b, Flow: &Flow{Flip: flip}, Shifts: e.shifts}
 	proof, isProven := e.proof()
+	// One direction that is wholly equal proves the flow, whatever became of the other.
+	if good := slices.Index(sideNames[:], e.telling); !isProven && good >= 0 && !e.wrapIsOpen && !slices.Contains(e.conflicting, e.telling) {
+		senders, _ := sendersOf(a, dissect.Side(good).Other())
+		proof, isProven = Opening, len(senders) > 0 && !slices.ContainsFunc(a.Streams, func(s *record.Stream) bool { return s.Relayed && s.From == dissect.Side(good) })
+	}
 	if !isProven && (e.hasAlien || len(e.spoilt) > 0 || len(e.conflicting) > 1 || e.wrapIsOpen && len(e.conflicting) > 0) {
 		return nil
 	}
 	shares := t.anchor()
-	needed := leastShare
+	needed := [2]float64{leastShare, leastShare}
 	switch {
 	case isProven:
 		t.Proof = proof
 	case e.wrapIsOpen:
-		t.Proof, needed = Guess, provingShare
+		t.Proof, needed = Guess, [2]float64{provingShare, provingShare}
 	case len(e.conflicting) > 0:
-		t.Proof, needed = Packets, provingShare
+		t.Proof, needed = Packets, [2]float64{provingShare, provingShare}
+		if e.conflicts <= faultChanges { // one input is in many packets
+			needed[slices.Index(sideNames[:], e.conflicting[0])] = leastShare
+		}
 	default:
 		t.Proof = Packets
 	}
-	fits := [2]bool{shares[0].reaches(needed), shares[1].reaches(needed)}
+	fits := [2]bool{shares[0].reaches(needed[0]), shares[1].reaches(needed[1])}
 	for side, share := range shares {
 		// A fault may change every packet of one direction.
-		isSpoilt := isProven && e.agreedBy[sideNames[side]] >= provingChanges && shares[1-side].shared >= fewPackets && fits[1-side]
+		isBorneOut := e.agreedBy[sideNames[side]] >= provingChanges || e.hasAlien
+		isSpoilt := isProven && isBorneOut && shares[1-side].shared >= fewPackets && fits[1-side]
 		if !fits[side] && !isSpoilt {
 			return nil
 		}

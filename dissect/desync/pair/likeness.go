@@ -3,6 +3,8 @@ package pair
 import (
 	"bytes"
 
+	"github.com/cespare/xxhash/v2"
+
 	"github.com/tickshark/tickshark/dissect"
 	"github.com/tickshark/tickshark/dissect/desync/record"
 )
@@ -10,6 +12,8 @@ import (
 const (
 	// provingChanges equal changes of input do not come by chance.
 	provingChanges = 8
+	// tellingChanges distinct ones are no script's either.
+	tellingChanges = 16
 	// faultChanges is how many changes one altered input makes: there and back.
 	faultChanges = 2
 	maxMoments   = 64 // of one series
@@ -25,6 +29,20 @@ type likeness struct {
 	debt, worst int
 	conflicts   int // ticks that differ, with a change or not
 	moments     []Moment
+	// distinct counts the agreed changes that were unlike all before them. A script
+	// that goes round has few, and runs alike in every match.
+	distinct int
+	seen     [16]uint64
+	lastTick int64
+}
+
+func (l *likeness) noteDistinct(s *record.Sighting, before record.Value) {
+	key := (xxhash.Sum64(s.Bytes) + 3*xxhash.Sum64(before.Bytes) + uint64(s.Tick-l.lastTick)) * mixer >> 54
+	if word, bit := &l.seen[key/64], uint64(1)<<(key%64); *word&bit == 0 {
+		*word |= bit
+		l.distinct++
+	}
+	l.lastTick = s.Tick
 }
 
 func (l *likeness) agree(weight int) {
@@ -122,6 +140,9 @@ func (l *likeness) step(s series, t trial, a, b *record.Sighting, before *[2]rec
 	default:
 		l.agree(1)
 		l.note(s, a, b)
+		if l.distinct < tellingChanges {
+			l.noteDistinct(a, before[0])
+		}
 	}
 }
 
@@ -188,6 +209,7 @@ func (s series) sequenceLikeness() (l likeness) {
 		skipTo([2]int{at.A, at.B})
 		l.agree(weightOf(a.last.Bytes))
 		l.note(s, &a.last, &b.last)
+		l.distinct++
 		next, gaps = [2]int{at.A + 1, at.B + 1}, [2]int{a.gaps, b.gaps}
 	}
 	skipTo([2]int{len(prints[0]), len(prints[1])})

@@ -21,10 +21,14 @@ const (
 
 // evidence is what all the common series of two runs say.
 type evidence struct {
-	agreed, differed int
-	opening          int // the longest
-	hasAlien         bool
-	checksums        int // the weight of the equal ones
+	agreed, differed    int
+	opening             int // the longest
+	conflicts, distinct int
+	// telling is the fault of a series that is no script's and has no conflict, if any.
+	telling         string
+	checksumsDiffer bool
+	hasAlien        bool
+	checksums       int // the weight of the equal ones
 	// spoilt and conflicting list the faults that it would take to explain the series.
 	spoilt, conflicting []string
 	// wrapIsOpen means that the changes do not show at which wrap the runs fit.
@@ -41,7 +45,7 @@ func (e *evidence) add(s series, l likeness) {
 		}
 		return append(faults, s.fault)
 	}
-	e.agreed += l.agreed
+	e.agreed, e.distinct = e.agreed+l.agreed, max(e.distinct, l.distinct)
 	e.moments = append(e.moments, l.moments...)
 	e.opening = max(e.opening, l.opening)
 	if l.agreed > 0 && !l.isAlien() {
@@ -52,11 +56,15 @@ func (e *evidence) add(s series, l likeness) {
 	}
 	if s.a.Kind == dissect.State {
 		e.checksums += l.opening
+		e.checksumsDiffer = e.checksumsDiffer || l.conflicts > 0
+	}
+	if l.distinct >= tellingChanges && l.conflicts == 0 {
+		e.telling = s.fault
 	}
 	if s.a.Kind == dissect.State && (s.a.Player != s.b.Player || s.fault == "") {
 		return // two peers' checksums may well differ
 	}
-	e.differed += l.differed
+	e.differed, e.conflicts = e.differed+l.differed, e.conflicts+l.conflicts
 	e.hasAlien = e.hasAlien || l.isAlien()
 	if l.isSpoilt() {
 		e.spoilt = note(e.spoilt)

@@ -64,7 +64,7 @@ func Ties(runs []*record.Run) []*Tie {
 		}
 	}
 	ties = append(ties, contentTies(runs, &connected)...)
-	return append(ties, identityTies(runs, &connected)...)
+	return slices.Concat(ties, identityTies(runs, &connected), seatTies(runs, &connected))
 }
 
 // mayBeOneMatch rules out runs whose protocols know them to be different matches.

@@ -39,6 +39,16 @@ func parting(players int, from int64) func(int, int64) byte {
 	}
 }
 
+// scripted lets player 0 go round four inputs, and player 1 play by a seed.
+func scripted(seed int64) func(int, int64) byte {
+	return func(player int, tick int64) byte {
+		if player == 0 {
+			return byte(tick / 5 % 4)
+		}
+		return byte(tick / (3 + 4*seed) * 13)
+	}
+}
+
 func TestWhatProvesATie(t *testing.T) {
 	idle, flip := changing(0), worldtest.Flips(0, 1, 200)
 	wraps := dissect.MatchInfo{TickPeriod: 64}
@@ -46,20 +56,21 @@ func TestWhatProvesATie(t *testing.T) {
 		a, b world
 		want pair.Proof
 	}{
-		"one match":                        {world{}, world{}, pair.Changes},
-		"two matches":                      {world{}, world{Seed: 1}, none},
-		"idle players":                     {world{Input: idle}, world{Input: idle}, pair.Packets},
-		"idle players and a fault":         {world{Input: idle}, world{Input: idle, Change: flip}, pair.Packets},
-		"idle players at an unknown wrap":  {world{Input: idle, Info: wraps}, world{Input: idle, Info: wraps}, pair.Guess},
-		"the same with a fault":            {world{Input: idle, Info: wraps}, world{Input: idle, Info: wraps, Change: flip}, none},
-		"clients with seven changes":       {world{HasServer: true, Input: changing(7)}, world{HasServer: true, Input: changing(7)}, none},
-		"clients with eight changes":       {world{HasServer: true, Input: changing(8)}, world{HasServer: true, Input: changing(8)}, pair.Changes},
-		"one player spoilt after a while":  {world{Input: parting(0, 0)}, world{Input: parting(1, 150)}, pair.Opening},
-		"both going their own way":         {world{Input: parting(0, 0)}, world{Input: parting(2, 150)}, none},
-		"one player alike, the other not":  {world{Input: parting(0, 0)}, world{Input: parting(1, 0)}, none},
-		"matches with different identity":  {world{Info: dissect.MatchInfo{Identity: "x"}}, world{Info: dissect.MatchInfo{Identity: "y"}}, none},
-		"idle clients of an equal roster":  {world{HasServer: true, Input: idle, Info: dissect.MatchInfo{Identity: "x"}}, world{HasServer: true, Input: idle, Info: dissect.MatchInfo{Identity: "x"}}, pair.Packets},
-		"idle clients without that roster": {world{HasServer: true, Input: idle}, world{HasServer: true, Input: idle}, none},
+		"one match":                           {world{}, world{}, pair.Changes},
+		"two matches":                         {world{}, world{Seed: 1}, none},
+		"idle players":                        {world{Input: idle}, world{Input: idle}, pair.Packets},
+		"idle players and a fault":            {world{Input: idle}, world{Input: idle, Change: flip}, pair.Packets},
+		"idle players at an unknown wrap":     {world{Input: idle, Info: wraps}, world{Input: idle, Info: wraps}, pair.Guess},
+		"the same with a fault":               {world{Input: idle, Info: wraps}, world{Input: idle, Info: wraps, Change: flip}, none},
+		"clients with seven changes":          {world{HasServer: true, Input: changing(7)}, world{HasServer: true, Input: changing(7)}, none},
+		"clients with eight changes":          {world{HasServer: true, Input: changing(8)}, world{HasServer: true, Input: changing(8)}, pair.Changes},
+		"one player spoilt after a while":     {world{Input: parting(0, 0)}, world{Input: parting(1, 150)}, pair.Opening},
+		"both going their own way":            {world{Input: parting(0, 0)}, world{Input: parting(2, 150)}, none},
+		"one player alike, the other not":     {world{Input: parting(0, 0)}, world{Input: parting(1, 0)}, pair.Opening},
+		"the same, but the first is a script": {world{Input: scripted(0)}, world{Input: scripted(1)}, none},
+		"matches with different identity":     {world{Info: dissect.MatchInfo{Identity: "x"}}, world{Info: dissect.MatchInfo{Identity: "y"}}, none},
+		"idle clients of an equal roster":     {world{HasServer: true, Input: idle, Info: dissect.MatchInfo{Identity: "x"}}, world{HasServer: true, Input: idle, Info: dissect.MatchInfo{Identity: "x"}}, pair.Packets},
+		"idle clients without that roster":    {world{HasServer: true, Input: idle}, world{HasServer: true, Input: idle}, none},
 	} {
 		if got := bestProof(test.a, test.b); got != test.want {
 			t.Errorf("%s: proof %d, want %d", name, got, test.want)
@@ -79,6 +90,13 @@ func TestTheShareOfPacketsThatProvesATie(t *testing.T) {
 		if got := bestProof(world{Input: changing(0)}, world{Input: changing(0), Change: change}); got != want {
 			t.Errorf("%d of 300 packets differ: proof %d, want %d", altered, got, want)
 		}
+	}
+}
+
+func TestARelayPassesOnOnlyWhatItsOneSeatSent(t *testing.T) {
+	w := world{HasServer: true, Input: changing(0), Info: dissect.MatchInfo{Guessed: true}}
+	if ties := pair.Ties(w.Runs(worldtest.Server)); len(ties) != 1 || ties[0].Proof != pair.Packets {
+		t.Errorf("%+v", ties)
 	}
 }
 

@@ -68,7 +68,7 @@ func Find(m *compare.Match) *Places {
 	p.byRun(Flows, p.endByFlows)
 	p.byEchoes()
 	p.byExclusion()
-	p.byRun(Replies, endByReplies)
+	p.byRun(Replies, p.undisputed(endByReplies))
 	p.byExclusion()
 	return p
 }
@@ -100,24 +100,25 @@ func (p *Places) End(r *record.Run) (dissect.Side, Basis) {
 }
 
 // Distance says whether two observers provably stood at different places. Short
-// of timing, they did if one holds a flow of the match that the other lacks.
+// of timing, they did if each holds a flow of the match that the other lacks.
 func (p *Places) Distance(a, b *record.Observer) clock.Distance {
 	if a == b {
 		return clock.Together
 	}
-	if d := p.distances[[2]*record.Observer{a, b}]; d != clock.Unknown {
-		return d
-	}
-	ours, theirs := p.flows[a], p.flows[b]
-	for flow := range ours {
-		if !theirs[flow] {
-			return clock.Apart
-		}
-	}
-	if len(theirs) > len(ours) {
+	key := [2]*record.Observer{a, b}
+	if p.distances[key] == clock.Unknown && p.holdsMore(a, b) && p.holdsMore(b, a) {
 		return clock.Apart
 	}
-	return clock.Unknown
+	return p.distances[key]
+}
+
+func (p *Places) holdsMore(a, b *record.Observer) bool {
+	for flow := range p.flows[a] {
+		if !p.flows[b][flow] {
+			return true
+		}
+	}
+	return false
 }
 
 // AreApart reports whether two tracks provably are different vantages.
@@ -237,6 +238,22 @@ func isEchoed(c *compare.Conflict, offer compare.Copy) bool {
 	return slices.ContainsFunc(c.Copies, func(echo compare.Copy) bool { return echo.Track.Kind == dissect.Echo && echo.Version == offer.Version })
 }
 
+// undisputed refuses an end that another observer of the flow claims too, unless
+// the two stood together.
+func (p *Places) undisputed(endOf func(*record.Run) (dissect.Side, bool)) func(*record.Run) (dissect.Side, bool) {
+	return func(r *record.Run) (dissect.Side, bool) {
+		side, ok := endOf(r)
+		return side, ok && !slices.ContainsFunc(p.match.Flows, func(f *clock.Relation) bool {
+			if f.A != r && f.B != r || f.Distance == clock.Together {
+				return false
+			}
+			ours, weClaim := endOf(f.A)
+			theirs, theyClaim := endOf(f.B)
+			return weClaim && theyClaim && ours == theirs^f.Flow.Flip
+		})
+	}
+}
+
 // endByReplies finds the host that clearly answers sooner: the other's answers
 // have to cross the network twice.
 func endByReplies(r *record.Run) (dissect.Side, bool) {
@@ -250,5 +267,5 @@ func endByReplies(r *record.Run) (dissect.Side, bool) {
 	}
 	near := dissect.Side(sets.One(delays[1] < delays[0]))
 	// An answer that takes no time at all shows only that the clock is coarse.
-	return near, delays[near] > 0 && 5*delays[near] <= 4*delays[near.Other()]
+	return near, delays[near] > 0 && 3*delays[near] <= 2*delays[near.Other()]
 }

@@ -40,15 +40,15 @@ func TestWhatProvesAnEnd(t *testing.T) {
 		side  dissect.Side
 		basis place.Basis
 	}{
-		"one capture":                {world{}, []int{0}, 0, place.Unproven},
-		"two":                        {world{}, []int{1, 0}, 1, place.Timing},
-		"two with coarse clocks":     {blurred(world{}), []int{1, 0}, 0, place.Unproven},
-		"the user's word":            {world{TakenAt: map[int]netip.AddrPort{0: worldtest.Address(1)}}, []int{0, 1}, 1, place.Told},
-		"the word on the other":      {world{TakenAt: map[int]netip.AddrPort{0: worldtest.Address(0)}}, []int{1, 0}, 1, place.Exclusion},
-		"a host of several flows":    {world{Players: 3}, []int{1}, 1, place.Flows},
-		"two clients of a server":    {world{HasServer: true}, []int{0, 1}, 0, place.Flows},
-		"a client beside the server": {blurred(world{HasServer: true}), []int{0, worldtest.Server}, 0, place.Exclusion},
-		"an echo of a changed input": {blurred(world{HasEchoes: true, Change: worldtest.Flips(0, 1, 50)}), []int{1, 0}, 1, place.Echoes},
+		"one capture":             {world{}, []int{0}, 0, place.Unproven},
+		"two":                     {world{}, []int{1, 0}, 1, place.Timing},
+		"two with coarse clocks":  {blurred(world{}), []int{1, 0}, 0, place.Unproven},
+		"the user's word":         {world{TakenAt: map[int]netip.AddrPort{0: worldtest.Address(1)}}, []int{0, 1}, 1, place.Told},
+		"the word on the other":   {world{TakenAt: map[int]netip.AddrPort{0: worldtest.Address(0)}}, []int{1, 0}, 1, place.Exclusion},
+		"a host of several flows": {world{Players: 3}, []int{1}, 1, place.Flows},
+		"two clients of a server": {world{HasServer: true}, []int{0, 1}, 0, place.Flows},
+		"a client, or a filtered capture of its server": {blurred(world{HasServer: true}), []int{0, worldtest.Server}, 0, place.Unproven},
+		"an echo of a changed input":                    {blurred(world{HasEchoes: true, Change: worldtest.Flips(0, 1, 50)}), []int{1, 0}, 1, place.Echoes},
 	} {
 		if side, basis := firstEnd(test.Runs(test.hosts...)); side != test.side || basis != test.basis {
 			t.Errorf("%s: side %d on basis %d, want %d on %d", name, side, basis, test.side, test.basis)
@@ -61,7 +61,7 @@ func TestTheNearerHostMustAnswerClearlySooner(t *testing.T) {
 		near, far time.Duration
 		replies   int
 		want      place.Basis
-	}{{800, 1000, 3, place.Replies}, {810, 1000, 3, place.Unproven}, {100, 1000, 2, place.Unproven}, {0, 1000, 3, place.Unproven}} {
+	}{{660, 1000, 3, place.Replies}, {670, 1000, 3, place.Unproven}, {100, 1000, 2, place.Unproven}, {0, 1000, 3, place.Unproven}} {
 		runs := world{}.Runs(1)
 		runs[0].Replies = [2][]time.Duration{slices.Repeat([]time.Duration{test.far}, test.replies), slices.Repeat([]time.Duration{test.near}, test.replies)}
 		if side, basis := firstEnd(runs); basis != test.want || basis != place.Unproven && side != 1 {

@@ -42,6 +42,8 @@ type progress struct {
 	losses   Losses
 	// lastNews is the frame in which each side last sent a higher tick.
 	lastNews [2]int
+	// wasSilent holds from a silence until the next tick shows whether play goes on.
+	wasSilent bool
 }
 
 // piece is a run that is still packed.
@@ -77,17 +79,14 @@ func (l *link) Reply(p *dissect.Packet, delay time.Duration) {
 	}
 }
 
-// pass notes a frame of the link. Where nothing on the wire names the match, a
-// silence ends the run: what follows must prove anew where it belongs.
+// pass notes a frame of the link.
 func (l *link) pass(frame int, at capture.Time) {
 	if frame <= l.extent.LastFrame {
 		return
 	}
 	if l.extent.Passed > 0 {
 		silence := at.Sub(l.extent.End).Abs()
-		if silence >= shortestSilence && silence/silentPackets >= l.step && l.hasPlayed() && l.match.info.Guessed {
-			l.breakOff()
-		}
+		l.wasSilent = l.wasSilent || silence >= shortestSilence && silence/silentPackets >= l.step && l.hasPlayed()
 		l.step += (min(silence, 2*shortestSilence+silentPackets*l.step) - l.step) / (silentPackets / 2)
 	}
 	if l.extent.Passed == 0 {

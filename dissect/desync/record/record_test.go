@@ -78,20 +78,32 @@ func TestWhatEndsARun(t *testing.T) {
 		next          int64
 		runs          int
 	}{
-		"a short silence":                   {true, 10 * ms, 490 * ms, 400, 1},
-		"a silence":                         {true, 10 * ms, 500 * ms, 400, 2},
-		"a clock that steps back":           {true, 10 * ms, -time.Hour, 400, 2},
-		"a silence where the match is told": {false, 10 * ms, time.Hour, 400, 1},
-		"a slow game's pause":               {true, 100 * ms, 1500 * ms, 400, 1},
-		"a slow game's silence":             {true, 100 * ms, 1700 * ms, 400, 2},
-		"a deep resend":                     {false, 10 * ms, 10 * ms, 143, 1},
-		"ticks that start over":             {false, 10 * ms, 10 * ms, 142, 2},
+		"a short hole":                         {true, 10 * ms, 490 * ms, 450, 1},
+		"a hole":                               {true, 10 * ms, 500 * ms, 402, 2},
+		"a pause":                              {true, 10 * ms, time.Hour, 401, 1},
+		"a hole in which the clock steps back": {true, 10 * ms, -time.Hour, 450, 2},
+		"a hole where the match is told":       {false, 10 * ms, time.Hour, 450, 1},
+		"a slow game's short hole":             {true, 100 * ms, 1500 * ms, 450, 1},
+		"a slow game's hole":                   {true, 100 * ms, 1700 * ms, 450, 2},
+		"a deep resend":                        {false, 10 * ms, 10 * ms, 271, 1},
+		"ticks that fall further":              {false, 10 * ms, 10 * ms, 270, 2},
 	} {
 		f := newFeed(record.AllSamples, dissect.MatchInfo{Guessed: test.isGuessed})
 		f.play(0, 400, test.step)
 		f.play(test.next, test.next+1, test.silence)
 		if runs := f.Runs(); len(runs) != test.runs || runs[len(runs)-1].LastFrame != 401 {
 			t.Errorf("%s: %d runs, want %d", name, len(runs), test.runs)
+		}
+	}
+}
+
+func TestAShortMatchThatStartsOverAtOnce(t *testing.T) {
+	for ticks, want := range map[int64]int{3: 1, 4: 2} {
+		f := newFeed(record.AllSamples, dissect.MatchInfo{Guessed: true})
+		f.play(0, ticks, time.Millisecond)
+		f.play(0, ticks, time.Millisecond)
+		if runs := f.Runs(); len(runs) != want {
+			t.Errorf("%d ticks: %d runs, want %d", ticks, len(runs), want)
 		}
 	}
 }

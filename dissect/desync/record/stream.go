@@ -8,9 +8,10 @@ import (
 
 const (
 	maxContradictions = 4096 // kept for one stream
-	// deepestResend is how many inputs back a packet can reach. A tick that falls
-	// further starts over.
-	deepestResend = 256
+	// A packet may reach back slackSteps inputs further than the stream's window
+	// as a rule, and deepestResend at most. One that reaches further starts over.
+	slackSteps    = 2
+	deepestResend = 128
 	// PreludeOverlap is how long the last of a prelude may trail the first tick.
 	PreludeOverlap = time.Second
 )
@@ -31,15 +32,22 @@ type held struct {
 	// The ticks have risen so many times, from first to highest.
 	rises          int64
 	first, highest int64
+	// window is the widest range of ticks in one packet. The latest packet is
+	// frame, and its first tick opening.
+	window, opening int64
+	frame           int
 }
 
 // Add implements dissect.Stream.
 func (s *stream) Add(sample dissect.Sample) {
 	l, m := s.link, s.link.match
-	if s.beginsAnother(&sample) {
-		l.breakOff()
-	}
+	before := l.extent
 	l.pass(sample.Frame, sample.Time)
+	if s.beginsAnother(&sample) {
+		l.extent = before
+		l.breakOff()
+		l.pass(sample.Frame, sample.Time)
+	}
 	isRepeat, isConflict := s.note(&sample)
 	if isRepeat {
 		return
@@ -79,18 +87,33 @@ func (s *stream) rise(sample *dissect.Sample) {
 	}
 }
 
-// beginsAnother reports whether a sample cannot be of the current run's match:
-// its tick starts over, or it is a prelude's and a match has begun meanwhile.
+// beginsAnother reports whether a sample may not be of the current run's match:
+// its tick starts over; it does not go on from before a silence, and nothing on
+// the wire names the match; or it is a prelude's, and a match has begun meanwhile.
 func (s *stream) beginsAnother(sample *dissect.Sample) bool {
 	l := s.link
 	if l.match.info.Prelude {
-		return l.extent.Passed > 0 && l.observer.playBegan(l.flow, l.extent.Start, sample.Time.Add(-PreludeOverlap))
+		return l.observer.playBegan(l.flow, l.extent.Start, sample.Time.Add(-PreludeOverlap))
 	}
-	if sample.Tick >= s.highest || s.rises < 2 || s.info.Kind != dissect.Input || sample.Frame <= l.extent.LastFrame {
+	if sample.Frame == s.frame {
+		s.window = max(s.window, sample.Tick-s.opening, s.opening-sample.Tick)
 		return false
 	}
+	s.frame, s.opening = sample.Frame, sample.Tick
+	isInDoubt := l.wasSilent && l.match.info.Guessed
+	if s.rises < 2 || sample.Tick >= s.highest && !l.wasSilent {
+		return isInDoubt && (s.rises == 0 || sample.Tick < s.highest)
+	}
+	l.wasSilent = false
 	step := float64(s.highest-s.first) / float64(s.rises-1)
-	return float64(s.highest-sample.Tick) > deepestResend*step
+	behind := float64(s.highest-s.window-sample.Tick) / step
+	switch {
+	case isInDoubt:
+		return behind > slackSteps || float64(sample.Tick-s.highest)/step > slackSteps
+	case s.info.Kind != dissect.Input:
+		return false
+	}
+	return behind > deepestResend || behind > slackSteps && sample.Tick <= s.first+s.window && l.match.info.Guessed
 }
 
 // Contradict implements dissect.Stream.
