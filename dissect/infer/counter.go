@@ -105,6 +105,18 @@ func (c *counter) cut(t *table, numbers []uint64) {
 	}
 }
 
+// hasStrays reports whether it starts over for only a few rows, which are then
+// messages of another kind.
+func (c *counter) hasStrays() bool {
+	for i, r := range c.runs {
+		isCut := r.epoch > 0 || i+1 < len(c.runs) && c.runs[i+1].epoch > 0
+		if isCut && r.end-r.start < fewestMoves {
+			return true
+		}
+	}
+	return false
+}
+
 // rises compares values that lie many moves apart, which tells a counter that
 // jitters from a value that wanders.
 func (c *counter) rises() bool {

@@ -132,7 +132,7 @@ func (r *reading) isBody(s span) bool { return !s.isIn(r.header.size) }
 func (r *reading) ticks(t *table, counters []*counter) []*counter {
 	return slices.DeleteFunc(slices.Clone(counters), func(c *counter) bool {
 		isSequence := slices.ContainsFunc(r.header.sequences, func(s *counter) bool { return t.overlap(s.span, c.span) })
-		return c.unit != 0 || isSequence || !r.isFree(c.span)
+		return c.unit != 0 || isSequence || r.split.offset < 0 && c.hasStrays() || !r.isFree(c.span)
 	})
 }
 
@@ -140,9 +140,7 @@ func (r *reading) ticks(t *table, counters []*counter) []*counter {
 func (r *reading) outside(t *table, counters []*counter, taken ...span) func(span) bool {
 	taken = append(spansOf(counters), taken...)
 	return func(s span) bool {
-		touches := func(other span) bool {
-			return t.overlap(s, other) || s.within(t.shortest).overlaps(other.within(t.shortest))
-		}
+		touches := func(other span) bool { return t.overlap(s, other) }
 		return r.isBody(s.within(t.usual)) && !slices.ContainsFunc(taken, touches)
 	}
 }
@@ -180,6 +178,9 @@ func (r *reading) splitOptionalEnd(k *kind) bool {
 	var longer, cut []*message
 	for _, m := range k.messages {
 		short := *m
+		if isLonger(m) && len(m.data)-size <= r.header.size {
+			return false
+		}
 		if isLonger(m) {
 			longer, short.data = append(longer, m), m.data[:len(m.data)-size]
 		}

@@ -153,7 +153,7 @@ func findStates(c columns, ticks []*counter, isFree func(span) bool, headerSize 
 		joins := join(tick)
 		for _, s := range agreeingSpans(c.table, joins, scattered) {
 			next := &state{span: s, tick: tick, agreement: compare(tick, joins, c.digests(s))}
-			if s.size > 1 && next.isState(8*s.size) && !sumsPacket(c.table, joins, s) {
+			if s.size > 1 && !tick.hasStrays() && next.isState(8*s.size) && !sumsPacket(c.table, joins, s) {
 				found = append(found, next)
 			}
 		}

@@ -157,39 +157,47 @@ func TestTextFromTheWireStaysOutOfTheDescription(t *testing.T) {
 	}
 }
 
-// FuzzInfer lets each byte of its input say what a byte of the messages does.
+// checkPlan lets each byte of the plan say what a byte of the messages does.
 // Whatever they are, their description must load.
+func checkPlan(t *testing.T, plan []byte, isStream bool) {
+	payload := func(tick, side int) (data []byte) {
+		for i, b := range plan[:min(len(plan), 40)] {
+			n := int(b / 8)
+			switch b % 8 {
+			case 5:
+				if data = append(data, byte(min(tick%(n+2), 1))); tick%(n+2) == 0 && i > 3 {
+					return data
+				}
+			case 6:
+				data = append(append(data, byte(side)), slices.Repeat([]byte{pad(tick, side)}, tick%(n%5+1))...)
+			default:
+				data = append(data, []byte{byte(n), byte(tick + n), byte((tick + n) >> 8), noise(tick, 40)[i], pad(tick+n, side), 0, 0, noise(tick+side<<12, 40)[i]}[b%8])
+			}
+		}
+		return data
+	}
+	c := exchange(300, payload)
+	if isStream {
+		connection := prototest.Connect()
+		for i := range 600 {
+			data := payload(i/2, i%2)
+			connection.Send(i%2, append([]byte{byte(len(data))}, data...))
+		}
+		c = connection.Capture
+	}
+	if layout, err := inferFrom(t, c); err == nil {
+		described(t, layout)
+	}
+}
+
+func TestAnyLayoutLoads(t *testing.T) {
+	for seed := range 2 * *games {
+		t.Run(fmt.Sprint(seed), func(t *testing.T) { checkPlan(t, noise(seed, 2+seed%23), seed%4 == 0) })
+	}
+}
+
 func FuzzInfer(f *testing.F) {
 	f.Add([]byte{0, 8, 1, 2, 3, 3, 3, 3, 4, 12, 20}, false)
 	f.Add([]byte{7, 5, 1, 2, 4, 12, 6, 3, 3}, true)
-	f.Fuzz(func(t *testing.T, plan []byte, isStream bool) {
-		payload := func(tick, side int) (data []byte) {
-			for i, b := range plan[:min(len(plan), 40)] {
-				n := int(b / 8)
-				switch b % 8 {
-				case 5:
-					if data = append(data, byte(min(tick%(n+2), 1))); tick%(n+2) == 0 && i > 3 {
-						return data
-					}
-				case 6:
-					data = append(append(data, byte(side)), slices.Repeat([]byte{pad(tick, side)}, tick%(n%5+1))...)
-				default:
-					data = append(data, []byte{byte(n), byte(tick + n), byte((tick + n) >> 8), noise(tick, 40)[i], pad(tick+n, side), 0, 0, noise(tick+side<<12, 40)[i]}[b%8])
-				}
-			}
-			return data
-		}
-		c := exchange(300, payload)
-		if isStream {
-			connection := prototest.Connect()
-			for i := range 600 {
-				data := payload(i/2, i%2)
-				connection.Send(i%2, append([]byte{byte(len(data))}, data...))
-			}
-			c = connection.Capture
-		}
-		if layout, err := inferFrom(t, c); err == nil {
-			described(t, layout)
-		}
-	})
+	f.Fuzz(checkPlan)
 }
