@@ -60,7 +60,11 @@ func splits(all columns, isFree func(span) bool) []split {
 		slices.SortStableFunc(found, func(a, b split) int { return cmp.Compare(b.gain, a.gain) })
 		return found[:min(len(found), most)]
 	}
-	found := slices.Concat(best(bySizes, 2), []split{{offset: asOne}}, best(byLikeness, 1), best(counts, 1))
+	// A field of the commonest bodies may say nearly as much, or more, but it comes later.
+	if bySizes = best(bySizes, 2); len(bySizes) == 2 && bySizes[1].offset < bySizes[0].offset && bySizes[1].gain > 0.8*bySizes[0].gain {
+		slices.Reverse(bySizes)
+	}
+	found := slices.Concat(bySizes, []split{{offset: asOne}}, best(byLikeness, 1), best(counts, 1))
 	found = append(found, byDirection(all, isFree)...)
 	if len(all.sizes) > 1 && len(all.sizes) <= mostKinds/4 {
 		found = append(found, split{offset: bySize})
