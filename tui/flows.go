@@ -158,7 +158,7 @@ func (p *flowsPane) findRows(f *history.Flow) {
 	}
 	before := walk(middle-1, -1)
 	slices.Reverse(before)
-	p.rows, p.at = append(before, walk(middle, 1)...), max(len(before)-1, 0)
+	p.rows, p.at = slices.Concat(before, walk(middle, 1)), max(len(before)-1, 0)
 }
 
 func (p *flowsPane) drawRows(a screen.Area) {

@@ -23,6 +23,7 @@ func TestGuides(t *testing.T) {
 			must(t, err)
 			dir := t.TempDir()
 			must(t, os.CopyFS(dir, os.DirFS(filepath.Join(capturesDir, "own-protocol/skirmish-altered"))))
+			must(t, os.CopyFS(dir, os.DirFS(filepath.Join(capturesDir, "unknown/relayed"))))
 			for _, block := range fencedBlock.FindAllStringSubmatch(string(page), -1) {
 				if block[1] == "console" {
 					followConsole(t, dir, block[2])

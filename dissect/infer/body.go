@@ -54,9 +54,9 @@ func (b *body) layOut() {
 		b.stateField = b.claim(b.state.field())
 	}
 	middle, start, suffix := b.middle()
-	for _, c := range b.kind.counters {
+	for _, c := range b.counters {
 		if b.isBody(c.span) && len(b.rows) >= fewestToGeneralise {
-			b.claim(explainCounter(b.table, c, b.kind.counters))
+			b.claim(explainCounter(b.table, c, b.counters))
 		}
 	}
 	b.fields = b.tile(b.columns, span{b.header.size, start - b.header.size}, b.claimed)
@@ -129,7 +129,7 @@ func (b *body) middle() (f *field, start, suffix int) {
 		f.name, f.note = "more", note(likely, "some inputs are longer")
 		b.values = append(b.values, f)
 	case suffix == 0:
-		for _, c := range b.kind.counters {
+		for _, c := range b.counters {
 			start = max(start, c.end()*count(len(b.rows) >= fewestToGeneralise))
 		}
 	}

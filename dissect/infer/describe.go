@@ -26,7 +26,7 @@ func (r *reading) describe(d *document) {
 	hosts := relays(players)
 	for _, b := range bodies {
 		nameFields(taken, b.fields)
-		m := messageKind{name: b.kindName(), when: b.when(), count: len(b.kind.messages), fields: b.fields}
+		m := messageKind{name: b.kindName(), when: b.when(), count: len(b.messages), fields: b.fields}
 		if b.playerField != nil {
 			m.roles = b.roleLines(relayed(b.table, hosts))
 		} else {

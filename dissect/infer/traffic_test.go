@@ -28,7 +28,7 @@ func exchange(rounds int, payload func(round, side int) []byte) prototest.Captur
 
 func noise(seed, size int) []byte {
 	data := make([]byte, size)
-	rand.NewChaCha8([32]byte{byte(seed), byte(seed >> 8), byte(seed >> 16)}).Read(data)
+	_, _ = rand.NewChaCha8([32]byte{byte(seed), byte(seed >> 8), byte(seed >> 16)}).Read(data)
 	return data
 }
 

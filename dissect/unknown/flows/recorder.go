@@ -74,8 +74,9 @@ func (r *Recorder) Add(p *dissect.Packet) {
 	if len(r.waiting) >= maxWaiting {
 		clear(r.waiting)
 	}
-	notes := append(r.waiting[p.Flow], n)
-	if r.waiting[p.Flow] = notes; len(notes) < fewestPackets {
+	r.waiting[p.Flow] = append(r.waiting[p.Flow], n)
+	notes := r.waiting[p.Flow]
+	if len(notes) < fewestPackets {
 		return
 	}
 	delete(r.waiting, p.Flow)
