@@ -35,7 +35,7 @@ func isBlank[T string | []byte](role Role, cell T) bool {
 // from taking it for a formula or a number: 'text or ="text".
 func bare(cell []byte) []byte {
 	cell = bytes.TrimSpace(cell)
-	if len(cell) < 2 || cell[0] != '"' && cell[0] != '\'' && cell[0] != '=' {
+	if len(cell) == 0 || cell[0] != '"' && cell[0] != '\'' && cell[0] != '=' {
 		return cell
 	}
 	if cell[0] == '"' {

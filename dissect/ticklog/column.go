@@ -1,47 +1,60 @@
 package ticklog
 
-import "math"
+import (
+	"encoding/binary"
+	"math/bits"
+	"slices"
+)
 
 const blockSize = 256
 
-// column is a list of numbers that takes two bytes for each, where neighbours
+// column is a list of numbers that takes few bytes for each, where neighbours
 // are close. It grows without copying.
 type column struct {
 	blocks []block
-	length int
+	open   []int64 // the numbers behind the last block
 }
 
+// block holds numbers as their distances from the lowest, in width bytes each.
 type block struct {
-	base   int64
-	narrow *[blockSize]int16
-	wide   *[blockSize]int64
+	lowest    int64
+	width     uint
+	distances []byte
 }
+
+func (c *column) len() int { return len(c.blocks)*blockSize + len(c.open) }
 
 func (c *column) add(n int64) {
-	i := c.length % blockSize
-	if i == 0 {
-		c.blocks = append(c.blocks, block{base: n, narrow: new([blockSize]int16)})
+	if c.open = append(c.open, n); len(c.open) < blockSize {
+		return
 	}
-	b := &c.blocks[len(c.blocks)-1]
-	if delta := n - b.base; b.narrow != nil && (delta < math.MinInt16 || delta > math.MaxInt16) {
-		b.wide = new([blockSize]int64)
-		for j, delta := range b.narrow {
-			b.wide[j] = b.base + int64(delta)
-		}
-		b.narrow = nil
+	b := block{lowest: slices.Min(c.open)}
+	used := (bits.Len64(uint64(slices.Max(c.open)-b.lowest)) + 7) / 8
+	b.width = [...]uint{0, 1, 2, 4, 4, 8, 8, 8, 8}[used]
+	b.distances = make([]byte, 0, blockSize*b.width)
+	var bytes [8]byte
+	for _, n := range c.open {
+		binary.LittleEndian.PutUint64(bytes[:], uint64(n-b.lowest))
+		b.distances = append(b.distances, bytes[:b.width]...)
 	}
-	if b.narrow != nil {
-		b.narrow[i] = int16(n - b.base)
-	} else {
-		b.wide[i] = n
-	}
-	c.length++
+	c.blocks, c.open = append(c.blocks, b), c.open[:0]
 }
 
-func (c *column) at(i int) int64 {
-	b := &c.blocks[i/blockSize]
-	if b.narrow != nil {
-		return b.base + int64(b.narrow[i%blockSize])
+func (c *column) at(index int) int64 {
+	which, i := uint(index)/blockSize, uint(index)%blockSize
+	if which >= uint(len(c.blocks)) {
+		return c.open[i]
 	}
-	return b.wide[i%blockSize]
+	switch b := &c.blocks[which]; b.width {
+	case 0:
+		return b.lowest
+	case 1:
+		return b.lowest + int64(b.distances[i])
+	case 2:
+		return b.lowest + int64(binary.LittleEndian.Uint16(b.distances[2*i:]))
+	case 4:
+		return b.lowest + int64(binary.LittleEndian.Uint32(b.distances[4*i:]))
+	default:
+		return b.lowest + int64(binary.LittleEndian.Uint64(b.distances[8*i:]))
+	}
 }

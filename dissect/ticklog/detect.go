@@ -33,6 +33,10 @@ type trial struct {
 }
 
 func (t trial) beats(other trial) bool {
+	own, isTable := t.format.(*table)
+	if first, ok := other.format.(*table); ok && isTable && t.start == other.start && own.separator == first.separator && own.hasPrefix == first.hasPrefix {
+		return false // the same table, with a worse name for its tick
+	}
 	if t.hasRoles != other.hasRoles {
 		return t.hasRoles
 	}

@@ -50,7 +50,7 @@ func (s *skimmed) note(role Role, cell []byte) {
 		s.player = cell
 	case Match:
 		s.match = cell
-	case Input, Checksum, State:
+	case Input, Checksum, State, note:
 		if isBlank(role, cell) {
 			return
 		}

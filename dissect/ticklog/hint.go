@@ -69,7 +69,7 @@ func hint(text []byte, options *Options) error {
 			if numbered++; parts[3] == "" {
 				oneWord++
 			}
-			e.Flags = patternFlag("{tick}" + parts[1] + map[bool]string{true: "{checksum}", false: "{state...}"}[oneWord == numbered])
+			e.Flags = patternFlag("{tick}" + spaces.ReplaceAllString(parts[1], " ") + map[bool]string{true: "{checksum}", false: "{state...}"}[oneWord == numbered])
 		}
 	}
 	switch {

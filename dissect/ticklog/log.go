@@ -24,7 +24,8 @@ type Log struct {
 	// IsCut means that it is compressed, and stops short.
 	IsCut bool
 	// IsExport means that tickshark wrote it, so a checksum is what its player reported.
-	IsExport bool
+	IsExport  bool
+	HasEchoes bool // an export has a column for them
 	// HasNoTicks means that it is one state, whose tick is 0.
 	HasNoTicks bool
 	// LinesCount means that its free text is state, and does not only explain.
@@ -94,10 +95,11 @@ func (l *Log) index(file io.ReaderAt, size int64, options *Options) error {
 	}
 	r := l.reader
 	l.Lanes, l.Skipped, l.Damaged, l.IsCut, l.schema, l.size = r.Lanes, r.Skipped, r.Damaged, plain.isCut, r.schema, r.offset
-	r.buffer, r.unread, r.from = nil, nil, nil
+	r.buffer, r.unread, r.from, r.hasHistory = nil, nil, nil, l.Len() > 1
 	switch f := r.format.(type) {
 	case *table:
 		l.IsExport = f.isExport()
+		l.HasEchoes = l.IsExport && l.schema.has("echo")
 	case *patterns:
 		l.LinesCount = f.linesCount
 	}
@@ -148,7 +150,7 @@ func (l *Log) add(h *Head) {
 func (l *Log) IsSnapshot() bool { return l.files != nil }
 
 // Len counts the entries.
-func (l *Log) Len() int { return l.ticks.length }
+func (l *Log) Len() int { return l.ticks.len() }
 
 // Tick returns an entry's tick.
 func (l *Log) Tick(entry int) int64 { return l.ticks.at(entry) }
@@ -220,8 +222,9 @@ func (r *Reader) parse(records []Record, text []byte, row int, isLast bool) ([]R
 		lines = strings.Builder{}
 	}
 	for len(text) > 0 {
-		var s skimmed
-		n, err := r.skim(text, true, &s)
+		s := &r.skimmed
+		*s = skimmed{}
+		n, err := r.skim(text, true, s)
 		if err != nil {
 			return records, fmt.Errorf("row %d: %w", row, err)
 		}
@@ -231,6 +234,9 @@ func (r *Reader) parse(records []Record, text []byte, row int, isLast bool) ([]R
 				lines.WriteByte('\n') // so that the lines keep their numbers
 			}
 		case freeText:
+			if isLast && s.lines == 0 && r.hasHistory {
+				break // what is left of the line could stand under any heading
+			}
 			if lines.Len() == 0 {
 				lines.WriteByte('\n')
 			}

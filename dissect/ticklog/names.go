@@ -22,9 +22,10 @@ const (
 	Input
 	Match
 	omitted
+	note // of an export
 )
 
-var roleNames = []string{"state", "tick", "checksum", "key", "player", "input", "match", "omitted"}
+var roleNames = []string{"state", "tick", "checksum", "key", "player", "input", "match", "omitted", "note"}
 
 func (r Role) String() string { return roleNames[r] }
 

@@ -2,6 +2,7 @@ package ticklog
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/tickshark/tickshark/dissect"
@@ -27,48 +28,85 @@ var timePrefix = regexp.MustCompile(`^\[?(?:[\d./-]{5,10}[T -])?\d\d[:.]\d\d[:.]
 // Outline turns free text into a heading over its lines. A line stands under the
 // last one that is less indented. What follows "name:" or "name =" is its value,
 // and JSON there is a tree, however it is indented. A line's Start is its number, from 0.
+//
+// Most of a dump is equal at all peers, so a heading may hold its lines as text
+// until [Unfold] is called.
 func (l *Log) Outline(text string) value.Value {
-	o := outliner{rest: text, schema: l.schema}
+	options := l.schema.options
+	hasSecrets := !options.ShowSecrets && dissect.IsSecretName(text)
+	hasIgnored := slices.ContainsFunc(options.Ignore, func(name string) bool { return strings.Contains(text, lastName(name)) })
+	if !hasSecrets && !hasIgnored {
+		return value.Value{Kind: value.Map, End: headingMark, Items: []value.Value{{Kind: value.Bytes, Text: text}}}
+	}
+	o := outliner{text: text, schema: l.schema}
 	o.advance()
 	root := value.Value{Kind: value.Map, End: headingMark, Items: o.block(-1, 0)}
-	if !l.schema.options.ShowSecrets && dissect.IsSecretName(text) {
+	if hasSecrets {
 		conceal(root.Items)
 	}
 	return root
 }
 
+func isFolded(v value.Value) bool {
+	return IsHeading(v) && len(v.Items) == 1 && v.Items[0].Kind == value.Bytes
+}
+
+// Unfold returns a heading with the lines right under it as its items, and any other value as it is.
+func Unfold(v value.Value) value.Value {
+	if isFolded(v) {
+		o := outliner{text: v.Items[0].Text, number: v.Items[0].Start}
+		o.advance()
+		v.Items = o.block(-1, 0)
+	}
+	return v
+}
+
+// LinesUnder counts the lines under a heading.
+func LinesUnder(v value.Value) int {
+	if isFolded(v) {
+		return strings.Count(strings.TrimSpace(v.Items[0].Text), "\n") + 1
+	}
+	return len(v.Items)
+}
+
 type outliner struct {
-	schema *schema
-	rest   string // from the start of line on
+	schema *schema // nil to leave the headings folded
+	text   string
+	start  int    // of the line
+	rest   string // from its first word on
 	line   string // without its indentation; empty at the end
 	indent int
 	number int // of the line, from 0
-	next   int // where in rest the next line starts
+	next   int // where in text the next line starts
 }
 
 // advance goes to the next line that is not empty.
 func (o *outliner) advance() {
-	for o.line = ""; o.line == "" && o.next < len(o.rest); {
-		o.number += strings.Count(o.rest[:o.next], "\n")
-		o.rest = o.rest[o.next:]
+	for o.line = ""; o.line == "" && o.next < len(o.text); {
+		o.number += strings.Count(o.text[o.start:o.next], "\n")
+		o.start, o.rest = o.next, o.text[o.next:]
 		if len(o.rest) > 1 && (o.rest[0] == '[' || o.rest[0]-'0' <= 9) && o.rest[1]-'0' <= 9 {
 			o.rest = o.rest[len(timePrefix.FindString(o.rest[:min(len(o.rest), 40)])):]
 		}
-		body := strings.TrimLeft(o.rest, " \t")
-		o.indent = len(o.rest) - len(body)
-		if strings.HasPrefix(body, "- ") { // an item stands under a line of the same indentation
-			body, o.indent = body[2:], o.indent+1
+		for o.indent = 0; o.indent < len(o.rest) && (o.rest[o.indent] == ' ' || o.rest[o.indent] == '\t'); {
+			o.indent++
 		}
-		line, _, _ := strings.Cut(body, "\n")
-		o.rest, o.next, o.line = body, len(line)+1, strings.TrimSpace(line)
+		if o.rest = o.rest[o.indent:]; strings.HasPrefix(o.rest, "- ") { // an item stands under a line of the same indentation
+			o.rest, o.indent = o.rest[2:], o.indent+1
+		}
+		line, _, _ := strings.Cut(o.rest, "\n")
+		o.line = strings.TrimRight(line, " \t\r")
+		o.passTo(len(line))
 	}
 }
+
+// passTo makes the next line the one after a line end in rest.
+func (o *outliner) passTo(end int) { o.next = min(len(o.text), len(o.text)-len(o.rest)+end+1) }
 
 // block reads the lines that are indented more than their heading.
 func (o *outliner) block(indent, depth int) (lines []value.Value) {
 	for o.line != "" && o.indent > indent {
-		own := o.indent
-		number := o.number
+		own, number := o.indent, o.number
 		line := o.entry()
 		line.Start = number
 		o.advance()
@@ -76,11 +114,49 @@ func (o *outliner) block(indent, depth int) (lines []value.Value) {
 			if line.IsBranch() {
 				line.Text = line.String()
 			}
-			line.Kind, line.End, line.Items = value.Map, headingMark, o.block(own, depth+1)
+			line.Kind, line.End = value.Map, headingMark
+			if o.schema == nil {
+				line.Items = []value.Value{o.folded(own)}
+			} else {
+				line.Items = o.block(own, depth+1)
+			}
 		}
 		lines = append(lines, line)
 	}
 	return lines
+}
+
+// folded passes over a block, and returns its text.
+func (o *outliner) folded(indent int) value.Value {
+	start, block := o.start, value.Value{Kind: value.Bytes, Start: o.number}
+	for end := start; ; o.advance() {
+		if o.line == "" || o.indent <= indent {
+			block.Text = o.text[start:end]
+			return block
+		}
+		if last := o.line[len(o.line)-1]; last == '{' || last == '[' {
+			o.passTo(endOfBrackets(o.rest, len(o.line)))
+		}
+		end = o.next
+	}
+}
+
+// endOfBrackets returns the end of the line that closes the bracket at the end of the first.
+func endOfBrackets(text string, firstEnd int) int {
+	depth, isQuoted := 1, false
+	for i := firstEnd; i < len(text); i++ {
+		switch c := text[i]; {
+		case c == '\n' && depth <= 0:
+			return i
+		case c == '\n' || c == '"':
+			isQuoted = c == '"' && !isQuoted
+		case c == '\\':
+			i++
+		case !isQuoted && c != '(' && c != ')':
+			depth += int(nesting[c])
+		}
+	}
+	return len(text)
 }
 
 // entry reads the line's name and value.
@@ -90,13 +166,13 @@ func (o *outliner) entry() value.Value {
 		start := len(o.line) - len(text)
 		tree, err := value.ReadPrinted(o.rest[start:])
 		after, _, _ := strings.Cut(o.rest[start+tree.End:], "\n")
-		end := start + tree.End + len(after) + 1
-		isUnclosed := err != nil && end >= len(o.rest) && end > o.next
+		end := start + tree.End + len(after)
+		isUnclosed := err != nil && end+1 >= len(o.rest) && end > len(o.line)+1
 		if tree.IsBranch() && (isUnclosed || err == nil && strings.Trim(after, " \t\r,;") == "") {
-			if o.next = end; isUnclosed {
+			if o.passTo(end); isUnclosed {
 				tree.End = unclosedMark
 			}
-			if len(o.schema.ignored) > 0 {
+			if o.schema != nil && len(o.schema.ignored) > 0 {
 				tree = o.schema.pruned(tree, dotted(name))
 			}
 			return tree.Named(name)

@@ -48,11 +48,13 @@ type Reader struct {
 	offset         int64 // of unread
 	row            int
 
-	last      Head // the last record
-	hasRecord bool
-	tickless  int
-	lanes     map[string]int
-	laneKey   []byte
+	last       Head // the last record
+	hasRecord  bool
+	hasHistory bool // the whole log has several entries
+	tickless   int
+	lanes      map[string]int
+	laneKey    []byte
+	skimmed    skimmed // here, so that it is allocated once
 }
 
 // NewReader reads as much of r as it takes to tell how the log is written. Its
@@ -102,6 +104,9 @@ func (r *Reader) giveUp() error {
 func (r *Reader) fill() error {
 	if len(r.unread) == len(r.buffer) {
 		if len(r.buffer) >= maxRecord {
+			if r.format == nil {
+				r.row += bytes.Count(r.unread, []byte("\n"))
+			}
 			return fmt.Errorf("row %d: a line or an object is longer than %d MB, which is the limit", r.row, maxRecord>>20)
 		}
 		r.buffer = make([]byte, 4*len(r.buffer))
@@ -122,8 +127,9 @@ func (r *Reader) Next(h *Head) error {
 		if len(r.unread) == 0 && r.atEnd {
 			return io.EOF
 		}
-		var s skimmed
-		n, err := r.skim(r.unread, r.atEnd, &s)
+		s := &r.skimmed
+		*s = skimmed{}
+		n, err := r.skim(r.unread, r.atEnd, s)
 		if n == 0 && err == nil {
 			if err := r.fill(); err != nil {
 				return err
@@ -135,7 +141,7 @@ func (r *Reader) Next(h *Head) error {
 		r.unread, r.offset, r.row = r.unread[n:], h.End, r.row+s.lines
 		isFound := false
 		if err == nil {
-			isFound, err = r.take(&s, isCut, h)
+			isFound, err = r.take(s, isCut, h)
 		}
 		if err != nil {
 			return fmt.Errorf("row %d: %w", h.Row, err)

@@ -229,6 +229,8 @@ func (r *Record) add(role Role, v value.Value) error {
 		r.Player = label(v.String())
 	case Key:
 		r.Keys = append(r.Keys, value.OfString(label(v.String())).Named(v.Name))
+	case note:
+		r.Notes = append(r.Notes, v.Named(PlainName(v.Name)))
 	case Checksum:
 		r.Checksums = append(r.Checksums, v)
 	case Input:

@@ -82,6 +82,8 @@ func (t *table) assignRoles() {
 		for _, name := range exportColumns[4:] {
 			t.schema.fix(name, omitted) // they tell of the capture, not of the game
 		}
+		t.schema.fix("echo", note)
+		t.schema.fix("notes", note)
 	}
 	t.roles = t.roles[:0]
 	for _, name := range t.names {
@@ -163,9 +165,6 @@ func (t *table) fit(line []byte) (fits, isOpen bool) {
 	case len(t.cells) == want:
 		return true, isOpen
 	case len(t.cells) < want:
-		if t.split(line, byNothing, want); len(t.cells) != want {
-			t.split(line, byQuotes, want)
-		}
 		return t.separator != ' ', isOpen
 	}
 	if len(bytes.Trim(line[t.cells[want].start:], ` "`+string(t.separator))) == 0 {
@@ -210,7 +209,11 @@ func (t *table) skim(text []byte, atEnd bool, s *skimmed) (int, error) {
 		if length != n {
 			line, n = whole, length
 		}
-		fits, _ = t.fit(line)
+		fits, isOpen = t.fit(line)
+		if isOpen && atEnd && text[len(text)-1] != '\n' && bytes.Count(text[n:], []byte("\n")) == 0 {
+			s.finding = damaged // the file ends within the quote
+			return n, nil
+		}
 	}
 	tick, ok := parseTick(t.cell(line, t.tick))
 	switch {

@@ -51,6 +51,8 @@ type Record struct {
 	// Keys tell the rows of one tick apart, where the options name them.
 	Keys                      []value.Value
 	Inputs, Checksums, Fields []value.Value
+	// Notes are the cells of an export that tell of its capture.
+	Notes []value.Value
 	// Lines is the free text that follows, for [Outline].
 	Lines string
 	// IsCut means that the file ends in it, with no line end.

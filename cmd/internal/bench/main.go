@@ -41,6 +41,7 @@ var parts = []struct {
 	{"transports", (*bench).transports},
 	{"infer", (*bench).infer},
 	{"soak", (*bench).soak},
+	{"logs", (*bench).logs},
 	{"live", (*bench).live},
 }
 
@@ -49,7 +50,7 @@ func main() {
 	flag.StringVar(&b.dir, "dir", "", "keep the captures in this `folder`, and reuse those that are there")
 	flag.IntVar(&b.packets, "packets", 2_000_000, "packets in each lockstep capture")
 	flag.IntVar(&b.runs, "runs", 5, "runs of each job")
-	only := flag.String("only", "lockstep,scale,protocols,transports,infer,soak,live", "the `parts` to run")
+	only := flag.String("only", "lockstep,scale,protocols,transports,infer,soak,logs,live", "the `parts` to run")
 	inside := flag.Bool(insideFlag, false, "set by the live part, when it starts itself in a network namespace")
 	flag.Parse()
 

@@ -3,6 +3,7 @@ package report
 import (
 	"cmp"
 	"encoding/csv"
+	"encoding/json"
 	"io"
 	"iter"
 	"math"
@@ -12,44 +13,98 @@ import (
 
 	"github.com/tickshark/tickshark/dissect"
 	"github.com/tickshark/tickshark/dissect/desync"
+	"github.com/tickshark/tickshark/dissect/desync/logs/export"
 )
 
-var streamColumns = []string{"tick", "player", "input", "state", "frame", "time", "parts", "match"}
+// An export has the first columns always, and the others where it needs them.
+var (
+	streamColumns   = []string{"tick", "player", "input", "state", "frame", "time", "parts"}
+	optionalColumns = []string{"match", "echo", "notes"}
+)
 
 // StreamsHeaders lists the lines with which [StreamsCSV] can begin.
 func StreamsHeaders() []string {
-	return []string{strings.Join(streamColumns, ",") + "\n", strings.Join(streamColumns[:len(streamColumns)-1], ",") + "\n"}
+	headers := []string{strings.Join(streamColumns, ",")}
+	for _, column := range optionalColumns {
+		headers = append(headers, mapped(headers, func(header string) string { return header + "," + column })...)
+	}
+	return mapped(headers, func(header string) string { return header + "\n" })
 }
 
 // StreamsCSV writes a row for each tick of each player, in order of ticks, as
 // a log that diff can read. The matches come from one capture. If there are
-// several, a last column numbers them from 1, in the order in which they began.
+// several, a column numbers them from 1, in the order in which they began.
 func StreamsCSV(w io.Writer, matches []desync.Match) error {
+	always := len(streamColumns)
+	isWanted := []bool{len(matches) > 1, slices.ContainsFunc(matches, hasEchoes), slices.ContainsFunc(matches, func(m desync.Match) bool { return notesOf(m) != "" })}
 	out := csv.NewWriter(w)
-	columns := streamColumns
-	if len(matches) < 2 {
-		columns = columns[:len(columns)-1]
+	write := func(row []string) error {
+		kept := row[:always]
+		for i, cell := range row[always:] {
+			if isWanted[i] {
+				kept = append(kept, cell)
+			}
+		}
+		return out.Write(kept)
 	}
-	if err := out.Write(columns); err != nil {
+	if err := write(slices.Concat(streamColumns, optionalColumns)); err != nil {
 		return err
 	}
 	byStart := func(a, b desync.Match) int { return cmp.Compare(firstFrame(a), firstFrame(b)) }
 	for i, m := range slices.SortedStableFunc(slices.Values(matches), byStart) {
-		for row := range tickRows(m.Series) {
-			if err := out.Write(append(row, strconv.Itoa(i+1))[:len(columns)]); err != nil {
+		notes := notesOf(m)
+		for row, echo := range tickRows(slices.DeleteFunc(slices.Clone(m.Series), isSetup)) {
+			if err := write(append(row, strconv.Itoa(i+1), string(echo), notes)); err != nil {
 				return err
 			}
+			notes = ""
 		}
 	}
 	out.Flush()
 	return out.Error()
 }
 
+func isSetup(s desync.Series) bool { return s.Kind == dissect.Setup }
+
+func hasEchoes(m desync.Match) bool {
+	return slices.ContainsFunc(m.Series, func(s desync.Series) bool {
+		for value := range s.Values {
+			return value.Echo != ""
+		}
+		return false
+	})
+}
+
+// notesOf writes what a match holds beyond its rows as JSON, or nothing.
+func notesOf(m desync.Match) string {
+	const mostFindings = 10
+	var notes export.Notes
+	for _, s := range m.Series {
+		if isSetup(s) {
+			for value := range s.Values {
+				notes.Setup = append(notes.Setup, export.Setup{Player: s.Player, Name: s.Name, Value: value.Text})
+			}
+		}
+	}
+	for _, d := range m.Differences {
+		if d.HasTick() && d.Cause != desync.State && len(notes.Findings) < mostFindings {
+			notes.Findings = append(notes.Findings, export.Finding{Cause: d.Cause, Tick: d.Tick, LastTick: d.LastTick, Count: d.Count, Player: d.Player, Blame: d.Blame, Summary: d.Summary})
+		}
+	}
+	if len(notes.Setup)+len(notes.Findings) == 0 {
+		return ""
+	}
+	text, _ := json.Marshal(notes)                         // it holds only strings and numbers
+	return strings.ReplaceAll(string(text), ";", `\u003b`) // at which a spreadsheet could start a formula
+}
+
 func firstFrame(m desync.Match) int {
 	first := math.MaxInt
 	for _, s := range m.Series {
 		for value := range s.Values {
-			first = min(first, value.Frame)
+			if !isSetup(s) {
+				first = min(first, value.Frame)
+			}
 			break
 		}
 	}
@@ -70,8 +125,8 @@ func (c *cursor) advance() {
 }
 
 // tickRows merges the series, and puts a player's input and state at a tick on one row.
-func tickRows(series []desync.Series) iter.Seq[[]string] {
-	return func(yield func([]string) bool) {
+func tickRows(series []desync.Series) iter.Seq2[[]string, desync.Echo] {
+	return func(yield func([]string, desync.Echo) bool) {
 		var cursors []*cursor
 		for _, s := range series {
 			next, stop := iter.Pull(s.Values)
@@ -95,7 +150,7 @@ func tickRows(series []desync.Series) iter.Seq[[]string] {
 }
 
 // takeRow makes the row of a player's first value, and moves the cursors past it.
-func takeRow(cursors []*cursor, player string, first desync.Value) []string {
+func takeRow(cursors []*cursor, player string, first desync.Value) (row []string, echo desync.Echo) {
 	var input, state, parts string
 	for _, c := range cursors {
 		if c.Player != player || c.value.Tick != first.Tick {
@@ -104,14 +159,14 @@ func takeRow(cursors []*cursor, player string, first desync.Value) []string {
 		if c.Kind == dissect.State {
 			state = c.value.Text
 		} else {
-			input, parts = c.value.Text, partsText(c.value.Parts())
+			input, parts, echo = c.value.Text, partsText(c.value.Parts()), c.value.Echo
 		}
 		c.advance()
 	}
 	return []string{
 		strconv.FormatInt(first.Tick, 10), textCell(player), textCell(input), textCell(state),
 		strconv.Itoa(first.Frame), first.Time.String(), textCell(parts),
-	}
+	}, echo
 }
 
 // partsText lists the flags that are set by name, and other parts as name=value.

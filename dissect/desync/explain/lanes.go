@@ -169,6 +169,27 @@ func (w words) series() (all []desync.Series) {
 			}
 		}
 	}
+	if len(all) == 0 {
+		return nil
+	}
+	return append(all, w.setupSeries()...)
+}
+
+// setupSeries returns the values that the peers must share, where each has stated one.
+func (w words) setupSeries() (all []desync.Series) {
+	tracks := slices.Concat(w.Setups...)
+	for _, prelude := range w.Preludes {
+		tracks = append(tracks, slices.Concat(prelude.Setups...)...)
+	}
+	for _, t := range tracks {
+		for tick := range compare.Walk([]*align.Track{t}, math.MinInt64) {
+			if c := tick.Copies[0]; tick.Versions == 1 && t.Info.Weight != dissect.Advisory && !t.Runs[0].Session.Info.Guessed {
+				values := []desync.Value{{Frame: c.Frame, Time: c.Time, Text: essence(c.Value, &t.Info.Notation)}}
+				all = append(all, desync.Series{Source: t.Observer.Name, Player: w.player(t.Player).ID, Kind: dissect.Setup, Name: dissect.Printable(t.Info.Name), Values: slices.Values(values)})
+			}
+			break
+		}
+	}
 	return all
 }
 
@@ -180,11 +201,19 @@ func (w words) values(tracks []*align.Track, lastTick int64) iter.Seq[desync.Val
 			if i := slices.IndexFunc(copies, func(c compare.Copy) bool { return c.Version == last.Version }); i >= 0 && last.Track.Kind == dissect.Echo {
 				c = copies[i]
 			}
-			if c.Track.Kind == dissect.Echo || c.Frame == 0 || tick.Number > lastTick {
+			if c.Frame == 0 || tick.Number > lastTick {
 				continue
 			}
 			notation := &c.Track.Info.Notation
 			value := desync.Value{Frame: c.Frame, Time: c.Time, Text: essence(c.Value, notation), Parts: func() []dissect.Part { return partsOf(c.Value, notation) }}
+			switch {
+			case c.Track.Kind == dissect.Echo:
+				value.Text, value.Parts, value.Echo = "", func() []dissect.Part { return nil }, desync.EchoOnly
+			case last.Track.Kind == dissect.Echo:
+				value.Echo = desync.Echoed
+			case tracks[len(tracks)-1].Kind == dissect.Echo:
+				value.Echo = desync.Unechoed
+			}
 			for value.Tick = w.gameTick(tick.Number); value.Tick < w.gameTick(tick.Number+1); value.Tick++ {
 				if !yield(value) {
 					return

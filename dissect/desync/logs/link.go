@@ -74,7 +74,9 @@ func linkInputs(logged *match, wire *desync.Match) *link {
 				if v.Tick > last+furthestOffset {
 					break
 				}
-				sent[s.Player][v.Tick] = v.Text
+				if v.Echo != desync.EchoOnly {
+					sent[s.Player][v.Tick] = v.Text
+				}
 			}
 		}
 	}
@@ -145,6 +147,9 @@ func (l *link) arrived(part read.Part, captures int) map[int64][]desync.View {
 	for _, s := range l.wire.Series {
 		if player, isLinked := l.players[part]; isInput(s) && isLinked && s.Player == player {
 			for v := range s.Values {
+				if v.Echo == desync.EchoOnly {
+					continue
+				}
 				views[v.Tick-l.offset] = append(views[v.Tick-l.offset], desync.View{Source: s.Source, Frame: v.Frame, Time: v.Time, Role: desync.Seen, Value: v.Text})
 			}
 		}

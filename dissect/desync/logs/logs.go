@@ -4,7 +4,8 @@
 // Its stages are packages, each of which imports only earlier ones: run splits
 // a log into its runs, read builds the trees of a tick, tie says which runs are of
 // one match, walk goes through the ticks, judge gives the verdict, and explain
-// words it. Packages spell and tree say when two values and two trees differ.
+// words it. Package export reads what exported streams add to that.
+// Packages spell and tree say when two values and two trees differ.
 package logs
 
 import (
@@ -13,6 +14,7 @@ import (
 
 	"github.com/tickshark/tickshark/dissect/desync"
 	"github.com/tickshark/tickshark/dissect/desync/logs/explain"
+	"github.com/tickshark/tickshark/dissect/desync/logs/export"
 	"github.com/tickshark/tickshark/dissect/desync/logs/judge"
 	"github.com/tickshark/tickshark/dissect/desync/logs/read"
 	"github.com/tickshark/tickshark/dissect/desync/logs/run"
@@ -38,17 +40,14 @@ type match struct {
 // Compare compares logs with one another. It fails only if one cannot be read.
 func Compare(logs ...*ticklog.Log) (*Comparison, error) {
 	c := &Comparison{logs: logs}
-	var runs [][]*run.Run
-	for _, log := range logs {
-		runs = append(runs, run.Split(log))
-	}
-	groups := tie.Groups(runs)
+	groups := tie.Groups(run.Split(logs))
 	for _, g := range groups {
 		own := judged(g)
 		if own.Match.Err != nil {
 			return nil, own.Match.Err
 		}
 		worded := explain.Match(own, &c.mutex)
+		explain.AddExported(&worded, export.Read(own.Match))
 		if len(g.Runs) == 1 && worded.Verdict != desync.Desync {
 			if i := slices.IndexFunc(groups, func(other *tie.Group) bool {
 				return other.Stranger != nil && (other == g || other.Stranger == g.Runs[0])

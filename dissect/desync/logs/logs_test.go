@@ -268,3 +268,14 @@ func FuzzLog(f *testing.F) {
 		}
 	})
 }
+
+func suggestion(t *testing.T, text string) string {
+	t.Helper()
+	_, err := open(nil, text)
+	var hint *ticklog.HintError
+	if !errors.As(err, &hint) {
+		t.Errorf("%.40q: got %v, want a hint", text, err)
+		return ""
+	}
+	return hint.Flags
+}

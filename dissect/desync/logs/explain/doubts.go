@@ -203,7 +203,7 @@ func (e *explainer) warnings() (all []string) {
 			all = append(all, r.Log.Name+" is compressed and cut short; it is read up to the cut")
 		}
 		if skipped := r.Log.Skipped; skipped.Count > 0 && r.Log.IsSnapshot() {
-			all = append(all, fmt.Sprintf("%s in %s are left out, as they are not text or have no number", plural(skipped.Count, "file"), r.Log.Name))
+			all = append(all, fmt.Sprintf("%s of %s left out, for not being text or having no number", plural(skipped.Count, "file"), r.Log.Name))
 		} else if skipped.Count > 0 && r.Number == 1 {
 			all = append(all, fmt.Sprintf("%s of %s left out, from row %d on, as no record stands there", plural(skipped.Count, "line"), r.Log.Name, skipped.FirstRow))
 		}

@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/tickshark/tickshark/dissect/desync"
 	"github.com/tickshark/tickshark/dissect/desync/logs/read"
@@ -103,6 +104,33 @@ func (e *explainer) tickBehind(tick int64, a, b int, changes []read.Change) (beh
 		}
 	}
 	return 0, false
+}
+
+// describeSlip says so if one log has another's inputs a tick later from a difference on.
+func (e *explainer) describeSlip(d *desync.Difference) {
+	const followed, fewestChanges = 256, 3
+	first := &e.Outcome.First.First
+	a, b := sidesOf(first)
+	input := func(peer int, tick int64) value.Value { return e.Match.Version(peer, tick).Get(first.Part).Value }
+	for _, pair := range [][2]int{{a.Peer, b.Peer}, {b.Peer, a.Peer}} {
+		late, early, changes := pair[0], pair[1], 0
+		for tick := d.Tick; tick < d.Tick+followed && changes < fewestChanges; tick++ {
+			own := input(early, tick)
+			if !own.Exists() || !value.Equal(own, input(late, tick+1)) {
+				break
+			}
+			if !value.Equal(own, input(late, tick)) {
+				changes++
+			}
+		}
+		if changes == fewestChanges {
+			d.Summary = fmt.Sprintf("%s; from there on %s has those inputs a tick later than %s.", strings.TrimSuffix(d.Summary, "."), e.peerName(late), e.peerName(early))
+			if e.Match.Peers[early].Log.IsExport { // whose ticks count messages, so one has not arrived
+				d.Cause = desync.Missing
+			}
+			return
+		}
+	}
 }
 
 var lastCount = regexp.MustCompile(`(\d+)\D*$`)

@@ -19,6 +19,9 @@ func (e *explainer) describeFirst(m *desync.Match) {
 			d.Blame = desync.BlameGame
 		}
 	}
+	if d.Cause == desync.Altered {
+		e.describeSlip(d)
+	}
 	if d.Cause != desync.Setup && !d.NoTick {
 		m.State.Inputs = e.inputsBefore(d.Tick)
 	}

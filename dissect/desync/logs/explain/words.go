@@ -38,7 +38,7 @@ func series(names []string) string {
 // show writes a value in one safe line. It is empty for one that is missing.
 func show(v value.Value, longest int) string {
 	if ticklog.IsHeading(v) {
-		v = value.OfString(strings.TrimSpace(v.Text + " (" + plural(len(v.Items), "line") + ")"))
+		v = value.OfString(strings.TrimSpace(v.Text + " (" + plural(ticklog.LinesUnder(v), "line") + ")"))
 	}
 	if v.Exists() && !v.IsBranch() && v.Kind != value.Null && v.Text == "" {
 		return `""`

@@ -45,7 +45,8 @@ func (g *gapVotes) isSparse() bool { return g.hasOpening || g.gaps >= max(fewest
 func (m *Match) findGaps() {
 	const lookedAt = 4096
 	a, b := m.longestPair()
-	if a == b {
+	// What an export lacks, its capture may have dropped.
+	if a == b || slices.ContainsFunc(m.Peers, func(r *run.Run) bool { return r.Log.IsExport }) {
 		return
 	}
 	peers := []*run.Run{m.Peers[a], m.Peers[b]}

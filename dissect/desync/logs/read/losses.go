@@ -38,6 +38,9 @@ func isShorter(own value.Value, all []value.Value) bool {
 
 // isStartOf reports whether a value could be what a cut has left of another.
 func isStartOf(cut, whole value.Value) bool {
+	if !whole.Exists() {
+		return cut.Exists() // a line that has lost its shape
+	}
 	if whole.IsBranch() {
 		return !cut.IsBranch()
 	}

@@ -177,8 +177,8 @@ func (m *Match) name(own string) string {
 	return name
 }
 
-// records parses a peer's tick.
-func (m *Match) records(peer int, tick int64) (records []ticklog.Record) {
+// Records parses a peer's tick.
+func (m *Match) Records(peer int, tick int64) (records []ticklog.Record) {
 	r := m.Peers[peer]
 	for _, entry := range r.At(tick) {
 		var err error

@@ -70,9 +70,9 @@ func (m *Match) survey() {
 	m.noteFacts(samples)
 }
 
-// surveyed is records, but with a digest in place of a long free text.
+// surveyed is Records, but with a digest in place of a long free text.
 func (m *Match) surveyed(peer int, tick int64) []ticklog.Record {
-	records := m.records(peer, tick)
+	records := m.Records(peer, tick)
 	for i, r := range records {
 		if len(r.Lines) > 1024 {
 			records[i].Lines = value.OfUint(value.OfString(r.Lines).Hash()).Text
@@ -210,15 +210,17 @@ func voteOnList(versions [][]value.Value, goesBack, isAlone bool) int {
 	if len(versions) < 2 && !isAlone || !slices.ContainsFunc(versions, isSeveral) {
 		return 0
 	}
-	allSeveral, areEqual, endAlike := true, true, true
+	const mostPredictions = 3 // of one tick in a row
+	allSeveral, areEqual, startAlike, endAlike := true, true, true, true
 	first := versions[0]
 	for _, rows := range versions {
 		allSeveral = allSeveral && isSeveral(rows)
 		areEqual = areEqual && slices.EqualFunc(rows, first, isAlike)
+		startAlike = startAlike && (isAlike(rows[0], first[0]) || len(rows) > mostPredictions)
 		endAlike = endAlike && isAlike(rows[len(rows)-1], first[len(first)-1])
 	}
 	switch {
-	case allSeveral && (areEqual && !isAlone || !goesBack):
+	case allSeveral && (areEqual && !isAlone || !goesBack && startAlike):
 		return 1
 	case endAlike:
 		return -1

@@ -184,7 +184,7 @@ func (m *Match) takeKeys(r *ticklog.Record, id *slotID) (fields []value.Value) {
 
 // Version builds a peer's tree.
 func (m *Match) Version(peer int, tick int64) *Version {
-	return m.build(peer, tick, m.records(peer, tick))
+	return m.build(peer, tick, m.Records(peer, tick))
 }
 
 func (m *Match) build(peer int, tick int64, records []ticklog.Record) *Version {

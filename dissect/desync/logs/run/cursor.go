@@ -1,5 +1,10 @@
 package run
 
+import (
+	"math"
+	"slices"
+)
+
 // Cursor goes through the ticks that any of several runs holds.
 type Cursor struct {
 	Tick int64
@@ -7,38 +12,42 @@ type Cursor struct {
 	Entries [][]int32
 	Holders int
 
-	runs []*Run
-	next []int
+	runs  []*Run
+	next  []int
+	ticks []int64 // of the next entries
 }
 
 // NewCursor returns a Cursor that stands before a tick.
 func NewCursor(runs []*Run, from int64) *Cursor {
-	c := &Cursor{runs: runs, Entries: make([][]int32, len(runs))}
-	for _, r := range runs {
-		c.next = append(c.next, r.Search(from))
+	c := &Cursor{runs: runs, Entries: make([][]int32, len(runs)), next: make([]int, len(runs)), ticks: make([]int64, len(runs))}
+	for i, r := range runs {
+		c.moveTo(i, r.Search(from))
 	}
 	return c
 }
 
 // Next goes to the next tick, and reports whether there is one.
 func (c *Cursor) Next() bool {
-	isFound := false
-	for i, r := range c.runs {
-		if c.next[i] < len(r.entries) && (!isFound || r.Tick(c.next[i]) < c.Tick) {
-			c.Tick, isFound = r.Tick(c.next[i]), true
-		}
-	}
-	c.Holders = 0
+	c.Tick, c.Holders = slices.Min(c.ticks), 0
 	for i, r := range c.runs {
 		start := c.next[i]
-		for c.next[i] < len(r.entries) && r.Tick(c.next[i]) == c.Tick {
-			c.next[i]++
+		for c.ticks[i] == c.Tick && c.Tick != ended {
+			c.moveTo(i, c.next[i]+1)
 		}
 		if c.Entries[i] = r.entries[start:c.next[i]]; c.next[i] > start {
 			c.Holders++
 		}
 	}
-	return isFound
+	return c.Tick != ended
+}
+
+const ended = math.MaxInt64
+
+func (c *Cursor) moveTo(run, place int) {
+	c.next[run], c.ticks[run] = place, ended
+	if place < len(c.runs[run].entries) {
+		c.ticks[run] = c.runs[run].Tick(place)
+	}
 }
 
 // NextShared is Next for the ticks that two runs or more hold.

@@ -14,27 +14,40 @@ const (
 	mostRuns = 4096
 )
 
-// Split returns the runs of a log, of which there is at least one.
-func Split(log *ticklog.Log) (runs []*Run) {
-	var setup []int32
+// Split returns the runs of each log, of which there is at least one.
+func Split(logs []*ticklog.Log) (runs [][]*Run) {
+	// Most runs are a stretch of their log as it stands, and share this list.
+	longest := 0
+	for _, log := range logs {
+		longest = max(longest, log.Len())
+	}
+	entries := make([]int32, longest)
+	for i := range entries {
+		entries[i] = int32(i)
+	}
+	for _, log := range logs {
+		runs = append(runs, split(log, entries[:log.Len():log.Len()]))
+	}
+	return runs
+}
+
+func split(log *ticklog.Log, entries []int32) (runs []*Run) {
+	start := 0
+	for start < len(entries) && log.Tick(start) == ticklog.SetupTick {
+		start++
+	}
+	setup := slices.Clone(entries[:start])
 	labels, byLabel := []string{}, map[string][]int32{}
-	for entry := 0; entry < log.Len(); {
-		label, end := log.Lanes[log.Lane(entry)].Match, entry
-		for end < log.Len() && log.Lanes[log.Lane(end)].Match == label {
+	for end := start; start < len(entries); start = end {
+		label := log.Lanes[log.Lane(start)].Match
+		for end < len(entries) && log.Lanes[log.Lane(end)].Match == label {
 			end++
 		}
-		entries, known := byLabel[label]
-		if !known {
-			labels = append(labels, label)
+		if earlier, known := byLabel[label]; known {
+			byLabel[label] = append(earlier, entries[start:end]...)
+		} else {
+			labels, byLabel[label] = append(labels, label), entries[start:end:end]
 		}
-		for entries = slices.Grow(entries, end-entry); entry < end; entry++ {
-			if log.Tick(entry) == ticklog.SetupTick {
-				setup = append(setup, int32(entry))
-			} else {
-				entries = append(entries, int32(entry))
-			}
-		}
-		byLabel[label] = entries
 	}
 	for _, label := range labels {
 		runs = append(runs, splitWhereTicksFall(log, label, byLabel[label])...)

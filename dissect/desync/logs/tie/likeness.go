@@ -111,7 +111,11 @@ func Compare(a, b *run.Run) Likeness {
 	if shared, isAlike := areAlike(peers); isAlike {
 		return Likeness{Shared: shared, Agreed: agreedIfAlike(shared)}
 	}
-	m, ticks := read.New(peers), read.SampleTicks(peers)
+	ticks := read.SampleTicks(peers)
+	if len(ticks) < fewestConflicts && a.Count+b.Count == 2 || a.Log.IsSnapshot() {
+		return Likeness{Shared: len(ticks)} // nothing could show them apart
+	}
+	m := read.New(peers)
 	s := sampling{parts: map[read.Part]*series{}}
 	for _, tick := range ticks {
 		s.add(m, tick, tick)
@@ -123,7 +127,7 @@ func Compare(a, b *run.Run) Likeness {
 	}
 	for _, class := range []read.Class{read.Checksum, read.Field, read.Input} {
 		if sum, parts := s.total(class); parts > 0 {
-			if sum.conflicts > sum.agreed && sum.opening < tellingChanges*parts && (class != read.Input || players > 1) {
+			if len(ticks) >= tellingChanges && sum.conflicts > sum.agreed && sum.opening < tellingChanges*parts && (class != read.Input || players > 1) {
 				l.Shift, l.Shifted = exactShift(m, ticks, class), class
 			}
 			break

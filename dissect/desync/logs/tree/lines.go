@@ -217,6 +217,9 @@ func nameOf(line value.Value, versions []value.Value, repeated map[string]bool) 
 	}
 	words := strings.Fields(line.Text)
 	for _, other := range versions {
+		if other.Text == line.Text {
+			continue
+		}
 		otherWords, shared := strings.Fields(other.Text), 0
 		for shared < min(len(words), len(otherWords)) && words[shared] == otherWords[shared] {
 			shared++

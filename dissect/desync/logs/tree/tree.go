@@ -34,7 +34,7 @@ type Pairing struct {
 // lines that they share stand in another order.
 func Pair(versions []value.Value) (pairings []Pairing, isReordered bool) {
 	if slices.ContainsFunc(versions, ticklog.IsHeading) {
-		return pairLines(versions)
+		return pairLines(unfolded(versions))
 	}
 	if isShifted(versions) {
 		return pairRows(versions), false
@@ -43,6 +43,14 @@ func Pair(versions []value.Value) (pairings []Pairing, isReordered bool) {
 		pairings = append(pairings, Pairing{Pairing: p})
 	}
 	return pairings, false
+}
+
+func unfolded(versions []value.Value) []value.Value {
+	all := make([]value.Value, len(versions))
+	for side, v := range versions {
+		all[side] = ticklog.Unfold(v)
+	}
+	return all
 }
 
 // Change is a place at which the versions differ.
@@ -71,12 +79,12 @@ func Diff(root value.Path, versions []value.Value) []Change {
 type differ struct{ changes []Change }
 
 func (d *differ) diff(path value.Path, versions []value.Value, isAtEnd []bool, isRow bool) {
-	if len(d.changes) >= MaxChanges || !slices.ContainsFunc(versions[1:], func(v value.Value) bool { return !isEqual(v, versions[0]) }) {
+	if len(d.changes) >= MaxChanges || areEqual(versions) {
 		return
 	}
 	isOpen := func(v value.Value) bool { return ticklog.IsHeading(v) || IsRows(v) }
 	isClosed := func(v value.Value) bool { return !v.Exists() || v.IsBranch() && !isOpen(v) }
-	if !slices.ContainsFunc(versions, isOpen) || slices.ContainsFunc(versions, isClosed) {
+	if len(path) > value.MaxDepth || !slices.ContainsFunc(versions, isOpen) || slices.ContainsFunc(versions, isClosed) {
 		d.addWhole(path, versions, isAtEnd, isRow)
 		return
 	}
@@ -86,6 +94,7 @@ func (d *differ) diff(path value.Path, versions []value.Value, isAtEnd []bool, i
 			return
 		}
 	}
+	versions = unfolded(versions)
 	d.addOwnText(path, versions, isAtEnd)
 	pairings, isReordered := Pair(versions)
 	if isReordered {
@@ -94,6 +103,9 @@ func (d *differ) diff(path value.Path, versions []value.Value, isAtEnd []bool, i
 	findPlaces(pairings, versions)
 	shared := lastShared(pairings, len(versions))
 	for _, p := range pairings {
+		if areEqual(p.Values) {
+			continue
+		}
 		below := make([]bool, len(versions))
 		for side, place := range p.Places {
 			owner := slices.IndexFunc(p.Places, func(place int) bool { return place >= 0 })
@@ -120,6 +132,10 @@ func linesOf(lines, headings []value.Value) []int {
 	return numbers
 }
 
+func areEqual(versions []value.Value) bool {
+	return !slices.ContainsFunc(versions[1:], func(v value.Value) bool { return !isEqual(v, versions[0]) })
+}
+
 // isEqual is value.Equal, but the order of lines counts.
 func isEqual(a, b value.Value) bool {
 	if !ticklog.IsHeading(a) {
@@ -136,7 +152,7 @@ func (d *differ) addWhole(path value.Path, versions []value.Value, isAtEnd []boo
 			// A tree that was read whole has not been cut.
 			change.IsAtEnd = make([]bool, len(versions))
 			for side, v := range versions {
-				change.IsAtEnd[side] = isAtEnd[side] && ticklog.IsUnclosed(v)
+				change.IsAtEnd[side] = isAtEnd[side] && (isRow || ticklog.IsUnclosed(v))
 			}
 		}
 		if isRow && path[len(path)-1].Kind == value.ByPosition {

@@ -1,8 +1,6 @@
 package walk
 
 import (
-	"slices"
-
 	"github.com/tickshark/tickshark/dissect/desync/logs/read"
 	"github.com/tickshark/tickshark/dissect/desync/logs/run"
 )
@@ -10,41 +8,78 @@ import (
 // CoversInputs reports whether so many logs hold every player's input for each
 // tick from one to another. It does not say that those are equal.
 func CoversInputs(m *read.Match, from, to int64, logs int) bool {
-	var peers []int
+	isWhole := make([]bool, len(m.Peers))
 	for peer, r := range m.Peers {
-		isWhole := r.Spans(from) && r.Spans(to) && r.Log.Damaged.Count+m.Damaged[peer].Count == 0
+		isWhole[peer] = len(m.Players) > 0 && r.Spans(from) && r.Spans(to) && r.Log.Damaged.Count+m.Damaged[peer].Count == 0
 		for player := range m.Players {
-			isWhole = isWhole && m.HasPlayer(peer, player)
-		}
-		if isWhole && len(m.Players) > 0 && (m.HasCommands || hasEveryTick(m, peer, from, to)) {
-			peers = append(peers, peer)
+			isWhole[peer] = isWhole[peer] && m.HasPlayer(peer, player)
 		}
 	}
-	return len(peers) >= max(logs, 2)
+	if count(isWhole) >= max(logs, 2) && !m.HasCommands {
+		findGaps(m, from, to, isWhole)
+	}
+	return count(isWhole) >= max(logs, 2)
 }
 
-// hasEveryTick reports whether a peer lacks no input of a player that is in the game.
-func hasEveryTick(m *read.Match, peer int, from, to int64) bool {
-	r := m.Peers[peer]
-	stride, last := r.Stride(), from-1
-	for c := run.NewCursor(m.Peers, from); c.Next() && c.Tick <= to; {
-		has := func(peer, player int) bool {
-			return slices.ContainsFunc(c.Entries[peer], func(entry int32) bool { return m.PlayerOf(peer, entry) == player })
-		}
-		hasAny := false
-		for player := range m.Players {
-			for other := range m.Peers {
-				if has(other, player) && !has(peer, player) {
-					return false
-				}
-			}
-			hasAny = hasAny || has(peer, player)
-		}
-		if hasAny && c.Tick-last > stride {
-			return false
-		} else if hasAny {
-			last = c.Tick
+func count(flags []bool) (n int) {
+	for _, isSet := range flags {
+		if isSet {
+			n++
 		}
 	}
-	return last >= from && to-last < stride
+	return n
+}
+
+// findGaps clears the flag of each peer that skips a tick, or lacks an input that another has.
+func findGaps(m *read.Match, from, to int64, isWhole []bool) {
+	strides, lasts, players := make([]int64, len(m.Peers)), make([]int64, len(m.Peers)), make([]int, len(m.Peers))
+	for peer, r := range m.Peers {
+		strides[peer], lasts[peer] = r.Stride(), from-1
+	}
+	tally := newPlayerTally(m)
+	for c := run.NewCursor(m.Peers, from); c.Next() && c.Tick <= to; {
+		all := tally.count(m, c, players)
+		for peer, own := range players {
+			isWhole[peer] = isWhole[peer] && own == all && (own == 0 || c.Tick-lasts[peer] <= strides[peer])
+			if own > 0 {
+				lasts[peer] = c.Tick
+			}
+		}
+	}
+	for peer, last := range lasts {
+		isWhole[peer] = isWhole[peer] && last >= from && to-last < strides[peer]
+	}
+}
+
+// playerTally counts the peers that hold each player's input at a tick.
+type playerTally struct {
+	holders    []int
+	lastHolder []int
+	inputs     int // those that two peers or more hold
+}
+
+func newPlayerTally(m *read.Match) playerTally {
+	return playerTally{holders: make([]int, len(m.Players)), lastHolder: make([]int, len(m.Players))}
+}
+
+// count fills in how many players each peer has, and returns how many any has.
+func (t *playerTally) count(m *read.Match, c *run.Cursor, players []int) (all int) {
+	clear(t.holders)
+	clear(players)
+	t.inputs = 0
+	for peer := 0; peer < len(c.Entries) && len(t.holders) > 0; peer++ {
+		for _, entry := range c.Entries[peer] {
+			player := m.PlayerOf(peer, entry)
+			if player < 0 || t.holders[player] > 0 && t.lastHolder[player] == peer {
+				continue
+			}
+			t.holders[player], t.lastHolder[player], players[peer] = t.holders[player]+1, peer, players[peer]+1
+			if t.holders[player] == 1 {
+				all++
+			} else if t.holders[player] == 2 {
+				t.inputs += int(m.LaneOf(peer, entry).Inputs)
+			}
+		}
+	}
+	return all
 }

@@ -83,7 +83,8 @@ type walker struct {
 	related   [][]bool
 	hasAgreed map[read.Part]bool
 	ordinals  [read.Classes]int
-	holders   []int // of each player's input, at one tick
+	tally     playerTally
+	players   []int // how many each peer has at a tick
 }
 
 type historyID struct {
@@ -95,7 +96,8 @@ type historyID struct {
 // Walk compares the peers. Now and then it asks whether its findings are enough,
 // and if so only counts from there on.
 func Walk(m *read.Match, isEnough func(*Findings) bool) *Findings {
-	w := &walker{match: m, histories: map[historyID]*History{}, hasAgreed: map[read.Part]bool{}, related: related(m), holders: make([]int, len(m.Players))}
+	w := &walker{match: m, histories: map[historyID]*History{}, hasAgreed: map[read.Part]bool{}, related: related(m)}
+	w.tally, w.players = newPlayerTally(m), make([]int, len(m.Peers))
 	w.PeerTicks, w.Alone, w.CutPeer, w.LastChecksum = make([]int, len(m.Peers)), make([]int, len(m.Peers)), -1, math.MinInt64
 	w.Setup = m.At(ticklog.SetupTick)
 	byAbsence := m.MayDifferByAbsence()
@@ -159,27 +161,15 @@ func (w *walker) count(c *run.Cursor, byAbsence bool) {
 }
 
 func (w *walker) countValues(c *run.Cursor) {
-	clear(w.holders)
-	checksums, hasInputs := 0, false
-	for peer, entries := range c.Entries {
-		hasChecksum := false
-		for i, entry := range entries {
-			lane, player := w.match.LaneOf(peer, entry), w.match.PlayerOf(peer, entry)
-			hasChecksum = hasChecksum || lane.Checksums > 0
-			if player < 0 || slices.ContainsFunc(entries[max(0, i-len(w.holders)):i], func(earlier int32) bool { return w.match.PlayerOf(peer, earlier) == player }) {
-				continue
-			}
-			if w.holders[player]++; w.holders[player] == 2 {
-				w.Inputs += int(lane.Inputs)
-			}
-			hasInputs = true
-		}
-		if hasChecksum {
+	if w.tally.count(w.match, c, w.players) > 0 {
+		w.ordinals[read.Input]++
+	}
+	w.Inputs += w.tally.inputs
+	checksums := 0
+	for peer := 0; peer < len(c.Entries) && checksums < 2; peer++ {
+		if slices.ContainsFunc(c.Entries[peer], func(entry int32) bool { return w.match.LaneOf(peer, entry).Checksums > 0 }) {
 			checksums++
 		}
-	}
-	if hasInputs {
-		w.ordinals[read.Input]++
 	}
 	if checksums > 1 {
 		w.Checksums, w.LastChecksum = w.Checksums+1, c.Tick

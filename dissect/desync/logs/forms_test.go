@@ -1,0 +1,274 @@
+package logs_test
+
+import (
+	"fmt"
+	"hash/crc32"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/tickshark/tickshark/dissect/desync"
+)
+
+// moment is what a game could log of one tick.
+type moment struct {
+	tick int
+	isB  bool
+	// isOff means that the planted fault has struck.
+	isOff bool
+}
+
+const planted = 73
+
+func pick[T any](is bool, yes, no T) T {
+	if is {
+		return yes
+	}
+	return no
+}
+
+func (m moment) hp() int       { return pick(m.isOff, 199, 200) }
+func (m moment) hash() uint32  { return crc32.ChecksumIEEE(fmt.Append(nil, m.tick, m.isOff)) }
+func (m moment) noise() uint32 { return crc32.ChecksumIEEE(fmt.Append(nil, m.isB, m.tick)) }
+func (m moment) pad() uint32   { return crc32.ChecksumIEEE(fmt.Append(nil, m.tick/3)) % 64 }
+
+// fill writes a moment into a template.
+func (m moment) fill(template string) string {
+	return strings.NewReplacer(
+		"<tick>", fmt.Sprint(m.tick), "<hex>", fmt.Sprintf("%08x", m.hash()), "<dec>", fmt.Sprint(m.hash()), "<signed>", fmt.Sprint(int32(m.hash())),
+		"<hp>", fmt.Sprint(m.hp()), "<x>", fmt.Sprint(3*m.tick), "<pad>", fmt.Sprint(m.pad()), "<peer>", pick(m.isB, "bob", "ann"), "<ping>", fmt.Sprint(20+m.noise()%5),
+		"<time>", fmt.Sprintf("10:%02d:%02d.%03d", pick(m.isB, 7, 9), m.tick%60, m.noise()%1000),
+	).Replace(template)
+}
+
+// play returns two peers' logs of 120 ticks.
+func play(head string, hasFault bool, write func(moment) string) (a, b string) {
+	logs := [2]strings.Builder{}
+	for i := range logs {
+		logs[i].WriteString(moment{isB: i == 1}.fill(head))
+		for tick := range 120 {
+			logs[i].WriteString(write(moment{tick, i == 1, hasFault && i == 1 && tick >= planted}))
+		}
+	}
+	return logs[0].String(), logs[1].String()
+}
+
+var forms = []struct{ name, head, record, flags, names string }{
+	{"a plain line", "", "frame <tick> checksum 0x<hex>\n", "", "checksum"},
+	{"a sentence", "", "<time> Sim: the hash is <hex> at tick <tick>.\n", "", "checksum"},
+	{"plain fields", "", "[<time>] frame <tick>: x <x> hp <hp>\n", "", "hp is 200"},
+	{"logfmt with noise", "", "ts=<time> host=<peer> tick=<tick> ping=<ping> x=<x> hp=<hp>\n", "", "hp is 200"},
+	{"pairs with a vector", "", "tick=<tick> pos=(<x>, <hp>)\n", "", "pos[1]"},
+	{"a tick before an object", "", "I/sim: frame <tick> {\"x\": <x>, \"unit\": {\"hp\": <hp>}}\n", "", "unit.hp"},
+	{"Python's logging", "2026-01-02 10:00:00,001 INFO tick,x,hp\n", "2026-01-02 10:00:01,<ping>0 INFO <tick>,<x>,<hp>\n", "", "hp is 200"},
+	{"a table among chatter", "peer <peer>\ntick;x;hp\n", "<tick>;<x>;<hp>\n<ping> packets sent\n", "", "hp is 200"},
+	{"a table with a time and a peer", "time,peer,frame,x,hp\n", "<time>,<peer>,<tick>,<x>,<hp>\n", "", "hp is 200"},
+	{"a player who is the peer", "tick,player,x,hp\n", "<tick>,<peer>,<x>,<hp>\n", "", "hp is 200"},
+	{"a render frame beside the tick", "tick,frame,crc\n", "<tick>,<ping>,<hex>\n", "", "checksum"},
+	{"Markdown", "| tick | hash |\n|---|---|\n", "| <tick> | <hex> |\n", "", "checksum"},
+	{"a note of two lines", "tick,note,hash\n", "<tick>,\"a, \"\"b\"\"\nc\",<hex>\n", "", "checksum"},
+	{"rows by entity", "tick,id,x,hp\n", "<tick>,4,<x>,200\n<tick>,7,<x>,<hp>\n", "", "id[7].hp"},
+	{"rows by entity and component", "tick,entity,component,value\n", "<tick>,7,pos,<x>\n<tick>,7,health,<hp>\n<tick>,8,pos,1\n<tick>,8,health,2\n", "", "[7,health].value"},
+	{"the tick last", "", "{\"anim\":{\"frame\":3},\"hp\":<hp>,\"x\":<x>,\"tick\":<tick>}\n", "", "hp is 200"},
+	{"a span before the object", "", "<time> step{n=1}: {\"tick\":<tick>,\"crc\":<signed>}\n", "", "checksum"},
+	{"Python's repr", "", "{'frame': <tick>, 'units': [{'id': 7, 'pos': (<x>, 1.0), 'hp': <hp>, 'aim': None}]}\n", "", "units[id=7].hp"},
+	{"a C# record", "", "World { Tick = <tick>, Hero = Unit { X = <x>, Hp = <hp> } }\n", "", "Hero.Hp"},
+	{"indented objects", "starting <peer>\n", "{\n  \"tick\": <tick>,\n  \"x\": <x>,\n  \"hp\": <hp>\n}\nping <ping>\n", "", "hp is 200"},
+	{"an array on one line", "{\"peer\":\"<peer>\",\"log\":{\"frames\":[", "{\"frame\":<tick>,\"x\":<x>,\"hp\":<hp>},", "", "hp is 200"},
+	{"a nested checksum", "", "{\"t\":<tick>,\"sync\":{\"sum\":<dec>},\"n\":<ping>}\n", "--role tick=t|--role checksum=sync.sum", "sync.sum"},
+	{"an ignored field", "", "{\"tick\":<tick>,\"u\":[{\"id\":1,\"glow\":<ping>,\"hp\":<hp>,\"x\":<x>}]}\n", "--ignore u[].glow", "u[id=1].hp"},
+	{"a dump behind times", "", "[<time>] == step <tick> ==\n[<time>] unit 7\n[<time>]   x: <x>\n[<time>]   hp: <hp>\n", "--pattern == step {tick} ==", "unit 7.hp"},
+	{"a dump with a ping", "", "step <tick>\nping: <ping>\nunit 7\n  x: <x>\n  hp: <hp>\n", "--pattern step {tick}", "unit 7.hp"},
+	{"a dump beside its checksum", "", "step <tick> crc <hex>\nwaited <ping>\nunit 7\n  hp: <hp>\n", "--pattern step {tick} crc {checksum}", "unit 7.hp"},
+	{"ignored lines", "", "step <tick>\ndrawn <ping> sprites\nx: <x>\nhp: <hp>\n", "--pattern step {tick}|--ignore drawn", "hp is 200"},
+	{"a tick on each line", "", "T<tick> moves to <x>\nT<tick> has hp <hp>\nT<tick> rests\n", "--pattern T{tick}", "has hp"},
+}
+
+func flagsOf(text string) []string { return strings.Split(text, "|") }
+
+func TestFormsOfLogs(t *testing.T) {
+	for _, f := range forms {
+		write := func(m moment) string { return m.fill(f.record) }
+		a, b := play(f.head, true, write)
+		check(t, f.name, outcome(flagsOf(f.flags), a, b), "state 73*"+f.names)
+		a, b = play(f.head, false, write)
+		check(t, f.name+", sound", outcome(flagsOf(f.flags), a, b), "agree*")
+	}
+}
+
+// Losing evidence never makes a desync.
+func TestNoCutMakesADesync(t *testing.T) {
+	for _, f := range forms {
+		a, b := play(f.head, false, func(m moment) string { return pick(m.tick < 12, m.fill(f.record), "") })
+		last := len(moment{tick: 11, isB: true}.fill(f.record))
+		for end := len(b) - last - 2; end < len(b); end += 5 {
+			if got := outcome(flagsOf(f.flags), a, b[:end]); strings.Contains(got, "Desync") {
+				t.Errorf("%s, cut after %q: %s", f.name, b[end-20:end], got)
+				break
+			}
+		}
+	}
+}
+
+func TestStories(t *testing.T) {
+	units := func(m moment, ids ...int) string {
+		var items []string
+		for _, id := range ids {
+			items = append(items, fmt.Sprintf(`{"id":%d,"x":%d}`, id, m.tick*id))
+		}
+		return fmt.Sprintf(`{"tick":%d,"units":[%s]}`+"\n", m.tick, strings.Join(items, ","))
+	}
+	rows := func(m moment, ids ...int) (text string) {
+		for _, id := range ids {
+			text += fmt.Sprintf("%d,%d,%d\n", m.tick, id, m.tick*id)
+		}
+		return text
+	}
+	for _, c := range []struct {
+		name, head string
+		write      func(moment) string
+		want       string
+	}{
+		{"1 ULP", "tick,x,y\n", func(m moment) string {
+			return m.fill("<tick>,<x>," + pick(m.isOff, "0.30000000000000004", "0.3") + "\n")
+		}, "state 73*1 ULP of a float64"},
+		{"NaN", "", func(m moment) string { return m.fill(`{"tick":<tick>,"x":` + pick(m.isOff, "NaN", "<x>.5") + "}\n") }, "state 73*NaN at b"},
+		{"another order", "", func(m moment) string { return units(m, pick(m.isOff, []int{1, 3, 2}, []int{1, 2, 3})...) }, "state 73*another order"},
+		{"a hash map's order", "", func(m moment) string { return units(m, pick(m.noise()%2 == 0, []int{1, 3, 2}, []int{1, 2, 3})...) }, "agree*"},
+		{"an entity more", "", func(m moment) string { return units(m, pick(m.isOff, []int{1, 2, 3}, []int{1, 3})...) }, "state 73*units[id=2] is absent at a"},
+		{"a row more", "tick,unit,x\n", func(m moment) string { return rows(m, pick(m.isOff, []int{1, 2, 3}, []int{1, 2})...) }, "state 73*unit[3] is absent at a"},
+		{"a row that the log lost", "tick,unit,x\n", func(m moment) string {
+			return rows(m, pick(m.isB && m.tick == planted, []int{1, 3}, []int{1, 2, 3})...)
+		}, "agree*"},
+		{"a tick behind", "tick,x,y\n", func(m moment) string {
+			at := m.tick - pick(m.isOff, 1, 0)
+			return fmt.Sprintf("%d,%d,%d\n", m.tick, 3*at, at*at)
+		}, "state 73*b is a tick behind"},
+		{"a draw ahead", "tick,rng\n", func(m moment) string {
+			state := uint32(1)
+			for range 5*m.tick + pick(m.isOff, 1, 0) {
+				state = state*1664525 + 1013904223
+			}
+			return fmt.Sprintf("%d,%d\n", m.tick, state)
+		}, "state 73*the random generator of b is one draw ahead"},
+		{"an input a tick late", "tick,input\n", func(m moment) string {
+			return fmt.Sprintf("%d,%d\n", m.tick, moment{tick: 3 * (m.tick - pick(m.isOff, 1, 0))}.pad())
+		}, "altered 73*b has those inputs a tick later than a"},
+		{"a sparse checksum beside fields", "tick,x,hp,crc\n", func(m moment) string { return m.fill("<tick>,<x>,<hp>," + pick(m.tick%20 == 0, "<hex>", "") + "\n") }, "state 73*hp"},
+		{"a field that no checksum covers", "tick,hp,crc\n", func(m moment) string { return m.fill("<tick>,<hp>,") + moment{tick: m.tick}.fill("<hex>\n") }, "agree*hp differs from tick 73"},
+		{"a stub beside fields", "tick,x,hp,crc\n", func(m moment) string { return m.fill("<tick>,<x>,<hp>,0\n") }, "state 73*hp"},
+		{"a stub at one peer", "tick,crc\n", func(m moment) string { return m.fill("<tick>," + pick(m.isB, "0", "<dec>") + "\n") }, "inconclusive*"},
+		{"a field that differs from the start", "tick,x,hp\n", func(m moment) string { return m.fill("<tick>,<x>," + pick(m.isB, "199", "200") + "\n") }, "inconclusive*hp differs from the start"},
+		{"a counter of rollbacks", "tick,x,rollbacks\n", func(m moment) string { return m.fill("<tick>,<x>,<hp>\n") }, "inconclusive*rollbacks"},
+		{"floats with fewer digits", "tick,x,y\n", func(m moment) string {
+			return fmt.Sprintf("%d,%d,"+pick(m.isB, "%.4f", "%v")+"\n", m.tick, m.tick, float64(m.tick)/7)
+		}, "inconclusive*rounded"},
+		{"a sum that outgrows %g", "tick,checksum\n", func(m moment) string {
+			return fmt.Sprintf("%d,"+pick(m.isB, "%.6g", "%.0f")+"\n", m.tick, float64(m.tick*m.tick*m.tick+1))
+		}, "inconclusive*rounded"},
+		{"an event at one peer", "", func(m moment) string {
+			return m.fill(`{"tick":<tick>,"x":<x>}`+"\n") + pick(m.tick%10 == 0 || m.isB && m.tick == planted, m.fill(`{"tick":<tick>,"spawn":<x>}`+"\n"), "")
+		}, "state 73*spawn is absent at a"},
+		{"each peer's own input under no name", "tick,input,crc\n", func(m moment) string {
+			return fmt.Sprintf("%d,%d,", m.tick, m.noise()%4) + m.fill("<hex>\n")
+		}, "state 73*checksum"},
+		{"each tick predicted and then confirmed", "tick,crc\n", func(m moment) string {
+			return pick(m.noise()%3 > 0, fmt.Sprintf("%d,%08x\n", m.tick, m.noise()), "") + m.fill("<tick>,<hex>\n")
+		}, "state 73*"},
+		{"an event that a rollback undid", "", func(m moment) string {
+			now := m.fill(`{"tick":<tick>,"x":<x>}`+"\n") + pick(m.tick%7 == 0, m.fill(`{"tick":<tick>,"hit":<x>}`+"\n"), "")
+			ahead := moment{tick: m.tick + 1}.fill(`{"tick":<tick>,"x":0}` + "\n")
+			return pick(m.noise()%5 == 0 && m.tick < 100, m.fill(`{"tick":<tick>,"x":1}`+"\n"+`{"tick":<tick>,"hit":1}`+"\n")+ahead, "") + now
+		}, "agree*"},
+		{"the order of two players' commands", "tick,player,input\n", func(m moment) string {
+			commands := []string{m.fill("<tick>,1,move <x>\n"), m.fill("<tick>,1,stop\n"), m.fill("<tick>,2,fire <pad>\n")}
+			return strings.Join(pick(m.isB && m.tick == planted, append(commands[2:], commands[:2]...), commands), "")
+		}, "altered 73*order"},
+	} {
+		a, b := play(c.head, true, c.write)
+		check(t, c.name, compare(a, b), c.want)
+		if verdict, _, _ := strings.Cut(c.want, "*"); !strings.HasPrefix(compare(b, a), verdict) {
+			t.Errorf("%s, the other way round: %s", c.name, compare(b, a))
+		}
+	}
+}
+
+func TestTheOddOneOut(t *testing.T) {
+	a, b := play("", true, func(m moment) string { return m.fill(`{"tick":<tick>,"units":[{"id":107,"hp":<hp>,"x":<x>}]}` + "\n") })
+	compared, err := open(nil, a, b, a)
+	if err != nil {
+		t.Fatal(err)
+	}
+	m := compared.Join(&desync.Result{}).Matches[0]
+	if want := "Desync at tick 73: units[id=107].hp is 200 at a and c, and 199 at b."; m.Summary != want || m.Differences[0].OddOneOut != "b" {
+		t.Errorf("got %s, with %q the odd one", m.Summary, m.Differences[0].OddOneOut)
+	}
+}
+
+func TestRowsInAnyOrder(t *testing.T) {
+	a, b := play("", true, func(m moment) string { return m.fill("<tick>,<hex>\n") })
+	rows := slices.Collect(strings.Lines(b))
+	slices.Reverse(rows)
+	check(t, "reversed", compare("tick,crc\n"+a, "tick,crc\n"+strings.Join(rows, "")), "state 73")
+	slices.SortFunc(rows, func(x, y string) int { return strings.Compare(x[len(x)-9:], y[len(y)-9:]) })
+	check(t, "sorted by checksum", compare("tick,crc\n"+a, "tick,crc\n"+strings.Join(rows, "")), "state 73")
+}
+
+func TestADeepRollbackIsNoRun(t *testing.T) {
+	a, _ := play("", false, func(m moment) string { return m.fill("<tick>,<hex>\n") })
+	_, wrong := play("", true, func(m moment) string { return m.fill("<tick>,<hex>\n") })
+	again := a[strings.Index(a, "\n40,")+1:]
+	check(t, "80 ticks back", compare("tick,crc\n"+a, "tick,crc\n"+wrong+again), "agree 0+120")
+}
+
+func TestSecretsAreComparedAndNotShown(t *testing.T) {
+	for record, flags := range map[string]string{
+		`{"tick":<tick>,"x":<x>,"login":{"Password":"hunter<hp>"}}`: "", "tick=<tick> x=<x> passwd=hunter<hp>": "",
+		`tick=<tick> x=<x> said="my password is hunter<hp>"`: "", "step <tick>\nx: <x>\nlobby\n  password: hunter<hp>": "--pattern step {tick}",
+		"step <tick>\nx: <x>\njoin with password hunter<hp>": "--pattern step {tick}", "step <tick>\nx: <x>\ncfg: {\n\"password\": \"hunter<hp>\"\n}": "--pattern step {tick}",
+	} {
+		a, b := play("", true, func(m moment) string { return m.fill(record + "\n") })
+		if got := outcome(flagsOf(flags), a, b); !strings.HasPrefix(got, "state 73") || strings.Contains(got, "hunter") {
+			t.Errorf("%s: %s", record, got)
+		}
+		check(t, record, outcome(flagsOf(flags+"|--show-secrets"), a, b), "state 73*hunter199")
+	}
+}
+
+// The flags that an error suggests must read the file.
+func TestHintsWork(t *testing.T) {
+	flag := regexp.MustCompile(`(--\w+)(?: '([^']*)'| ([^ -]\S*))?`)
+	for _, c := range [][2]string{
+		{"", "<tick> <hex>\n"}, {"", "<tick>\t<x>\t<hp>\n"}, {"n,sum\n", "<tick>,<hex>\n"}, {"", `{"t":<tick>,"hp":<hp>,"x":<x>}` + "\n"},
+		{"", "saving frame <tick>\nworld has checksum <hex>\n"}, {"", "frame: <tick>, seed: 1\n  unit 7\n    x: <x>\n    hp: <hp>\n"},
+	} {
+		a, b := play(c[0], true, func(m moment) string { return m.fill(c[1]) })
+		var flags []string
+		for _, found := range flag.FindAllStringSubmatch(suggestion(t, a), -1) {
+			flags = append(flags, strings.TrimSpace(found[1]+" "+found[2]+found[3]))
+		}
+		check(t, fmt.Sprint(c[1], flags), outcome(flags, a, b), "state 73")
+	}
+}
+
+func FuzzForms(f *testing.F) {
+	for _, form := range forms {
+		a, b := play(form.head, false, func(m moment) string { return pick(m.tick < 3, m.fill(form.record), "") })
+		f.Add(a, b, form.flags)
+	}
+	f.Add("a:\n  - id: 1\n    b: {\n\"c\": 1\n}\n", "a:\n  - id: 2\n", "--snapshot")
+	f.Fuzz(func(_ *testing.T, a, b, flags string) {
+		compared, err := open(flagsOf(flags), a, b)
+		if err != nil {
+			return
+		}
+		for _, m := range compared.Join(&desync.Result{}).Matches {
+			for _, node := range m.State.Trees.At(m.State.Tick) {
+				if m.State.Trees.History(node.Path, m.State.Tick, 3); node.Children != nil {
+					node.Children()
+				}
+			}
+		}
+	})
+}
