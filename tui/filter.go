@@ -1,6 +1,7 @@
 package tui
 
 import (
+	"runtime"
 	"strings"
 	"time"
 
@@ -84,6 +85,7 @@ func (s *scene) keepFiltering() {
 		until := time.Now().Add(refreshPause)
 		for hasMore := true; hasMore && time.Now().Before(until); {
 			hasMore = s.filterer.FilterSome(h)
+			runtime.Gosched() // or a key may wait out this goroutine's time slice
 		}
 		if isGrowing { // or each packet would cause a frame
 			time.Sleep(time.Until(until))

@@ -134,6 +134,9 @@ func (p *player) play(ctx context.Context) error {
 
 // earliest returns the track to go on with. If all are resting, they take turns.
 func (p *player) earliest() (earliest *track) {
+	if len(p.tracks) == 1 {
+		return p.tracks[0]
+	}
 	for _, t := range p.tracks {
 		if !t.isResting() && (earliest == nil || t.alignedTime() < earliest.alignedTime()) {
 			earliest = t

@@ -52,7 +52,9 @@ func (s *stream) Add(sample dissect.Sample) {
 	if isRepeat {
 		return
 	}
-	sighting := Sighting{Tick: sample.Tick, Time: sample.Time, Frame: sample.Frame, Value: Value{sample.Value, sample.Unknown}}
+	var sighting Sighting // a literal would be copied through the stack, which stalls
+	sighting.Tick, sighting.Time, sighting.Frame = sample.Tick, sample.Time, sample.Frame
+	sighting.Bytes, sighting.Unknown = sample.Value, sample.Unknown
 	if sample.AfterGap {
 		sighting.Flags |= AfterGap
 	}

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"runtime"
 	"sync"
 	"time"
 
@@ -181,6 +182,7 @@ func (s *Session) Run(ctx context.Context) {
 			s.reload(ctx)
 		default:
 			s.takeTurns()
+			runtime.Gosched() // or a key may wait out this goroutine's time slice
 		}
 	}
 }
