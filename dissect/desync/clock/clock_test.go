@@ -35,7 +35,7 @@ func TestEndsAreProvenOrUnknown(t *testing.T) {
 	}{
 		"a cable's delay": {world{Delay: 5 * time.Microsecond}, clock.Apart},
 		"three ticks":     {world{Ticks: 3}, clock.Apart},
-		"two ticks":       {world{Ticks: 2}, clock.Together},
+		"two ticks":       {world{Ticks: 2}, clock.Unknown},
 		"drift":           {world{Clock: func(host int, t time.Duration) time.Duration { return t + time.Duration(host)*t/50 }}, clock.Apart},
 		"a step back": {world{Clock: func(host int, t time.Duration) time.Duration {
 			return t - time.Duration(host)*(t/(3*time.Second))*time.Hour

@@ -40,7 +40,7 @@ func (c *Crossing) distance(grain time.Duration) (Distance, dissect.Side) {
 	paired := c.sample()
 	noise := c.noise(paired, grain)
 	byLag := c.pollLags(paired, noise)
-	isFine := noise <= fineGrain && byLag.votes[0]+byLag.votes[1]+byLag.abstained > 0
+	isFine := noise <= fineGrain && byLag.votes[0]+byLag.votes[1]+byLag.abstained >= leastVotes
 	if side, ok := byLag.winner(); ok && (!isFine || byLag.votes[side] > byLag.abstained) {
 		return Apart, side
 	}

@@ -16,6 +16,8 @@ const (
 	provingShare = 0.8
 	// fewPackets say nothing about a direction.
 	fewPackets = 3
+	// longIdle is more packets than the players of two matches are all idle for.
+	longIdle = 256
 	// maxAnchors is about how many packets of a long run are looked at.
 	maxAnchors = 8192
 )
@@ -58,6 +60,8 @@ func flowTie(a, b *record.Run, flip dissect.Side) *Tie {
 		return nil
 	}
 	shares := t.anchor()
+	// Where nothing on the wire names the match, idle players send the same packets in any.
+	isGuessed := a.Session.Info.Guessed || b.Session.Info.Guessed
 	needed := [2]float64{leastShare, leastShare}
 	switch {
 	case isProven:
@@ -69,7 +73,7 @@ func flowTie(a, b *record.Run, flip dissect.Side) *Tie {
 		if e.conflicts <= faultChanges { // one input is in many packets
 			needed[slices.Index(sideNames[:], e.conflicting[0])] = leastShare
 		}
-	default:
+	case !isGuessed:
 		t.Proof = Packets
 	}
 	fits := [2]bool{shares[0].reaches(needed[0]), shares[1].reaches(needed[1])}
@@ -84,6 +88,10 @@ func flowTie(a, b *record.Run, flip dissect.Side) *Tie {
 	}
 	isWhole := shares[0].shared >= shares[0].of && shares[1].shared >= shares[1].of
 	if t.Weight == 0 || t.Weight < fewPackets && !isWhole {
+		return nil
+	}
+	isBlip := e.conflicts <= faultChanges && e.differed >= faultChanges && t.Weight >= provingChanges
+	if isGuessed && t.Proof == Packets && e.agreed == 0 && !e.sharesAValue && !isBlip && t.Weight < longIdle {
 		return nil
 	}
 	return t

@@ -29,6 +29,7 @@ type likeness struct {
 	debt, worst int
 	conflicts   int // ticks that differ, with a change or not
 	moments     []Moment
+	hasEqual    bool
 	// distinct counts the agreed changes that were unlike all before them. A script
 	// that goes round has few, and runs alike in every match.
 	distinct int
@@ -127,6 +128,7 @@ func (s series) likeness(t trial) likeness {
 // step weighs one tick that both streams hold.
 func (l *likeness) step(s series, t trial, a, b *record.Sighting, before *[2]record.Value, hasBefore bool) {
 	_, isEqual := a.Overlap(b.Value)
+	l.hasEqual = l.hasEqual || isEqual
 	inA, inB, isSame := changesAt(a.Value, b.Value, before, s.a.Deltas)
 	if !isEqual || hasBefore && !isSame && s.a.Deltas {
 		l.conflicts++
@@ -163,7 +165,7 @@ func changesAt(a, b record.Value, before *[2]record.Value, deltas bool) (inA, in
 	return inA, inB, isSame
 }
 
-// setupLikeness finds only conflicts, since equal setup proves nothing.
+// setupLikeness counts no change, since many matches have equal setup.
 func (s series) setupLikeness() likeness {
 	stated := map[string]bool{}
 	for _, a := range s.a.All() {
@@ -171,7 +173,7 @@ func (s series) setupLikeness() likeness {
 	}
 	for _, b := range s.b.All() {
 		if stated[string(b.Bytes)] {
-			return likeness{}
+			return likeness{hasEqual: true}
 		}
 	}
 	return likeness{conflicts: 1}

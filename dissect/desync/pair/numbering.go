@@ -26,6 +26,7 @@ type evidence struct {
 	conflicts, distinct int
 	// telling is the fault of a series that is no script's and has no conflict, if any.
 	telling         string
+	sharesAValue    bool // of setup or state
 	checksumsDiffer bool
 	hasAlien        bool
 	checksums       int // the weight of the equal ones
@@ -47,6 +48,7 @@ func (e *evidence) add(s series, l likeness) {
 	}
 	e.agreed, e.distinct = e.agreed+l.agreed, max(e.distinct, l.distinct)
 	e.moments = append(e.moments, l.moments...)
+	e.sharesAValue = e.sharesAValue || l.hasEqual && (s.a.Kind == dissect.State || s.a.Kind == dissect.Setup && s.a.Weight == dissect.Decisive)
 	e.opening = max(e.opening, l.opening)
 	if l.agreed > 0 && !l.isAlien() {
 		if e.agreedBy == nil {

@@ -93,6 +93,19 @@ func TestTheShareOfPacketsThatProvesATie(t *testing.T) {
 	}
 }
 
+func TestIdlePacketsProveLittleWhereNothingNamesTheMatch(t *testing.T) {
+	for _, test := range []struct {
+		ticks   int
+		altered []int64
+		want    pair.Proof
+	}{{100, nil, pair.Guess}, {100, []int64{50}, pair.Packets}, {100, []int64{50, 51, 52}, none}, {140, []int64{50, 51, 52}, pair.Packets}} {
+		w := world{Ticks: test.ticks, Input: changing(0), Info: dissect.MatchInfo{Guessed: true}, Change: worldtest.Flips(0, 1, test.altered...)}
+		if got := bestProof(w, w); got != test.want {
+			t.Errorf("%+v: proof %d", test, got)
+		}
+	}
+}
+
 func TestARelayPassesOnOnlyWhatItsOneSeatSent(t *testing.T) {
 	w := world{HasServer: true, Input: changing(0), Info: dissect.MatchInfo{Guessed: true}}
 	if ties := pair.Ties(w.Runs(worldtest.Server)); len(ties) != 1 || ties[0].Proof != pair.Packets {

@@ -104,14 +104,14 @@ func (s *stream) beginsAnother(sample *dissect.Sample) bool {
 	s.frame, s.opening = sample.Frame, sample.Tick
 	isInDoubt := l.wasSilent && l.match.info.Guessed
 	if s.rises < 2 || sample.Tick >= s.highest && !l.wasSilent {
-		return isInDoubt && (s.rises == 0 || sample.Tick < s.highest)
+		return isInDoubt && (s.rises == 0 || sample.Tick <= s.highest)
 	}
 	l.wasSilent = false
 	step := float64(s.highest-s.first) / float64(s.rises-1)
 	behind := float64(s.highest-s.window-sample.Tick) / step
 	switch {
 	case isInDoubt:
-		return behind > slackSteps || float64(sample.Tick-s.highest)/step > slackSteps
+		return behind > slackSteps || sample.Tick <= s.first || float64(sample.Tick-s.highest)/step > slackSteps
 	case s.info.Kind != dissect.Input:
 		return false
 	}
