@@ -20,6 +20,7 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+	"time"
 )
 
 // bench is the state of one run.
@@ -42,6 +43,7 @@ var parts = []struct {
 	{"infer", (*bench).infer},
 	{"soak", (*bench).soak},
 	{"logs", (*bench).logs},
+	{"follow", (*bench).follow},
 	{"live", (*bench).live},
 }
 
@@ -50,15 +52,20 @@ func main() {
 	flag.StringVar(&b.dir, "dir", "", "keep the captures in this `folder`, and reuse those that are there")
 	flag.IntVar(&b.packets, "packets", 2_000_000, "packets in each lockstep capture")
 	flag.IntVar(&b.runs, "runs", 5, "runs of each job")
-	only := flag.String("only", "lockstep,scale,protocols,transports,infer,soak,logs,live", "the `parts` to run")
+	only := flag.String("only", "lockstep,scale,protocols,transports,infer,soak,follow,logs,live", "the `parts` to run")
 	inside := flag.Bool(insideFlag, false, "set by the live part, when it starts itself in a network namespace")
+	play := flag.String(playFlag, "", "set by the follow part: a capture to play in a network namespace")
+	playAt := flag.Int64(playAtFlag, 0, "when to begin it, in nanoseconds since 1970")
 	flag.Parse()
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	var err error
-	if *inside {
+	switch {
+	case *inside:
 		err = b.liveInside(ctx)
-	} else {
+	case *play != "":
+		err = playInside(ctx, *play, time.Unix(0, *playAt))
+	default:
 		err = b.run(ctx, strings.Split(*only, ","))
 	}
 	stop()
