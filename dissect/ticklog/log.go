@@ -98,7 +98,7 @@ func (l *Log) index(file io.ReaderAt, size int64, options *Options) error {
 	r.buffer, r.unread, r.from, r.hasHistory = nil, nil, nil, l.Len() > 1
 	switch f := r.format.(type) {
 	case *table:
-		l.IsExport = f.isExport()
+		l.IsExport, f.isIndexed = f.isExport(), true
 		l.HasEchoes = l.IsExport && l.schema.has("echo")
 	case *patterns:
 		l.LinesCount = f.linesCount

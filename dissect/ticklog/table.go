@@ -23,6 +23,8 @@ type table struct {
 	tick      int // its column
 	// hasPrefix means that a logger has put something before each row.
 	hasPrefix bool
+	// isIndexed means that the end of a text is only that of an entry.
+	isIndexed bool
 	cells     []span // of the row that was split last
 }
 
@@ -210,7 +212,7 @@ func (t *table) skim(text []byte, atEnd bool, s *skimmed) (int, error) {
 			line, n = whole, length
 		}
 		fits, isOpen = t.fit(line)
-		if isOpen && atEnd && text[len(text)-1] != '\n' && bytes.Count(text[n:], []byte("\n")) == 0 {
+		if isOpen && atEnd && !t.isIndexed && bytes.IndexByte(text[n:], '\n') < 0 {
 			s.finding = damaged // the file ends within the quote
 			return n, nil
 		}
