@@ -86,7 +86,7 @@ func (l *link) pass(frame int, at capture.Time) {
 	}
 	if l.extent.Passed > 0 {
 		silence := at.Sub(l.extent.End).Abs()
-		l.wasSilent = l.wasSilent || silence >= shortestSilence && silence/silentPackets >= l.step && l.hasPlayed()
+		l.wasSilent = l.wasSilent || silence >= shortestSilence && silence/silentPackets >= l.step
 		l.step += (min(silence, 2*shortestSilence+silentPackets*l.step) - l.step) / (silentPackets / 2)
 	}
 	if l.extent.Passed == 0 {

@@ -103,6 +103,10 @@ func (s *stream) beginsAnother(sample *dissect.Sample) bool {
 	}
 	s.frame, s.opening = sample.Frame, sample.Tick
 	isInDoubt := l.wasSilent && l.match.info.Guessed
+	if !l.hasPlayed() { // players may wait long in a lobby, but keep their setup
+		l.wasSilent = l.wasSilent && s.info.Kind == dissect.Setup
+		return isInDoubt && s.last.seenOn != 0 && s.last.digest != digestOf(sample)
+	}
 	if s.rises < 2 || sample.Tick >= s.highest && !l.wasSilent {
 		return isInDoubt && (s.rises == 0 || sample.Tick <= s.highest)
 	}
