@@ -26,6 +26,8 @@ contents:
     dst: /usr/share/fish/vendor_completions.d/tickshark.fish
   - src: README.md
     dst: /usr/share/doc/tickshark/README.md
+  - src: CHANGELOG.md
+    dst: /usr/share/doc/tickshark/CHANGELOG.md
   - src: THIRD-PARTY-NOTICES
     dst: /usr/share/doc/tickshark/THIRD-PARTY-NOTICES
   - src: docs
