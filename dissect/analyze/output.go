@@ -63,7 +63,7 @@ func (o *output) Host(h dissect.Host) {
 
 func (o *output) Measure(m dissect.Measurement) {
 	c := o.capture
-	if l := c.layerOf(m.Flow); l != nil {
+	if l := c.layerOf(m.Flow); l != nil && c.tally.recognised < maxListedFlows { // only listed flows show their series
 		l.flow.seriesOf(m.From, &m.Metric).add(m.Value)
 	}
 	if c.observer.Measurement != nil {

@@ -204,4 +204,7 @@ func (f *flow) wentOn(p *dissect.Packet, sender *peer) {
 }
 
 // Close implements dissect.Decoder.
-func (f *flow) Close(capture.Time) { f.match.Close() }
+func (f *flow) Close(capture.Time) {
+	f.match.Close()
+	f.closed = append(f.closed, f)
+}

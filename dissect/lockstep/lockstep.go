@@ -72,10 +72,15 @@ type dissector struct {
 	out                    dissect.Output
 	maxLatency, stallAfter time.Duration
 	roundTrip              dissect.Metric
+	closed                 []*flow // for reuse, since a flow is larger than the records of a short match
 }
 
 func (d *dissector) Open(p dissect.Probe) dissect.Decoder {
-	f := &flow{dissector: d, info: p.Flow}
+	if len(d.closed) == 0 {
+		d.closed = append(d.closed, &flow{dissector: d})
+	}
+	f := d.closed[len(d.closed)-1]
+	d.closed, f.info = d.closed[:len(d.closed)-1], p.Flow
 	f.startMatch()
 	return f
 }
