@@ -9,6 +9,7 @@ import (
 	"runtime"
 	"slices"
 
+	"github.com/tickshark/tickshark/dissect"
 	"github.com/tickshark/tickshark/dissect/analyze"
 	"github.com/tickshark/tickshark/dissect/desync"
 )
@@ -70,6 +71,32 @@ func guarded(folder *Folder, compare func(*Folder) error) (err error) {
 	return compare(folder)
 }
 
+// reachOf is a match's coverage, or that of its checksums if logs stand beside
+// captures and it is less: whole captures must not make up for a log that stops.
+func reachOf(m *desync.Match) (compared, held int) {
+	if m.State == nil || len(m.Flows) == 0 {
+		return m.ComparedTicks, m.HeldTicks
+	}
+	for _, lane := range m.Lanes {
+		if lane.Kind != dissect.State {
+			continue
+		}
+		checked, all := 0, 0
+		for row := range lane.Rows {
+			if all++; row.Status != desync.Unchecked {
+				checked++
+			}
+		}
+		if held == 0 || checked*held > compared*all {
+			compared, held = checked, all
+		}
+	}
+	if held == 0 || m.ComparedTicks*held < compared*m.HeldTicks {
+		return m.ComparedTicks, m.HeldTicks
+	}
+	return compared, held
+}
+
 // RequireCoverage returns the result with every match that agrees on less than
 // this share of its ticks made inconclusive.
 func RequireCoverage(result *desync.Result, least float64) *desync.Result {
@@ -77,9 +104,14 @@ func RequireCoverage(result *desync.Result, least float64) *desync.Result {
 	required.Matches = slices.Clone(result.Matches)
 	for i := range required.Matches {
 		m := &required.Matches[i]
-		if m.Verdict != desync.Agree || m.HeldTicks == 0 || m.Coverage() >= least {
+		if m.Verdict != desync.Agree || least == 0 {
 			continue
 		}
+		compared, held := reachOf(m)
+		if held == 0 || float64(compared)/float64(held) >= least {
+			continue
+		}
+		m.ComparedTicks, m.HeldTicks, m.Complete = compared, held, false
 		m.Verdict = desync.Inconclusive
 		m.Summary = fmt.Sprintf("Inconclusive: the peers agree on only %d of %d ticks, which is under the %g%% of --min-coverage.",
 			m.ComparedTicks, m.HeldTicks, math.Round(least*1e6)/1e4)
