@@ -228,7 +228,7 @@ func (g *grouping) guess() {
 func goesOn(r *record.Run) bool {
 	ticks, _ := r.Ticks()
 	before, _ := r.Follows.Ticks()
-	return ticks.Last > before.Last && (before.Last-before.First < fewTicks || !ticks.MostlyOverlaps(before))
+	return ticks.Last >= before.Last && (before.Last-before.First < fewTicks || !ticks.MostlyOverlaps(before))
 }
 
 // tryGuess ties two runs whose ticks one protocol has counted alike.
