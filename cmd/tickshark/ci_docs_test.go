@@ -8,7 +8,7 @@ import (
 )
 
 func TestTheNightlyJobOfTheManual(t *testing.T) {
-	_, job, _ := strings.Cut(string(contentOf(t, "../../docs/ci.md")), "## A nightly job")
+	_, job, _ := strings.Cut(string(contentOf(t, "../../docs/guide/ci.md")), "a nightly job")
 	_, script, _ := strings.Cut(job, "```sh\n")
 	script, _, _ = strings.Cut(script, "```")
 	cmd := exec.CommandContext(t.Context(), toolNamed(t, "sh"), "-ec", script)

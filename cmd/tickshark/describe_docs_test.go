@@ -17,22 +17,31 @@ var (
 // first line is "# NAME" is a file. In a console block, each line after a
 // command must be part of its output, however that is wrapped.
 func TestGuides(t *testing.T) {
-	for _, name := range []string{"describe-guide.md", "logs.md"} {
+	for name, samples := range map[string]string{
+		"captures.md": "doom/altered", "unknown-game.md": "unknown/relayed", "logs.md": "", "ci.md": "",
+	} {
 		t.Run(name, func(t *testing.T) {
-			page, err := os.ReadFile(filepath.Join("../../docs", name))
-			must(t, err)
 			dir := t.TempDir()
-			must(t, os.CopyFS(dir, os.DirFS(filepath.Join(capturesDir, "own-protocol/skirmish-altered"))))
-			must(t, os.CopyFS(dir, os.DirFS(filepath.Join(capturesDir, "unknown/relayed"))))
-			for _, block := range fencedBlock.FindAllStringSubmatch(string(page), -1) {
-				if block[1] == "console" {
-					followConsole(t, dir, block[2])
-					continue
-				}
-				title, _, _ := strings.Cut(block[2], "\n")
-				must(t, os.WriteFile(filepath.Join(dir, strings.TrimPrefix(title, "# ")), []byte(block[2]), 0o666))
+			if samples != "" {
+				must(t, os.CopyFS(dir, os.DirFS(filepath.Join(capturesDir, samples))))
 			}
+			followPage(t, dir, filepath.Join("../../docs/guide", name))
 		})
+	}
+}
+
+func TestReadme(t *testing.T) {
+	followPage(t, "../..", "../../README.md")
+}
+
+func followPage(t *testing.T, dir, page string) {
+	for _, block := range fencedBlock.FindAllStringSubmatch(string(contentOf(t, page)), -1) {
+		title, _, _ := strings.Cut(block[2], "\n")
+		if block[1] == "console" {
+			followConsole(t, dir, block[2])
+		} else if name, isFile := strings.CutPrefix(title, "# "); isFile {
+			must(t, os.WriteFile(filepath.Join(dir, name), []byte(block[2]), 0o666))
+		}
 	}
 }
 
