@@ -245,7 +245,7 @@ func findSingles(c columns, ticks []*counter, isFree func(span) bool, hasHeader 
 		}
 	}
 	in.parts = slices.DeleteFunc(in.parts, func(s span) bool { return c.all(s, func(c column) bool { return c.changes == 0 }) })
-	if !hasSeldom || in.hasTail && !hasRareItems(c.table) || slices.ContainsFunc(in.parts, func(s span) bool { return holdsText(c.table, s) }) {
+	if !hasSeldom || in.hasTail && !hasRareItems(c.table) && !hasOwnSizes(c.table) || slices.ContainsFunc(in.parts, func(s span) bool { return holdsText(c.table, s) }) {
 		return nil
 	}
 	values := c.digests(in.parts...)
@@ -257,6 +257,16 @@ func findSingles(c columns, ticks []*counter, isFree func(span) bool, hasHeader 
 		}
 	}
 	return found
+}
+
+// hasOwnSizes reports whether each player keeps to one size, as with pads of different kinds.
+func hasOwnSizes(t *table) bool {
+	for i := range t.steps() {
+		if len(t.rows[i].data) != len(t.rows[i-1].data) {
+			return false
+		}
+	}
+	return t.lanes[0].player != noPlayer
 }
 
 // hasRareItems reports whether the rows end with a counted list that is mostly

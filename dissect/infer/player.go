@@ -100,7 +100,7 @@ func (r *reading) playersOf(k *kind) []*player {
 		isCounter := slices.ContainsFunc(k.counters, func(c *counter) bool {
 			return c.holds(offset) || c.unit != 0 && r.order.number(c.low(), 4).holds(offset)
 		})
-		if c.isConstant() || c.values > mostPlayers || isCounter || !r.isFree(s) || k.count != nil && k.count.span == s {
+		if c.isConstant() || c.values > mostPlayers || isCounter || !r.isFree(s) || k.count != nil && k.count.span == s && c.changes > 0 {
 			continue
 		}
 		if c.changes > 0 && 8*c.changes < k.stepCount() {
