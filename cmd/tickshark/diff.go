@@ -96,10 +96,8 @@ func (f *diffFlags) openPeers(j *job.Job, files []string) error {
 	if err := j.KeepPipes(files); err != nil {
 		return err
 	}
-	for _, file := range files {
-		if err := j.OpenPeer(file); err != nil {
-			return withCommand(err, files)
-		}
+	if err := openEach(j, files); err != nil {
+		return err
 	}
 	if err := j.JoinPieces(); err != nil {
 		return err

@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/tickshark/tickshark/cmd/internal/job"
 	"github.com/tickshark/tickshark/dissect/ticklog"
 )
 
@@ -37,6 +38,27 @@ func (f *logFlags) options(showSecrets bool) (ticklog.Options, error) {
 		}
 	}
 	return options, nil
+}
+
+// openEach adds the files. One that is no source is passed over with a warning,
+// as long as two others are left to compare.
+func openEach(j *job.Job, files []string) error {
+	var failures []error
+	for _, file := range files {
+		switch err := j.OpenPeer(file); {
+		case errors.Is(err, ticklog.ErrNotLog):
+			failures, j.Unread = append(failures, err), append(j.Unread, file)
+		case err != nil:
+			return err
+		}
+	}
+	if len(failures) > 0 && len(j.Captures)+len(j.Logs) < 2 {
+		return withCommand(failures[0], files)
+	}
+	if len(failures) > 0 {
+		j.Warn(failures[0].Error() + "\nGiven alone, it gets a command that would read it.")
+	}
+	return nil
 }
 
 // withCommand adds a command that would work to the error of a log that needs flags.

@@ -55,11 +55,8 @@ func (s *skimmed) note(role Role, cell []byte) {
 			return
 		}
 		s.hasValues = true
-		if role == Input {
-			s.inputs++
-		} else if role == Checksum {
-			s.checksums++
-		}
+		s.inputs += count(role == Input)
+		s.checksums += count(role == Checksum)
 	}
 }
 

@@ -187,12 +187,12 @@ func (o *objects) roleOf(name []byte) Role {
 func endOfQuote(text []byte, start int) int {
 	quote := text[start]
 	for i := start + 1; i < len(text); i++ {
-		switch c := text[i]; {
-		case c == quote:
+		switch text[i] {
+		case quote:
 			return i
-		case c == '\\':
+		case '\\':
 			i++
-		case c == '\n':
+		case '\n':
 			return max(start+1, i-1)
 		}
 	}
@@ -303,7 +303,7 @@ func objectsIn(text string, options *Options) (choices []choice) {
 func objectsLike(text string, at int, root value.Value, isAlone bool, options *Options) (choices []choice) {
 	record, how := root, onePerLine
 	paths := tickPaths(root, options)
-	if item, isSeries := firstItemWithTick(root, options); item.Exists() && (len(paths) == 0 || isAlone && isSeries) {
+	if item, isSeries := firstItemWithTick(root, options); item.Exists() && (len(paths) == 0 && (isSeries || !hasID(item)) || isAlone && isSeries) {
 		record, how, paths = item, wrapped, tickPaths(item, options)
 	}
 	start, end := at+record.Start, at+record.End
@@ -326,6 +326,11 @@ func objectsLike(text string, at int, root value.Value, isAlone bool, options *O
 		choices = append(choices, choice{format: &objects{schema: s, path: path, layout: how, opener: opener}, schema: s, start: start})
 	}
 	return choices
+}
+
+// hasID reports whether an item is an entity, whose frame is rather that of an animation.
+func hasID(item value.Value) bool {
+	return value.IDName(value.Value{Kind: value.List, Items: []value.Value{item}}) != ""
 }
 
 // tickPaths returns the paths to the members that may be an object's tick.
@@ -357,7 +362,7 @@ func tickPaths(object value.Value, options *Options) (paths []value.Path) {
 }
 
 // firstItemWithTick looks for a list of records inside a document. They are a
-// series if there are several, and their ticks rise.
+// series if there are several, and their ticks rise far more often than they fall.
 func firstItemWithTick(v value.Value, options *Options) (item value.Value, isSeries bool) {
 	const fewest = 3
 	if v.Kind == value.List && len(v.Items) > 0 {
@@ -366,7 +371,11 @@ func firstItemWithTick(v value.Value, options *Options) (item value.Value, isSer
 			for i := range ticks {
 				ticks[i], _ = parseTick([]byte(v.Items[i].At(paths[0]).Text))
 			}
-			return v.Items[0], slices.IsSorted(ticks) && len(slices.Compact(ticks)) >= fewest
+			lead := 0
+			for i := 1; i < len(ticks); i++ {
+				lead += int(count(ticks[i] > ticks[i-1])) - 2*int(count(ticks[i] < ticks[i-1]))
+			}
+			return v.Items[0], lead >= fewest-1
 		}
 	}
 	for _, inner := range v.Items {

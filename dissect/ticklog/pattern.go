@@ -62,7 +62,7 @@ func compilePattern(text string) (*Pattern, error) {
 		h := hole{name: mark[1], isHex: mark[2] != "", isRest: mark[3] != ""}
 		switch {
 		case h.isHex && mark[2] != ":hex":
-			return nil, fmt.Errorf("%s is unknown; a name may be followed by :hex or ...", mark[2])
+			return nil, fmt.Errorf("%s is unknown; write {name}, {name:hex} or {name...}", mark[2])
 		case h.isRest && (i+1 < len(marks) || literals[i+1] != ""):
 			return nil, fmt.Errorf("%s takes the rest of the line, so it must stand last", mark[0])
 		case i > 0 && literals[i] == "":

@@ -21,6 +21,8 @@ type Job struct {
 	Captures     []Capture
 	Logs         []*ticklog.Log
 	LogOptions   ticklog.Options
+	// Unread names the files that were given, and are neither a capture nor a log.
+	Unread []string
 	// Warn is told of whatever makes the result less than it seems.
 	Warn func(text string)
 

@@ -32,7 +32,7 @@ func (j *Job) keepLog(log *ticklog.Log, err error) error {
 
 // ReadLogs adds the logs to an analysis. They are compared only once.
 func (j *Job) ReadLogs(analysis *analyze.Analysis) (err error) {
-	if len(j.Logs) == 0 {
+	if len(j.Logs)+len(j.Unread) == 0 {
 		return nil
 	}
 	if j.compared == nil {
@@ -42,6 +42,7 @@ func (j *Job) ReadLogs(analysis *analyze.Analysis) (err error) {
 		if j.compared, err = logs.Compare(j.Logs...); err != nil {
 			return err
 		}
+		j.compared.Unread = j.Unread
 	}
 	analysis.SetLogs(j.compared)
 	return nil

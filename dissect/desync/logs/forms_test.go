@@ -170,6 +170,9 @@ func TestStories(t *testing.T) {
 		{"an event at one peer", "", func(m moment) string {
 			return m.fill(`{"tick":<tick>,"x":<x>}`+"\n") + pick(m.tick%10 == 0 || m.isB && m.tick == planted, m.fill(`{"tick":<tick>,"spawn":<x>}`+"\n"), "")
 		}, "state 73*spawn is absent at a"},
+		{"a message at one peer", "", func(m moment) string {
+			return m.fill(`{"tick":<tick>,"x":<x>}`+"\n") + pick(m.tick%40 == 0 || m.isB && m.tick == planted, m.fill(`{"tick":<tick>,"level":"INFO","msg":"saved"}`+"\n"), "")
+		}, "agree*"},
 		{"each peer's own input under no name", "tick,input,crc\n", func(m moment) string {
 			return fmt.Sprintf("%d,%d,", m.tick, m.noise()%4) + m.fill("<hex>\n")
 		}, "state 73*checksum"},

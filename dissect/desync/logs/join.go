@@ -1,6 +1,7 @@
 package logs
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/tickshark/tickshark/dissect/desync"
@@ -10,6 +11,20 @@ import (
 
 // Join returns one result for the captures and the logs. It leaves wire as it is.
 func (c *Comparison) Join(wire *desync.Result) *desync.Result {
+	result := *wire
+	if len(c.matches) > 0 {
+		result = *c.join(wire)
+	}
+	if len(c.Unread) > 0 {
+		doubt := explain.Unread(c.Unread)
+		if result.Doubts = append(slices.Clip(result.Doubts), doubt); result.Verdict == desync.Agree {
+			result.Verdict, result.Summary = desync.Inconclusive, "Inconclusive: "+doubt+"; the other sources agree."
+		}
+	}
+	return &result
+}
+
+func (c *Comparison) join(wire *desync.Result) *desync.Result {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
 	result := *wire
@@ -20,26 +35,15 @@ func (c *Comparison) Join(wire *desync.Result) *desync.Result {
 	for _, log := range c.logs {
 		result.Sources = append(result.Sources, desync.Source{Name: log.Name})
 	}
-	var played []int
-	for i, m := range wire.Matches {
-		if len(m.Series) > 0 {
-			played = append(played, i)
-		}
-	}
-	isTaken := map[int]bool{}
-	for _, logged := range c.matches {
-		i, link := partnerOf(&logged, wire.Matches, played, len(c.matches) == 1)
-		if i < 0 || isTaken[i] {
-			result.Matches = append(result.Matches, logged.worded)
-		} else {
-			result.Matches[i], isTaken[i] = joined(wire.Matches[i], &logged, link), true
-		}
-	}
+	isApart := c.pairUp(wire.Matches, &result)
 	gravity := map[desync.Verdict]int{desync.Desync: 0, desync.Inconclusive: 1, desync.Agree: 2}
 	slices.SortStableFunc(result.Matches, func(a, b desync.Match) int { return min(gravity[a.Verdict], 1) - min(gravity[b.Verdict], 1) })
 	gravest := slices.MinFunc(result.Matches, func(a, b desync.Match) int { return gravity[a.Verdict] - gravity[b.Verdict] })
 	result.Verdict, result.Summary = gravest.Verdict, gravest.Summary
 	narrowing := c.doubts
+	if isApart {
+		narrowing = append(slices.Clone(narrowing), explain.NotOfTheCaptures)
+	}
 	if len(wire.Sources) > 0 && len(wire.Matches) == 0 {
 		narrowing, result.Doubts = append(slices.Clone(narrowing), explain.NoMatchIn(wire.Sources)), nil
 	} else if result.Verdict == desync.Agree && wire.Verdict == desync.Inconclusive && len(result.Doubts) > 0 {
@@ -52,28 +56,54 @@ func (c *Comparison) Join(wire *desync.Result) *desync.Result {
 	return &result
 }
 
-// partnerOf finds the match on the wire that logs are of: the one whose inputs
-// they share, or else the only one.
-func partnerOf(logged *match, matches []desync.Match, played []int, isOnly bool) (index int, l *link) {
-	for _, i := range played {
-		if l := linkInputs(logged, &matches[i]); l != nil {
-			return i, l
+// pairUp joins each match of the logs with its own on the wire, or else adds it
+// to the result. It reports whether some logs are of none of those played there.
+func (c *Comparison) pairUp(wire []desync.Match, result *desync.Result) (isApart bool) {
+	onWire := map[int]values{}
+	for i := range wire {
+		if len(wire[i].Series) > 0 {
+			onWire[i] = valuesOnWire(&wire[i])
 		}
 	}
-	if len(played) == 1 && isOnly {
-		return played[0], nil
+	played := slices.Sorted(maps.Keys(onWire))
+	least := proven
+	if len(played) == 1 && len(c.matches) == 1 {
+		least = unknown // they were given together
 	}
-	return -1, nil
+	hasPlay := len(played) > 0
+	for _, logged := range c.matches {
+		var inLogs values
+		if len(played) > 0 {
+			inLogs = valuesInLogs(logged.Match)
+		}
+		var p pairing
+		at := slices.IndexFunc(played, func(i int) bool {
+			p = pair(&logged, inLogs, &wire[i], onWire[i])
+			return p.bond >= least
+		})
+		if at < 0 {
+			result.Matches, isApart = append(result.Matches, logged.worded), hasPlay
+			continue
+		}
+		result.Matches[played[at]] = joined(wire[played[at]], &logged, p)
+		played = slices.Delete(played, at, at+1)
+	}
+	return isApart
 }
 
-// joined makes one match of what the wire and the logs show. The link is nil if
-// their inputs cannot be set against each other.
-func joined(wire desync.Match, logged *match, l *link) desync.Match {
-	m, logs := wire, logged.worded
+// joined makes one match of what the wire and the logs show.
+func joined(wire desync.Match, logged *match, p pairing) desync.Match {
+	if p.bond == unknown && wire.Verdict != desync.Desync {
+		wire.Complete = false // for all that is known, it is another match's
+	}
+	m, logs, l := wire, logged.worded, p.link
 	isAlone := len(logged.Match.Peers) == 1
 	m.State, m.Lanes = logs.State, slices.Concat(wire.Lanes, logs.Lanes)
 	m.Inputs, m.States = wire.Inputs+logs.Inputs, wire.States+logs.States
 	m.Warnings, m.Complete = slices.Concat(wire.Warnings, logs.Warnings), wire.Complete || logs.Complete
+	if p.bond < proven {
+		m.Warnings = append(m.Warnings, explain.TakenAsOneMatch)
+	}
 	m.Unchecked = explain.StillUnchecked(&wire, &logs)
 	if logs.Coverage() > wire.Coverage() {
 		m.ComparedTicks, m.HeldTicks = logs.ComparedTicks, logs.HeldTicks
@@ -90,7 +120,7 @@ func joined(wire desync.Match, logged *match, l *link) desync.Match {
 	m.Doubts = slices.Concat(wire.Doubts, logs.Doubts)
 	m.Differences = slices.Concat(wire.Differences, own)
 	switch {
-	case len(own) > 0 && (len(wire.Differences) == 0 || l.isBefore(own[0], wire.Differences[0])):
+	case len(own) > 0 && (len(wire.Differences) == 0 || p.isBefore(own[0], wire.Differences[0])):
 		m.Differences = slices.Concat(own[:1], slices.SortedStableFunc(slices.Values(slices.Concat(wire.Differences, own[1:])), explain.Earlier))
 		first := &m.Differences[0]
 		blameGame(first, &wire, l)

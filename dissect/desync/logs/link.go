@@ -46,9 +46,13 @@ func (l *link) onWire(tick int64) int64 {
 }
 
 // isBefore reports whether a logged difference explains one on the wire.
-func (l *link) isBefore(logged, wire desync.Difference) bool {
-	logged.Tick = l.onWire(logged.Tick)
-	if l == nil && logged.Cause != desync.State && wire.Cause != desync.State {
+func (p pairing) isBefore(logged, wire desync.Difference) bool {
+	switch {
+	case p.link != nil:
+		logged.Tick += p.link.offset
+	case !p.sharesTicks:
+		return logged.Cause == desync.Setup || wire.Cause == desync.State || wire.Cause != desync.Setup && logged.Blame == desync.BlameGame
+	case logged.Cause != desync.State && wire.Cause != desync.State:
 		logged.Tick += furthestOffset // they may well be one
 	}
 	order := explain.Earlier(logged, wire)
@@ -66,20 +70,7 @@ func linkInputs(logged *match, wire *desync.Match) *link {
 	}
 	inputs, last := loggedInputs(m, peer, m.Peers[peer].First(), linkedTicks)
 	l := &link{logged: logged, wire: wire, players: map[read.Part]string{}}
-	sent := map[string]map[int64]string{}
-	for _, s := range wire.Series {
-		if isInput(s) && sent[s.Player] == nil {
-			sent[s.Player] = map[int64]string{}
-			for v := range s.Values {
-				if v.Tick > last+furthestOffset {
-					break
-				}
-				if v.Echo != desync.EchoOnly {
-					sent[s.Player][v.Tick] = v.Text
-				}
-			}
-		}
-	}
+	sent := inputsOnWire(wire, last+furthestOffset)
 	for step := range int64(2*furthestOffset + 1) {
 		l.offset = (step + 1) / 2 * (1 - 2*(step%2)) // 0, -1, 1, -2, ...
 		for part, own := range inputs {
@@ -94,6 +85,26 @@ func linkInputs(logged *match, wire *desync.Match) *link {
 		}
 	}
 	return nil
+}
+
+// inputsOnWire returns each player's inputs up to a tick, as the first capture has them.
+func inputsOnWire(wire *desync.Match, last int64) map[string]map[int64]string {
+	sent := map[string]map[int64]string{}
+	for _, s := range wire.Series {
+		if !isInput(s) || sent[s.Player] != nil {
+			continue
+		}
+		sent[s.Player] = map[int64]string{}
+		for v := range s.Values {
+			if v.Tick > last {
+				break
+			}
+			if v.Echo != desync.EchoOnly {
+				sent[s.Player][v.Tick] = v.Text
+			}
+		}
+	}
+	return sent
 }
 
 type loggedInput struct {

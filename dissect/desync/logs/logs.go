@@ -25,6 +25,9 @@ import (
 
 // Comparison is what some logs show. They must stay open while it is in use.
 type Comparison struct {
+	// Unread names the files that were given too, and are no source. They rule out agreement.
+	Unread []string
+
 	logs    []*ticklog.Log
 	matches []match
 	// doubts name the runs that no other log holds.

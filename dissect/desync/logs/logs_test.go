@@ -215,6 +215,7 @@ func TestPairs(t *testing.T) {
 		{"unknown digits", export + "1,0,0x?4,,9,,\n2,0,0x?4,,10,,\n", export + "1,0,0x14,,5,,\n2,0,0x15,,6,,\n", "altered 2"},
 		{"unknown parts", export + "1,0,x=? y=1,,,,\n2,0,x=2 y=1,,,,\n", export + "1,0,x=-10 y=1,,,,\n2,0,x=2 y=1,,,,\n", "agree 2+0"},
 		{"an export's players differ", export + "1,0,,aa,,,\n1,1,,bb,,,\n", export + "1,0,,aa,,,\n1,1,,bb,,,\n", "state 1"},
+		{"one log's players differ", both + "1,0,,aa\n1,1,,aa\n2,0,,bb\n2,1,,cc\n", states, "state 2*bb for player 0 and cc for player 1"},
 		{"a checksum for each player", both + "1,0,,aa\n1,1,,bb\n", both + "1,1,,bb\n1,0,,aa\n", "agree 0+1"},
 		{"each logs as its own player", both + "1,0,,aa\n2,0,,bb\n", both + "1,1,,aa\n2,1,,cc\n", "state 2"},
 		{"two matches", "match,tick,state\n1,0,aa\n2,0,bb\n", "match,tick,state\n1,0,aa\n2,0,cc\n", "state 0"},
@@ -245,7 +246,7 @@ func TestPairs(t *testing.T) {
 }
 
 func TestOtherFiles(t *testing.T) {
-	for _, text := range []string{"", "name,age\nann,3\n", "the clock ticks\n", "\xd4\xc3\xb2\xa1\x00tick,state", `{"name": "tick"}`} {
+	for _, text := range []string{"", "name,age\nann,3\n", "the clock ticks\n", "\xd4\xc3\xb2\xa1\x00tick,state", `{"name": "tick"}`, `{"units": [{"id": 1, "frame": 5}, {"id": 2, "frame": 0}]}`} {
 		_, err := open(nil, text)
 		if !errors.Is(err, ticklog.ErrNotLog) {
 			t.Errorf("%q: %v", text, err)

@@ -127,6 +127,9 @@ func (e *explainer) difference(class read.Class, player string, r walk.Range) (d
 			return change.Part != read.Part{Class: read.Input, Name: player} || !e.counts(&change)
 		})
 	}
+	if len(changes) == 0 && isFirst && class == e.Outcome.First.First.Part.Class {
+		changes = []read.Change{e.Outcome.First.First}
+	}
 	if len(changes) == 0 {
 		return d, false
 	}
@@ -156,12 +159,9 @@ func (e *explainer) withLines(c *read.Comparison) *read.Comparison {
 	}
 	m.ShowsLines = true
 	defer func() { m.ShowsLines = false }()
-	tick, ok, size := c.Tick, true, 0
-	for n := 0; n < lookedBack && size < lookedAtBytes; n++ {
-		if tick, ok = m.Step(tick, -1); !ok {
-			break
-		}
-		size += m.CursorAt(tick).Size()
+	tick, ok := m.Step(c.Tick, -1)
+	for n, size := 0, 0; ok && n < lookedBack && size < lookedAtBytes; tick, ok = m.Step(tick, -1) {
+		n, size = n+1, size+m.CursorAt(tick).Size()
 		for _, change := range m.At(tick).Changes {
 			if change.Part.Name == read.Lines && change.Part.Class == read.Field {
 				e.isNoise[read.Part{Class: read.Field, Name: change.FieldName()}] = true

@@ -35,6 +35,8 @@ func (e *explainer) doubt(d judge.Doubt) string {
 		return fmt.Sprintf("%s differs from tick %d on (%s), and the checksum does not cover it", e.subject(h), h.Tick(), e.versus(&h.First, "in"))
 	case judge.Stub:
 		return fmt.Sprintf("the %s never changes, so it proves nothing", name)
+	case judge.Unshared:
+		return "only one log has the " + topName(d.Part)
 	case judge.Lossy:
 		return fmt.Sprintf("the values of %s have been rounded, as in %s, and the lost digits may differ", name, dissect.Printable(e.Match.Facts[d.Part].Lossy))
 	case judge.Unreadable:

@@ -148,6 +148,14 @@ func (e *explainer) differences() (all []desync.Difference) {
 		}
 		ranges[own] = append(ranges[own], h.Ranges...)
 	}
+	// The first difference is worded first, however many ranges there are.
+	if first := e.Outcome.First; first != nil {
+		isFirst := func(own owner) bool {
+			return own.class == first.First.Part.Class && (own.class != read.Input || own.player == first.First.Part.Name)
+		}
+		i := slices.IndexFunc(owners, isFirst)
+		owners[0], owners[i] = owners[i], owners[0]
+	}
 	for _, own := range owners {
 		for _, r := range merged(ranges[own]) {
 			r, isProven := e.proven(r)
@@ -189,8 +197,8 @@ func Earlier(a, b desync.Difference) int {
 
 // fieldsDecide reports whether the ranges of the state are those of its fields.
 func (e *explainer) fieldsDecide() bool {
-	first := e.Outcome.First
-	return !e.Match.HasChecksums() || first != nil && first.First.Part.Class == read.Field
+	o := e.Outcome
+	return o.First != nil && o.First.First.Part.Class == read.Field || o.Checksum == nil && !e.Match.HasChecksums()
 }
 
 func merged(ranges []walk.Range) (all []walk.Range) {

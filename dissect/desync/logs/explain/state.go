@@ -19,7 +19,7 @@ func (e *explainer) describeFirst(m *desync.Match) {
 			d.Blame = desync.BlameGame
 		}
 	}
-	if d.Cause == desync.Altered {
+	if d.Cause == desync.Altered && o.First != nil {
 		e.describeSlip(d)
 	}
 	if d.Cause != desync.Setup && !d.NoTick {
@@ -30,6 +30,9 @@ func (e *explainer) describeFirst(m *desync.Match) {
 
 func (e *explainer) describeState(state *desync.GameState, d *desync.Difference) {
 	changes := e.stateChanges(e.withLines(e.Match.At(d.Tick)))
+	if len(changes) == 0 {
+		return // the file has changed under us
+	}
 	lead := &changes[0]
 	var clause string
 	state.Kind, clause = e.kindOf(d.Tick, changes)

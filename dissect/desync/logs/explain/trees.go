@@ -155,10 +155,8 @@ func (t *trees) search(tick int64, by int, isFound func(int64) bool) (int64, boo
 	t.mutex.Lock()
 	defer t.mutex.Unlock()
 	const perTick = 256 // what a small tick costs, in bytes
-	for size, ok := 0, true; size < searchedBytes; {
-		if tick, ok = t.Match.Step(tick, by); !ok {
-			break
-		}
+	tick, ok := t.Match.Step(tick, by)
+	for size := 0; ok && size < searchedBytes; tick, ok = t.Match.Step(tick, by) {
 		if c := t.Match.CursorAt(tick); !c.IsAlike() || c.Holders < len(t.Match.Peers) || t.Match.HasReports {
 			if size += c.Size() + perTick; isFound(tick) {
 				return tick, true

@@ -6,11 +6,23 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tickshark/tickshark/dissect"
 	"github.com/tickshark/tickshark/dissect/desync"
 )
 
 // NotOnTheWire is the doubt of logs that agree beside captures that give no verdict.
 const NotOnTheWire = "the captures alone prove nothing"
+
+// NotOfTheCaptures is the doubt of logs that belong to no match on the wire.
+const NotOfTheCaptures = "some logs are not of a match in the captures, and were compared apart"
+
+// TakenAsOneMatch is the warning for logs that no value ties to the captures.
+const TakenAsOneMatch = "the logs are taken to be of the captures' match, though they share no value that proves it"
+
+// Unread is the doubt of files that could not be read.
+func Unread(names []string) string {
+	return dissect.Printable(series(names)) + " could not be read as a capture or a log"
+}
 
 // NoMatchIn is the doubt of logs beside captures in which no match was found.
 func NoMatchIn(captures []desync.Source) string {

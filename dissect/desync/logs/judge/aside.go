@@ -63,7 +63,8 @@ func asideOf(m *read.Match, f *walk.Findings, h *walk.History) Aside {
 		}
 		return None
 	case part.Class == read.Field || part.Name == read.PlayersOrder:
-		if habit == None && len(h.First.Path) == 1 && read.IsLocalName(part.Name) && part.Name != "time" {
+		isLocal := read.IsLocalName(part.Name) && part.Name != "time" || holds(h, logLevel) // a game has a time too
+		if habit == None && len(h.First.Path) == 1 && isLocal {
 			return OwnName
 		}
 		return habit
@@ -105,12 +106,17 @@ func isStubAtOnePeer(m *read.Match, part read.Part) bool {
 
 var (
 	statusWord = regexp.MustCompile(`(?i)predict|confirm`)
+	logLevel   = regexp.MustCompile(`^(?i:trace|debug|info|warn|warning|error)$`)
 	timeOfDay  = regexp.MustCompile(`\d\d:\d\d:\d\d`)
 )
 
 // isStatus reports whether a field says if an input was predicted.
 func isStatus(h *walk.History) bool {
-	return statusWord.MatchString(h.Name) || slices.ContainsFunc(h.First.Holders, func(own read.Holder) bool { return statusWord.MatchString(own.Value.Text) })
+	return statusWord.MatchString(h.Name) || holds(h, statusWord)
+}
+
+func holds(h *walk.History, text *regexp.Regexp) bool {
+	return slices.ContainsFunc(h.First.Holders, func(own read.Holder) bool { return text.MatchString(own.Value.Text) })
 }
 
 // IsByDesign reports whether more than its habit says that a field is no part of the game.
@@ -119,7 +125,9 @@ func IsByDesign(h *walk.History, aside Aside) bool {
 	isName := h.IsSteady && len(path) <= 2 && first.Kind == value.String && !value.IsNumber(first.Text)
 	switch aside {
 	case FromStart, ComesAndGoes:
-		return read.IsLocalName(h.Name) || timeOfDay.MatchString(first.Text) || isName || h.First.IsReordered || h.First.IsOneSided() && len(path) == 1
+		return read.IsLocalName(h.Name) || holds(h, timeOfDay) || holds(h, logLevel) || isName || h.First.IsReordered || h.First.IsOneSided() && len(path) == 1
+	case OwnName:
+		return h.First.IsOneSided() || holds(h, logLevel)
 	}
 	return false
 }

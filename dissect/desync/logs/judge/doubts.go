@@ -27,6 +27,9 @@ func doubtsOf(m *read.Match, f *walk.Findings, asides map[*walk.History]Aside) (
 	for _, part := range m.Parts {
 		switch facts := m.Facts[part]; {
 		case !facts.IsShared():
+			if part.Class == read.Input && part.Name != read.PlayersOrder && !hasChecksums && !m.HasFields() && len(m.Peers) > 1 {
+				doubts = append(doubts, Doubt{Kind: Unshared, Part: part})
+			}
 		case facts.Lossy != "" && part.Class != read.Input && decides(part):
 			doubts = append(doubts, Doubt{Kind: Lossy, Part: part, IsOpen: true})
 		case part.Class == read.Checksum && !hasChecksums:
@@ -48,7 +51,7 @@ func doubtsOfPeers(m *read.Match, f *walk.Findings) (doubts []Doubt) {
 		// The pieces of one rotated log may share the tick at which it was cut.
 		isPiece := f.Ticks < len(m.Peers) && f.Alone[peer] > 1 && !slices.Contains(f.Alone, 0)
 		if f.PeerTicks[peer] == 0 && len(f.Setup.Compared) == 0 || isPiece {
-			doubts = append(doubts, Doubt{Kind: Uncompared, Peer: peer, IsOpen: true})
+			doubts = append(doubts, Doubt{Kind: Uncompared, Peer: peer, IsOpen: isPiece || !continuesAnother(m, f, peer)})
 		}
 	}
 	// A log that ends before another's last tick is no news.
@@ -56,6 +59,18 @@ func doubtsOfPeers(m *read.Match, f *walk.Findings) (doubts []Doubt) {
 		doubts = append(doubts, Doubt{Kind: Cut, Peer: peer, Tick: m.Peers[peer].Last(), IsOpen: f.Ticks == 1})
 	}
 	return doubts
+}
+
+// continuesAnother reports whether a log begins where another ends, or the
+// other way round, as the pieces of a rotated one do.
+func continuesAnother(m *read.Match, f *walk.Findings, peer int) bool {
+	r := m.Peers[peer]
+	adjoins := func(first, next *run.Run) bool {
+		return next.First() >= first.Last() && next.First()-first.Last() <= first.Stride()
+	}
+	return f.Ticks > 0 && len(r.Entries()) > 1 && slices.ContainsFunc(m.Peers, func(other *run.Run) bool {
+		return other != r && !other.IsEmpty() && (adjoins(other, r) || adjoins(r, other))
+	})
 }
 
 // hasEvidence reports whether anything was compared that a desync would have changed.

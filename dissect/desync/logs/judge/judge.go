@@ -53,6 +53,7 @@ const (
 	Unknown                        // History may be no difference
 	Uncovered                      // History differs, and the checksums do not
 	Stub                           // Part is a checksum that never changes
+	Unshared                       // Part is a player's input that only one log has
 	Lossy                          // Part has lost digits
 	Unreadable                     // Peer has damaged records
 	Uncompared                     // Peer has nothing in common with another

@@ -244,7 +244,8 @@ func isAlike(a, b value.Value) bool {
 
 // localWords name what each peer has for itself.
 var localWords = strings.Fields(`time timestamp ts date datetime clock wall elapsed duration ms us ns millis micros nanos secs seconds dt
-	fps ping rtt latency lag jitter peer host hostname machine pid tid thread local rollback rollbacks predicted prediction confirmed`)
+	fps ping rtt latency lag jitter peer host hostname machine pid tid thread local rollback rollbacks predicted prediction confirmed
+	msg message severity logger`)
 
 // IsLocalName reports whether a name suggests a value that is not part of the game.
 func IsLocalName(name string) bool {
@@ -270,5 +271,7 @@ func (m *Match) chooseOwnChecksums(samples []sample) {
 	}
 	isExport := slices.ContainsFunc(m.Peers, func(r *run.Run) bool { return r.Log.IsExport })
 	m.ownChecksums = apart > 0 && alike == 0 && !isExport
-	m.HasReports = isExport || apart > 0 && alike > 0
+	// A log that goes back may hold one player's row from an earlier pass.
+	goesBack := slices.ContainsFunc(m.Peers, func(r *run.Run) bool { return len(r.Landings) > 0 || r.Count > 1 && r.Label == "" })
+	m.HasReports = isExport || apart > 0 && alike > 0 && !goesBack
 }

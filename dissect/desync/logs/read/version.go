@@ -199,7 +199,7 @@ func (m *Match) build(peer int, tick int64, records []ticklog.Record) *Version {
 	for i := range all {
 		b.add(&all[i])
 	}
-	if b.isCorrected || len(m.Peers[peer].Landings) > 0 && m.HasReports {
+	if b.isCorrected {
 		v.reports = nil
 	}
 	if m.lists[series{class: Input}] && len(m.Players) > 1 {

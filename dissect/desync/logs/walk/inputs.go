@@ -74,9 +74,10 @@ func (t *playerTally) count(m *read.Match, c *run.Cursor, players []int) (all in
 				continue
 			}
 			t.holders[player], t.lastHolder[player], players[peer] = t.holders[player]+1, peer, players[peer]+1
-			if t.holders[player] == 1 {
+			switch t.holders[player] {
+			case 1:
 				all++
-			} else if t.holders[player] == 2 {
+			case 2:
 				t.inputs += int(m.LaneOf(peer, entry).Inputs)
 			}
 		}
