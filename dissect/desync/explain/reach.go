@@ -98,6 +98,12 @@ func (w words) narrowings() (texts []string) {
 	if w.Compared.Unread > 0 && !w.IsLargelyUnread() {
 		texts = append(texts, w.unread())
 	}
+	// Over a reliable transport, a last message that is lost looks like one in flight.
+	if i := slices.IndexFunc(w.Paths, func(p *judge.Path) bool {
+		return p.Own[0].Info.Unnumbered && p.Checked > 0 && p.After > 0 && !p.Series.IsRemainder
+	}); i >= 0 {
+		texts = append(texts, fmt.Sprintf("no capture shows the last %s of %s reaching %s", plural(w.Paths[i].After, "message"), w.who(w.Paths[i].Player), w.host(w.Paths[i].To)))
+	}
 	if w.Compared.Cut > 0 {
 		texts = append(texts, fmt.Sprintf("the snap length cut %s of the match", plural(w.Compared.Cut, "packet")))
 	}
