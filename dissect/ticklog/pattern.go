@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/tickshark/tickshark/dissect"
 	"github.com/tickshark/tickshark/dissect/value"
 )
 
@@ -31,6 +32,8 @@ type hole struct {
 	name   string
 	isHex  bool
 	isRest bool
+	// isSecret means that the text before it names a secret.
+	isSecret bool
 }
 
 var holeMark = regexp.MustCompile(`\{([\pL_][\pL\d_]*)(:\w*)?(\.\.\.)?\}`)
@@ -59,7 +62,7 @@ func compilePattern(text string) (*Pattern, error) {
 		source.WriteString(`\b`)
 	}
 	for i, mark := range marks {
-		h := hole{name: mark[1], isHex: mark[2] != "", isRest: mark[3] != ""}
+		h := hole{name: mark[1], isHex: mark[2] != "", isRest: mark[3] != "", isSecret: dissect.IsSecretName(literals[i])}
 		switch {
 		case h.isHex && mark[2] != ":hex":
 			return nil, fmt.Errorf("%s is unknown; write {name}, {name:hex} or {name...}", mark[2])
@@ -211,6 +214,9 @@ func (p *patterns) members(line []byte) (members []value.Value, err error) {
 		}
 		if p.isTitled && h.name == Checksum.String() {
 			member.Name = p.titleOf(pattern)
+		}
+		if h.isSecret && !p.schema.options.ShowSecrets && p.schema.roleOf(h.name) == State {
+			member = masked(member, dissect.SecretMask)
 		}
 		members = append(members, member)
 	})

@@ -2,6 +2,8 @@ package ticklog
 
 import (
 	"regexp"
+	"slices"
+	"strings"
 
 	"github.com/tickshark/tickshark/dissect"
 	"github.com/tickshark/tickshark/dissect/value"
@@ -16,6 +18,7 @@ func masked(v value.Value, shown string) value.Value {
 // conceal masks the values at and below a secret's name, and what follows such
 // a name within a text.
 func conceal(values []value.Value) {
+	concealLabelled(values)
 	for i := range values {
 		v := &values[i]
 		text := concealLine(v.Text)
@@ -30,6 +33,27 @@ func conceal(values []value.Value) {
 		}
 	}
 }
+
+// concealLabelled masks a secret whose name is itself a value: the "value" of a
+// row such as {name: sv_password, value: x}, or the next item of a list.
+func concealLabelled(values []value.Value) {
+	if !slices.ContainsFunc(values, isSecretLabel) {
+		return
+	}
+	for i, v := range slices.Backward(values) {
+		isNextItem := v.Name == "" && i > 0 && isSecretLabel(values[i-1])
+		if isNextItem || valueName.MatchString(v.Name) && v.Exists() {
+			values[i] = masked(v, dissect.SecretMask)
+		}
+	}
+}
+
+func isSecretLabel(v value.Value) bool {
+	return v.Kind == value.String && dissect.IsSecretName(v.Text) && !strings.ContainsAny(v.Text, " =")
+}
+
+// valueName matches value, val, v, new_value and the like.
+var valueName = regexp.MustCompile(`(?i)^v$|(^|[_ ])val$|value$`)
 
 var wordAndSign = regexp.MustCompile(`\w+\W+`)
 

@@ -230,6 +230,10 @@ func TestSecretsAreComparedAndNotShown(t *testing.T) {
 		`{"tick":<tick>,"x":<x>,"login":{"Password":"hunter<hp>"}}`: "", "tick=<tick> x=<x> passwd=hunter<hp>": "",
 		`tick=<tick> x=<x> said="my password is hunter<hp>"`: "", "step <tick>\nx: <x>\nlobby\n  password: hunter<hp>": "--pattern step {tick}",
 		"step <tick>\nx: <x>\njoin with password hunter<hp>": "--pattern step {tick}", "step <tick>\nx: <x>\ncfg: {\n\"password\": \"hunter<hp>\"\n}": "--pattern step {tick}",
+		`{"tick":<tick>,"x":<x>,"vars":[{"value":"hunter<hp>","name":"sv_password"}]}`: "",
+		`{"tick":<tick>,"x":<x>,"args":["--password","hunter<hp>"]}`:                   "",
+		"tick=<tick> key=x value=<x>\ntick=<tick> key=password value=hunter<hp>":       "",
+		"step <tick> x <x> password: hunter<hp>":                                       "--pattern step {tick} x {x} password: {word}",
 	} {
 		a, b := play("", true, func(m moment) string { return m.fill(record + "\n") })
 		if got := outcome(flagsOf(flags), a, b); !strings.HasPrefix(got, "state 73") || strings.Contains(got, "hunter") {
