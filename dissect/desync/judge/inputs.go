@@ -153,11 +153,11 @@ func (m *Match) judgeCopies(p *Path, c *compare.Conflict) *Finding {
 	}
 	sent := m.Used(standard)
 	f := &Finding{}
-	if !slices.Contains(holders, sent[0].Track) && (m.IsOwnWord(sent[0].Track) != m.IsOwnWord(holders[0]) || find(m.Used(c.Of(holders[0])), sent) == nil || !m.IsOwnWord(holders[0])) {
-		holders = slices.Insert(holders, 0, sent[0].Track)
+	// The standard goes first, unless the path has the player's own word for the same.
+	isRepeated := m.IsOwnWord(holders[0]) && find(m.Used(c.Of(holders[0])), sent) != nil
+	if !isRepeated {
+		holders = slices.Insert(slices.DeleteFunc(holders, func(t *align.Track) bool { return t == sent[0].Track }), 0, sent[0].Track)
 	}
-	// Of tracks whose order is unknown, the standard's goes first.
-	slices.SortStableFunc(holders, func(a, b *align.Track) int { return sets.One(b == sent[0].Track) - sets.One(a == sent[0].Track) })
 	for _, t := range holders {
 		shown, cause := m.judgeTrack(p, c, c.Of(t), standard, f.Cause == "")
 		switch {

@@ -34,12 +34,11 @@ type link struct {
 
 // progress is what a link holds of its current run, besides the streams.
 type progress struct {
-	breaks   int // before this run
-	extent   Extent
-	packets  Packets
-	replies  [2][]time.Duration
-	outbound [2]int
-	losses   Losses
+	breaks  int // before this run
+	extent  Extent
+	packets Packets
+	replies [2][]time.Duration
+	losses  Losses
 	// lastNews is the frame in which each side last sent a higher tick.
 	lastNews [2]int
 	// wasSilent holds from a silence until the next tick shows whether play goes on.
@@ -58,9 +57,6 @@ func (l *link) Packet(p *dissect.Packet, identity []byte) {
 	l.lastFrom = p.From
 	if l.match != nil && l.match.IsSuspect {
 		l.match.touch(p.Place)
-	}
-	if p.Direction == capture.Outbound {
-		l.outbound[p.From]++
 	}
 	options := l.observer.options
 	if !options.KeepPackets {
@@ -129,7 +125,7 @@ func (l *link) piece() piece {
 }
 
 func (l *link) run(p *piece, session *Session, latest int) *Run {
-	r := &Run{Session: session, Packets: p.packets, Extent: p.extent, Replies: p.replies, Outbound: p.outbound, Losses: p.losses}
+	r := &Run{Session: session, Packets: p.packets, Extent: p.extent, Replies: p.replies, Losses: p.losses}
 	for i := range p.streams {
 		h := p.streams[i]
 		if latest != AllSamples {

@@ -34,8 +34,6 @@ type Run struct {
 	Now capture.Time
 	// Replies holds how long each side took to answer, for the first answers.
 	Replies [2][]time.Duration
-	// Outbound counts each side's packets that the capture flagged as outgoing.
-	Outbound [2]int
 	Losses
 }
 
