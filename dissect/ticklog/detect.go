@@ -151,7 +151,7 @@ func (t trial) settle(text []byte) error {
 	for _, raw := range t.records {
 		members, _ := t.format.members(raw)
 		for _, member := range members {
-			if len(names) < maxColumns && t.schema.roleOf(member.Name) != State && !slices.Contains(names, member.Name) {
+			if len(names) < maxColumns && t.schema.skimRole(member.Name) != State && !slices.Contains(names, member.Name) {
 				names = append(names, member.Name)
 			}
 		}

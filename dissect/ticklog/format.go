@@ -2,6 +2,7 @@ package ticklog
 
 import (
 	"bytes"
+	"math/bits"
 	"regexp"
 
 	"github.com/cespare/xxhash/v2"
@@ -40,7 +41,10 @@ type skimmed struct {
 	form              uint32
 	inputs, checksums uint8
 	hasValues         bool
-	lines             int // the line ends passed
+	// locals are the first parts of text that hold a time, a ping or the like.
+	locals     [8][]byte
+	localCount int
+	lines      int // the line ends passed
 }
 
 // note takes in one named value.
@@ -50,7 +54,10 @@ func (s *skimmed) note(role Role, cell []byte) {
 		s.player = cell
 	case Match:
 		s.match = cell
-	case Input, Checksum, State, note:
+	case Input, Checksum, State, note, local:
+		if role == local && s.localCount < len(s.locals) {
+			s.locals[s.localCount], s.localCount = cell, s.localCount+1
+		}
 		if isBlank(role, cell) {
 			return
 		}
@@ -59,6 +66,22 @@ func (s *skimmed) note(role Role, cell []byte) {
 		s.checksums += count(role == Checksum)
 	}
 }
+
+// hashes returns a digest of the text without its local values, and one of those.
+func (s *skimmed) hashes() (rest uint64, locals uint16) {
+	at := 0
+	for _, cell := range s.locals[:s.localCount] {
+		// A cell that had to be copied is no part of the text, and stays in it.
+		start := cap(s.text) - cap(cell)
+		if len(cell) > 0 && start >= at && start+len(cell) <= len(s.text) && &s.text[start] == &cell[0] {
+			rest, locals = chain(rest, xxhash.Sum64(s.text[at:start])), 31*locals+uint16(xxhash.Sum64(cell))
+			at = start + len(cell)
+		}
+	}
+	return chain(rest, xxhash.Sum64(s.text[at:])), locals
+}
+
+func chain(digest, next uint64) uint64 { return bits.RotateLeft64(digest, 7)*0x9e3779b97f4a7c15 + next }
 
 // formOf reduces a name to one of a few forms, so that lanes stay few.
 func formOf(name []byte) uint32 { return uint32(uint8(xxhash.Sum64(name))) }

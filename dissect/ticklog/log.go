@@ -34,7 +34,7 @@ type Log struct {
 	schema *schema
 	reader *Reader
 
-	ticks, lanes, rows, offsets, lengths, hashes column
+	ticks, lanes, rows, offsets, lengths, hashes, localHashes column
 
 	text   io.ReaderAt
 	size   int64
@@ -112,7 +112,7 @@ func (l *Log) addAll() error {
 		err := l.reader.Next(&next)
 		if isOpen && err == nil && next.Tick == entry.Tick && next.Lane == entry.Lane && !next.IsUnderHeader {
 			if entry.End = next.End; next.Hash != 0 {
-				entry.Hash = (entry.Hash<<7|entry.Hash>>57)*0x9e3779b97f4a7c15 + next.Hash
+				entry.Hash, entry.LocalHash = chain(entry.Hash, next.Hash), 31*entry.LocalHash+next.LocalHash
 			}
 			if entry.End-entry.Offset > maxTick {
 				return fmt.Errorf("row %d: a tick holds over %d MB, which is the limit", entry.Row, maxTick>>20)
@@ -144,6 +144,7 @@ func (l *Log) add(h *Head) {
 	l.offsets.add(h.Offset)
 	l.lengths.add(h.End - h.Offset)
 	l.hashes.add(int64(h.Hash))
+	l.localHashes.add(int64(h.LocalHash))
 }
 
 // IsSnapshot reports whether each of its ticks is a whole file.
@@ -164,7 +165,10 @@ func (l *Log) Row(entry int) int { return int(l.rows.at(entry)) }
 // Size returns an entry's length in bytes.
 func (l *Log) Size(entry int) int { return int(l.lengths.at(entry)) }
 
-// Hash is equal for entries that are written alike.
+// LocalHash is a short digest of an entry's fields for which IsLocalName holds.
+func (l *Log) LocalHash(entry int) uint16 { return uint16(l.localHashes.at(entry)) }
+
+// Hash is equal for entries that are written alike, but for those fields.
 func (l *Log) Hash(entry int) uint64 { return uint64(l.hashes.at(entry)) }
 
 // DamagedError is a record that turned out not to be readable.

@@ -22,10 +22,11 @@ const (
 	Input
 	Match
 	omitted
-	note // of an export
+	note  // of an export
+	local // State with a name that IsLocalName, as a skim sees it
 )
 
-var roleNames = []string{"state", "tick", "checksum", "key", "player", "input", "match", "omitted", "note"}
+var roleNames = []string{"state", "tick", "checksum", "key", "player", "input", "match", "omitted", "note", "local"}
 
 func (r Role) String() string { return roleNames[r] }
 
@@ -100,6 +101,16 @@ func Words(name string) []string {
 // IsChecksumName reports whether a name has a word such as hash or crc in it.
 func IsChecksumName(name string) bool {
 	return slices.ContainsFunc(Words(name), func(word string) bool { return slices.Contains(checksumWords, word) })
+}
+
+// localWords name what each peer has for itself.
+var localWords = strings.Fields(`time timestamp ts date datetime clock wall elapsed duration ms us ns millis micros nanos secs seconds dt
+	fps ping rtt latency lag jitter peer host hostname machine pid tid thread local rollback rollbacks predicted prediction confirmed
+	msg message severity logger`)
+
+// IsLocalName reports whether a name suggests a value that is not part of the game.
+func IsLocalName(name string) bool {
+	return slices.ContainsFunc(Words(name), func(word string) bool { return slices.Contains(localWords, word) })
 }
 
 // tickRank orders the names that a tick may have, from 0 for the best. It is

@@ -268,7 +268,7 @@ func (o *objects) members(raw []byte) ([]value.Value, error) {
 func (o *objects) learn(names []string) {
 	o.known, o.wanted = nil, 0
 	for _, name := range names {
-		if role := o.schema.roleOf(name); role != State && role != omitted && role != Key {
+		if role := o.schema.skimRole(name); role != State && role != omitted && role != Key {
 			o.wanted++
 		}
 	}

@@ -137,7 +137,7 @@ func (p *pairs) skim(text []byte, atEnd bool, s *skimmed) (int, error) {
 			continue
 		}
 		// Before the tick stands a logger's prefix, in which only = binds a value.
-		if found.isNamed() && (ticks > 0 || role != State || found.sign == '=') {
+		if found.isNamed() && (ticks > 0 || role != State && role != local || found.sign == '=') {
 			start = min(start, found.name.start)
 			s.note(role, cell)
 			s.form = uint32(uint8(s.form*31 + formOf(name)))

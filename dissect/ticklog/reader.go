@@ -21,9 +21,10 @@ type Head struct {
 	Row  int
 	// Offset and End bound it in the stream.
 	Offset, End int64
-	// Hash is shared by records that are written alike. It is 0 for a line that
-	// only explains.
-	Hash uint64
+	// Hash is shared by records that are written alike but for their local values,
+	// and is 0 for a line that only explains. LocalHash covers those values.
+	Hash      uint64
+	LocalHash uint16
 	// IsFreeText marks a line that belongs to the record before.
 	IsFreeText bool
 	// IsUnderHeader marks the first row under a table's header that came again.
@@ -190,7 +191,8 @@ func (r *Reader) take(s *skimmed, isCut bool, h *Head) (isFound bool, err error)
 		if h.Tick = s.tick; s.finding == following {
 			h.Tick = r.last.Tick
 		}
-		h.Hash = xxhash.Sum64(s.text) ^ r.seed
+		h.Hash, h.LocalHash = s.hashes()
+		h.Hash ^= r.seed
 		h.Lane, err = r.laneOf(s)
 		r.last, r.hasRecord = *h, true
 		return true, err

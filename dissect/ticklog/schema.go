@@ -51,17 +51,27 @@ func (s *schema) fix(plain string, role Role) {
 	clear(s.roles)
 }
 
+// roleOfBytes is skimRole for a name that has not been copied.
 func (s *schema) roleOfBytes(name []byte) Role {
 	if role, known := s.roles[string(name)]; known {
 		return role
 	}
-	return s.roleOf(string(name))
+	return s.skimRole(string(name))
 }
 
 func (s *schema) roleOf(name string) Role {
+	if role := s.skimRole(name); role != local {
+		return role
+	}
+	return State
+}
+
+func (s *schema) skimRole(name string) Role {
 	role, known := s.roles[name]
 	if !known {
-		role = s.findRole(name)
+		if role = s.findRole(name); role == State && IsLocalName(name) {
+			role = local
+		}
 		if len(s.roles) < maxCachedNames {
 			s.roles[strings.Clone(name)] = role
 		}

@@ -89,7 +89,7 @@ func (t *table) assignRoles() {
 	}
 	t.roles = t.roles[:0]
 	for _, name := range t.names {
-		t.roles = append(t.roles, t.schema.roleOf(name))
+		t.roles = append(t.roles, t.schema.skimRole(name))
 	}
 }
 
@@ -97,7 +97,7 @@ func (t *table) assignRoles() {
 func (t *table) checkNames() error {
 	seen := map[string]bool{}
 	for i, name := range t.names {
-		if t.roles[i] != State && t.roles[i] != omitted && seen[PlainName(name)] {
+		if t.roles[i] != State && t.roles[i] < omitted && seen[PlainName(name)] {
 			return fmt.Errorf("two columns are named %s; keep one", PlainName(name))
 		}
 		seen[PlainName(name)] = true

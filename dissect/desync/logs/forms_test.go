@@ -197,6 +197,17 @@ func TestStories(t *testing.T) {
 	}
 }
 
+func TestTimesHideNothingInALongLog(t *testing.T) {
+	for _, record := range []string{"<tick>,<time>,<x>,<hp>\n", `{"ms":<ping>,"tick":<tick>,"x":<x>,"hp":<hp>}` + "\n", "tick=<tick> rtt=<ping> x=<x> hp=<hp>\n",
+		`{"tick":<tick>,"id":1,"x":<x>,"hp_duration":<hp>}` + "\n" + `{"tick":<tick>,"id":2,"x":0,"hp_duration":0}` + "\n"} {
+		logs := [2]string{"tick,time,x,hp\n", "tick,time,x,hp\n"}
+		for tick := range 2 * 400 {
+			logs[tick%2] += moment{tick / 2, tick%2 == 1, tick == 2*350+1}.fill(record)
+		}
+		check(t, record, compare(logs[0], logs[1]), "state 350*hp* is 200")
+	}
+}
+
 func TestTheOddOneOut(t *testing.T) {
 	a, b := play("", true, func(m moment) string { return m.fill(`{"tick":<tick>,"units":[{"id":107,"hp":<hp>,"x":<x>}]}` + "\n") })
 	compared, err := open(nil, a, b, a)

@@ -56,7 +56,7 @@ func (e *explainer) doubt(d judge.Doubt) string {
 	case judge.Uncorrected:
 		return fmt.Sprintf("ticks %d to %d differ, and may be predictions of %s that a loaded state overtook, as the peers agree again at once", d.Tick, d.Until-1, e.peerName(d.Peer))
 	case judge.BeforeJoin:
-		return fmt.Sprintf("%s differs at tick %d, and counts only from tick %d, to which it jumps as if it joined or started anew", e.peerName(d.Peer), d.Tick, d.Until)
+		return fmt.Sprintf("%s differs at tick %d, and counts only from tick %d, where it seems to have joined or started anew", e.peerName(d.Peer), d.Tick, d.Until)
 	case judge.TiedByOrder:
 		return fmt.Sprintf("%s differ almost from the start, and nothing shows that they are of one match", series(e.runNames()))
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/tickshark/tickshark/dissect/desync/logs/read"
 	"github.com/tickshark/tickshark/dissect/desync/logs/run"
 	"github.com/tickshark/tickshark/dissect/desync/logs/walk"
+	"github.com/tickshark/tickshark/dissect/ticklog"
 )
 
 // Protocol is that of a match which only logs show.
@@ -42,7 +43,7 @@ func Match(c Case, mutex *sync.Mutex) desync.Match {
 	f, o := c.Findings, c.Outcome
 	for h := range o.Asides {
 		// A field that begins to differ with the desync belongs to it, whatever it does later.
-		if o.First == nil || h.Tick() < o.First.Tick() || judge.IsByDesign(h, o.Asides[h]) && read.IsLocalName(h.Name) {
+		if o.First == nil || h.Tick() < o.First.Tick() || judge.IsByDesign(h, o.Asides[h]) && ticklog.IsLocalName(h.Name) {
 			e.isNoise[read.Part{Class: h.First.Part.Class, Name: h.Name}] = true
 		}
 	}

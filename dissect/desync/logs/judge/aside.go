@@ -6,6 +6,7 @@ import (
 
 	"github.com/tickshark/tickshark/dissect/desync/logs/read"
 	"github.com/tickshark/tickshark/dissect/desync/logs/walk"
+	"github.com/tickshark/tickshark/dissect/ticklog"
 	"github.com/tickshark/tickshark/dissect/value"
 )
 
@@ -63,7 +64,7 @@ func asideOf(m *read.Match, f *walk.Findings, h *walk.History) Aside {
 		}
 		return None
 	case part.Class == read.Field || part.Name == read.PlayersOrder:
-		isLocal := read.IsLocalName(part.Name) && part.Name != "time" || holds(h, logLevel) // a game has a time too
+		isLocal := ticklog.IsLocalName(part.Name) && part.Name != "time" || holds(h, logLevel) // a game has a time too
 		if habit == None && len(h.First.Path) == 1 && isLocal {
 			return OwnName
 		}
@@ -125,7 +126,7 @@ func IsByDesign(h *walk.History, aside Aside) bool {
 	isName := h.IsSteady && len(path) <= 2 && first.Kind == value.String && !value.IsNumber(first.Text)
 	switch aside {
 	case FromStart, ComesAndGoes:
-		return read.IsLocalName(h.Name) || holds(h, timeOfDay) || holds(h, logLevel) || isName || h.First.IsReordered || h.First.IsOneSided() && len(path) == 1
+		return ticklog.IsLocalName(h.Name) || holds(h, timeOfDay) || holds(h, logLevel) || isName || h.First.IsReordered || h.First.IsOneSided() && len(path) == 1
 	case OwnName:
 		return h.First.IsOneSided() || holds(h, logLevel)
 	}

@@ -60,6 +60,11 @@ func unproven(m *read.Match, o *Outcome, own read.Holder) (d Doubt, ok bool) {
 			return d, true
 		}
 	}
+	// No desync begins in the state and the inputs at once, and then mends itself.
+	if e.isHealed && o.First.IsNew && e.class != read.Input && e.hasInputs && e.inputs < e.healed && o.Cause == desync.State && isOutnumbered(own, holders) {
+		d.Kind, d.Until = BeforeJoin, e.healed
+		return d, true
+	}
 	// A game that ran by itself has inputs of its own too, until it loads the host's state.
 	if jump, ok := longJump(r, d.Tick); ok && o.First.IsNew && e.hasInputs && e.inputs < jump && other.Spans(jump) {
 		d.Kind, d.Until = BeforeJoin, jump
@@ -68,6 +73,11 @@ func unproven(m *read.Match, o *Outcome, own read.Holder) (d Doubt, ok bool) {
 	// A state that is loaded takes the place of the rollback that was due.
 	d.Kind, d.Until = Uncorrected, e.healed
 	return d, mayBeUncorrected && e.isHealed && e.class != read.Input && e.inputsAtLast && e.healed-d.Tick <= r.Reach
+}
+
+// isOutnumbered reports whether at most half of the holders agree with one.
+func isOutnumbered(own read.Holder, holders []read.Holder) bool {
+	return 2*len(slices.DeleteFunc(slices.Clone(holders), func(h read.Holder) bool { return h.Group != own.Group })) <= len(holders)
 }
 
 // episode is how two peers go on from a difference.

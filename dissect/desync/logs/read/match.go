@@ -62,6 +62,8 @@ type Match struct {
 	Players []string
 	Parts   []Part // in the order in which the survey met them
 	Facts   map[Part]*Facts
+	// LocalFields lists the records' fields that are named like a time or a ping.
+	LocalFields []string
 	// HasCommands means that a tick with no input has none, rather than having lost it.
 	HasCommands bool
 	// HasReports means that one log may hold checksums that conflict.

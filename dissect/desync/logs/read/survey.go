@@ -3,7 +3,6 @@ package read
 import (
 	"math"
 	"slices"
-	"strings"
 
 	"github.com/tickshark/tickshark/dissect/desync/logs/run"
 	"github.com/tickshark/tickshark/dissect/desync/logs/spell"
@@ -91,14 +90,21 @@ func eachRecord(samples []sample, visit func(peer int, r *ticklog.Record)) {
 	}
 }
 
-// chooseNames lets a log's only checksum stand for another's of a different name.
+// chooseNames notes the names in use, and lets a log's only checksum stand for another's of a different name.
 func (m *Match) chooseNames(samples []sample) {
 	names, inputs := make([][]string, len(m.Peers)), make([]string, len(m.Peers))
+	isSeen := map[string]bool{}
 	eachRecord(samples, func(peer int, r *ticklog.Record) {
 		for _, checksum := range r.Checksums {
 			if name := m.name(checksum.Name); !slices.Contains(names[peer], name) {
 				names[peer] = append(names[peer], name)
 			}
+		}
+		for _, field := range r.Fields {
+			if name := m.name(field.Name); !isSeen[name] && ticklog.IsLocalName(name) {
+				m.LocalFields = append(m.LocalFields, name)
+			}
+			isSeen[m.name(field.Name)] = true
 		}
 		for _, input := range r.Inputs {
 			m.namesInputs = m.namesInputs || inputs[peer] != "" && inputs[peer] != input.Name
@@ -235,21 +241,11 @@ func isAlike(a, b value.Value) bool {
 	}
 	differing := 0
 	for _, member := range a.Items {
-		if !IsLocalName(member.Name) && spell.Compare(member, spell.Style{}, b.Get(member.Name), spell.Style{}) != spell.Same {
+		if !ticklog.IsLocalName(member.Name) && spell.Compare(member, spell.Style{}, b.Get(member.Name), spell.Style{}) != spell.Same {
 			differing++
 		}
 	}
 	return differing == 0
-}
-
-// localWords name what each peer has for itself.
-var localWords = strings.Fields(`time timestamp ts date datetime clock wall elapsed duration ms us ns millis micros nanos secs seconds dt
-	fps ping rtt latency lag jitter peer host hostname machine pid tid thread local rollback rollbacks predicted prediction confirmed
-	msg message severity logger`)
-
-// IsLocalName reports whether a name suggests a value that is not part of the game.
-func IsLocalName(name string) bool {
-	return slices.ContainsFunc(ticklog.Words(name), func(word string) bool { return slices.Contains(localWords, word) })
 }
 
 // chooseOwnChecksums finds out whether the players of a tick ever have the same checksum.

@@ -61,7 +61,12 @@ func (c *Cursor) NextShared() bool {
 }
 
 // IsAlike reports whether all that hold the tick have written it alike.
-func (c *Cursor) IsAlike() bool {
+func (c *Cursor) IsAlike() bool { return c.isAlike(true) }
+
+// IsAlikeButForLocals is IsAlike without the fields that are named like a time or a ping.
+func (c *Cursor) IsAlikeButForLocals() bool { return c.isAlike(false) }
+
+func (c *Cursor) isAlike(withLocals bool) bool {
 	first := -1
 	for i, entries := range c.Entries {
 		if len(entries) == 0 {
@@ -75,7 +80,8 @@ func (c *Cursor) IsAlike() bool {
 			return false
 		}
 		for k, entry := range entries {
-			if c.runs[i].Log.Hash(int(entry)) != c.runs[first].Log.Hash(int(c.Entries[first][k])) {
+			a, b, other := c.runs[i].Log, c.runs[first].Log, int(c.Entries[first][k])
+			if a.Hash(int(entry)) != b.Hash(other) || withLocals && a.LocalHash(int(entry)) != b.LocalHash(other) {
 				return false
 			}
 		}

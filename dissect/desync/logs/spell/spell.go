@@ -151,12 +151,10 @@ func compareNumbers(x, y string) Outcome {
 		return Different
 	case a.Digits == b.Digits && a.Negative == b.Negative && (pointGroups.MatchString(x) || pointGroups.MatchString(y)):
 		return Respelt
-	case len(a.Digits) == len(b.Digits) || !isNear(a, b):
+	case len(a.Digits) == len(b.Digits) || b.IsWhole() && !HasLostDigits(x) || !isNear(a, b):
 		return Different
 	case HasLostDigits(x):
 		return Rounded
-	case b.IsWhole():
-		return Different
 	}
 	return Shorter
 }

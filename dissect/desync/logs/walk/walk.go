@@ -5,6 +5,7 @@ package walk
 import (
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/tickshark/tickshark/dissect/desync/logs/read"
 	"github.com/tickshark/tickshark/dissect/desync/logs/run"
@@ -18,6 +19,9 @@ const (
 	followedTicks = 10_000
 	followedBytes = 16 << 20
 	fewestTicks   = 3
+
+	// learntTicks show how the times and pings of a log behave.
+	learntTicks = 256
 
 	maxRanges    = 1000
 	maxHistories = 10_000
@@ -102,8 +106,13 @@ func Walk(m *read.Match, isEnough func(*Findings) bool) *Findings {
 	w.Setup = m.At(ticklog.SetupTick)
 	byAbsence := m.MayDifferByAbsence()
 	var ticks, bytes int
+	skipsLocals := false
 	for c := run.NewCursor(m.Peers, math.MinInt64+1); c.Next() && m.Err == nil; {
-		isDifferent := m.HasReports || !c.IsAlike() || byAbsence && c.Holders < len(m.Peers)
+		if w.Ticks == learntTicks {
+			skipsLocals = w.areLocalsKnown()
+		}
+		isAlike := skipsLocals && c.IsAlikeButForLocals() || !skipsLocals && c.IsAlike()
+		isDifferent := m.HasReports || !isAlike || byAbsence && c.Holders < len(m.Peers)
 		if isDifferent && w.StoppedAt == nil && (c.Holders > 1 || byAbsence || m.HasReports) && w.note(m.At(c.Tick)) {
 			ticks, bytes = ticks+1, bytes+c.Size()
 		}
@@ -115,6 +124,17 @@ func Walk(m *read.Match, isEnough func(*Findings) bool) *Findings {
 		}
 	}
 	return &w.Findings
+}
+
+// areLocalsKnown reports whether fields such as times need no more parsing: a
+// checksum decides, or each has differed from the start or again and again.
+func (w *walker) areLocalsKnown() bool {
+	const often = 8
+	return w.match.HasChecksums() || len(w.match.LocalFields) > 0 && !slices.ContainsFunc(w.match.LocalFields, func(name string) bool {
+		return !slices.ContainsFunc(w.Histories, func(h *History) bool {
+			return (h.Name == name || strings.HasSuffix(h.Name, "."+name)) && (h.IsNew || h.Episodes >= often)
+		})
+	})
 }
 
 // related says for each two peers whether they log anything in common.
