@@ -39,7 +39,7 @@ func TestInterfaceGoesDownAndAway(t *testing.T) {
 	isolate(t)
 	source := listenOn(t, "right")
 	runIP(t, "link set right down")
-	if _, err := Listen("right", ListenOptions{}); err == nil || !strings.Contains(err.Error(), "is down") {
+	if _, err := listen("right", ListenOptions{}); err == nil || !strings.Contains(err.Error(), "is down") {
 		t.Errorf("got %v", err)
 	}
 	drain(t, source)
@@ -53,7 +53,7 @@ func TestRefusalGivesTheSetcapCommand(t *testing.T) {
 	runtime.LockOSThread() // capabilities belong to the thread, which ends with the test
 	var none [2]unix.CapUserData
 	check(t, unix.Capset(&unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, &none[0]))
-	_, err := Listen("lo", ListenOptions{})
+	_, err := listen("lo", ListenOptions{})
 	if !errors.Is(err, fs.ErrPermission) || !strings.Contains(err.Error(), "sudo setcap cap_net_raw=ep ") || !strings.Contains(err.Error(), must(os.Executable())(t)) {
 		t.Errorf("got %v", err)
 	}

@@ -29,7 +29,7 @@ type ListenOptions struct {
 	Hosts []netip.Addr
 }
 
-// Interface is something that [Listen] can capture on.
+// Interface is something that [ListenOn] can capture on.
 type Interface struct {
 	Name        string
 	Description string // may be empty
@@ -38,23 +38,9 @@ type Interface struct {
 	IsLoopback  bool
 }
 
-// Interfaces lists what [Listen] can capture on. On Linux it needs no
+// Interfaces lists what [ListenOn] can capture on. On Linux it needs no
 // privilege, and the last entry is "any".
 func Interfaces() ([]Interface, error) { return listInterfaces() }
-
-// Listen captures whole packets on an interface, in promiscuous mode. It sends
-// nothing. The Source may be closed during a call of Next, which then returns
-// io.EOF.
-//
-// On Linux, an error for lack of privilege wraps fs.ErrPermission and gives the
-// command that grants it.
-func Listen(iface string, options ListenOptions) (Source, error) {
-	source, err := listen(iface, options)
-	if err != nil {
-		return nil, err
-	}
-	return source, nil
-}
 
 func listen(iface string, options ListenOptions) (*live, error) {
 	known, err := Interfaces()

@@ -48,7 +48,7 @@ func runIP(t testing.TB, command string) string {
 }
 
 func listenOn(t testing.TB, name string) Source {
-	source := must(Listen(name, ListenOptions{Ports: []uint16{far.Port()}}))(t)
+	source := must(listen(name, ListenOptions{Ports: []uint16{far.Port()}}))(t)
 	t.Cleanup(func() { check(t, source.Close()) })
 	return source
 }
@@ -147,7 +147,7 @@ func TestIdleTimePassesAndCloseEndsARead(t *testing.T) {
 }
 
 func TestUnknownInterfaceListsTheKnown(t *testing.T) {
-	if _, err := Listen("no such one", ListenOptions{}); err == nil || !strings.Contains(err.Error(), "lo, ") {
+	if _, err := listen("no such one", ListenOptions{}); err == nil || !strings.Contains(err.Error(), "lo, ") {
 		t.Errorf("got %v", err)
 	}
 }

@@ -21,7 +21,12 @@ type tap struct {
 	hasPacket bool
 }
 
-// ListenOn is [Listen] for several interfaces. A name given twice counts once.
+// ListenOn captures whole packets on some interfaces, in promiscuous mode. It
+// sends nothing. A name given twice counts once. The Listener may be closed
+// during a call of Next, which then returns io.EOF.
+//
+// On Linux, an error for lack of privilege wraps fs.ErrPermission and gives the
+// command that grants it.
 func ListenOn(names []string, options ListenOptions) (*Listener, error) {
 	l := &Listener{}
 	for i, name := range names {

@@ -60,7 +60,7 @@ func TestScripts(t *testing.T) {
 }
 
 func canSniff() error {
-	source, err := capture.Listen("lo", capture.ListenOptions{})
+	source, err := capture.ListenOn([]string{"lo"}, capture.ListenOptions{})
 	if err != nil {
 		return err
 	}

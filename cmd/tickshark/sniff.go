@@ -98,7 +98,6 @@ func (f *sniffFlags) listenOptions() (options capture.ListenOptions, err error) 
 
 // sniffing is a live capture that is under way.
 type sniffing struct {
-	job       *job.Job
 	name      string
 	limited   *job.Limited
 	recording *recording.Recording // nil without -w
@@ -130,7 +129,7 @@ func (f *sniffFlags) sniff(ctx context.Context, options capture.ListenOptions) e
 		return err
 	}
 	defer live.Close()
-	s := &sniffing{job: j, name: strings.Join(live.Names(), "+"), limited: job.Limit(live, f.count)}
+	s := &sniffing{name: strings.Join(live.Names(), "+"), limited: job.Limit(live, f.count)}
 	s.stderr = console.Impatient(interrupted, os.Stderr)
 	s.notices = console.New(s.stderr)
 	j.Warn = s.notices.Warn

@@ -212,9 +212,7 @@ func (l *Log) read(offset int64, length int) ([]byte, error) {
 	return l.window[offset-l.at:][:length], nil
 }
 
-// Parse returns the records in the text between two heads' offsets.
-func (r *Reader) Parse(text []byte, row int) ([]Record, error) { return r.parse(nil, text, row, false) }
-
+// parse appends the records in the text between two heads' offsets.
 func (r *Reader) parse(records []Record, text []byte, row int, isLast bool) ([]Record, error) {
 	hasSecrets := !r.options.ShowSecrets && dissect.IsSecretName(string(text))
 	first := len(records)

@@ -18,7 +18,6 @@ const maxPatterns = 32
 
 // Pattern picks named values out of a line of free text.
 type Pattern struct {
-	text  string
 	regex *regexp.Regexp
 	// literal stands in every line that matches.
 	literal []byte
@@ -56,7 +55,7 @@ func compilePattern(text string) (*Pattern, error) {
 	if len(marks) == 0 {
 		return nil, errors.New("it picks out nothing; write {tick}, {checksum} or another {name} where a value stands")
 	}
-	p, literals := &Pattern{text: text}, holeMark.Split(text, -1)
+	p, literals := &Pattern{}, holeMark.Split(text, -1)
 	var source strings.Builder
 	if text[0] < 0x80 && inName[text[0]] {
 		source.WriteString(`\b`)

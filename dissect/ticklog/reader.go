@@ -25,8 +25,6 @@ type Head struct {
 	// and is 0 for a line that only explains. LocalHash covers those values.
 	Hash      uint64
 	LocalHash uint16
-	// IsFreeText marks a line that belongs to the record before.
-	IsFreeText bool
 	// IsUnderHeader marks the first row under a table's header that came again.
 	IsUnderHeader bool
 }
@@ -182,7 +180,7 @@ func (r *Reader) take(s *skimmed, isCut bool, h *Head) (isFound bool, err error)
 	case s.finding == damaged || isCut && s.finding == ticked && s.tick < r.last.Tick && bytes.IndexByte(s.text, '}') < 0:
 		r.Skipped.Add(h.Row) // the end of the file may have cut its tick
 	case s.finding == freeText:
-		h.Tick, h.Lane, h.IsFreeText = r.last.Tick, r.last.Lane, true
+		h.Tick, h.Lane = r.last.Tick, r.last.Lane
 		if p.linesCount {
 			h.Hash = xxhash.Sum64(s.text)
 		}

@@ -33,7 +33,7 @@ func TestRecordsComeAsTheyArrive(t *testing.T) {
 	if err := r.Next(&h); err != nil || h.Tick != 2 {
 		t.Fatal(h, err)
 	}
-	records, err := r.Parse([]byte(strings.Join(lines, "")[h.Offset:h.End]), h.Row)
+	records, err := r.parse(nil, []byte(strings.Join(lines, "")[h.Offset:h.End]), h.Row, false)
 	if err != nil || len(records) != 1 || records[0].Checksums[0].Text != "6" {
 		t.Error(records, err)
 	}
@@ -84,7 +84,7 @@ func FuzzReader(f *testing.F) {
 		r, err := NewReader(iotest.HalfReader(strings.NewReader(text)), &Options{})
 		for h := new(Head); err == nil; {
 			if err = r.Next(h); err == nil {
-				_, _ = r.Parse([]byte(text[h.Offset:h.End]), h.Row)
+				_, _ = r.parse(nil, []byte(text[h.Offset:h.End]), h.Row, false)
 			}
 		}
 		if r != nil && errors.Is(err, io.EOF) && r.offset != int64(len(text)) {

@@ -1,7 +1,6 @@
 package value
 
 import (
-	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -70,37 +69,6 @@ func (p Path) write(step func(Step) string) string {
 
 // With returns a new path that is one step longer.
 func (p Path) With(s Step) Path { return append(slices.Clip(p), s) }
-
-// ParsePath reads a path whose names hold no dot or bracket.
-func ParsePath(text string) (Path, error) {
-	var path Path
-	for rest := text; rest != ""; {
-		if rest[0] != '[' {
-			if len(path) > 0 {
-				rest = strings.TrimPrefix(rest, ".")
-			}
-			end := strings.IndexAny(rest+".", ".[")
-			if end == 0 {
-				return nil, fmt.Errorf("the path %q lacks a name", text)
-			}
-			path, rest = append(path, Step{Name: rest[:end]}), rest[end:]
-			continue
-		}
-		inside, after, closed := strings.Cut(rest[1:], "]")
-		name, id, hasID := strings.Cut(inside, "=")
-		index, err := strconv.Atoi(inside)
-		switch {
-		case closed && hasID:
-			path = append(path, Step{Kind: ByID, Name: name, ID: id})
-		case closed && err == nil && index >= 0:
-			path = append(path, Step{Kind: ByPosition, Index: index})
-		default:
-			return nil, fmt.Errorf("the path %q needs [3] or [id=7] where it has %s", text, rest)
-		}
-		rest = after
-	}
-	return path, nil
-}
 
 // At returns the value that the path leads to.
 func (v Value) At(path Path) Value {

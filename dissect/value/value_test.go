@@ -66,18 +66,13 @@ func TestULPs(t *testing.T) {
 
 func TestPathAndRange(t *testing.T) {
 	const text, where = `{"units": [{"id": 7, "at": [4, "five"]}]} rest`, "units[id=7].at[1]"
-	path, err := ParsePath(where)
-	if err != nil || path.String() != where || path.General() != "units[].at[]" {
-		t.Fatal(path, err)
+	path := Path{{Name: "units"}, {Kind: ByID, Name: "id", ID: "7"}, {Name: "at"}, {Kind: ByPosition, Index: 1}}
+	if path.String() != where || path.General() != "units[].at[]" {
+		t.Fatal(path)
 	}
 	root := parse(t, text)
 	if v := root.At(path); text[v.Start:v.End] != `"five"` || text[root.End:] != " rest" {
 		t.Errorf("got %+v in %+v", v, root)
-	}
-	for _, bad := range []string{"a..b", "a[", "a[x]", ".a", "a."} {
-		if _, err := ParsePath(bad); err == nil {
-			t.Errorf("%s was taken", bad)
-		}
 	}
 }
 

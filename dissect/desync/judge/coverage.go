@@ -74,11 +74,6 @@ func (m *Match) levelOf(p *Path, holders []*align.Track) level {
 	return best
 }
 
-// Checks reports whether some tracks that hold a tick are two vantages on a path.
-func (m *Match) Checks(p *Path, holders []*align.Track) bool {
-	return m.levelOf(p, holders) >= twoVantages
-}
-
 func (p *Path) reach(m *Match) {
 	for _, holders := range p.Series.Holders {
 		p.levels = append(p.levels, m.levelOf(p, holders))

@@ -36,7 +36,6 @@ type Source struct {
 	// Offset is how far its clock is ahead of the shared one.
 	Offset    time.Duration
 	Packets   int // seen so far
-	Messages  int
 	Forgotten int // packets let go to stay within the limit
 	// Overflowed means that there were more lanes or boards than can be listed.
 	Overflowed bool
@@ -144,7 +143,6 @@ func (h *History) addMessage(m *dissect.Message) {
 	c.messages = slices.Insert(c.messages, c.messagesFrom(i+1), kept)
 	c.touch(i)
 	c.indexed += pointCost
-	s.Messages++
 	c.labels[kept.label].lane.add(m)
 	c.labels[kept.label].listed.add(m)
 	s.notePicture(m)
