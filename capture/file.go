@@ -106,7 +106,7 @@ func newFile(r io.Reader) (*file, error) {
 		f.format, err = f.readHeader()
 	}
 	if why := f.whyForeign(err); why != "" {
-		return nil, fmt.Errorf("%w: %s", ErrForeign, why)
+		return nil, fmt.Errorf("%w: %s", errForeign, why)
 	}
 	switch {
 	case err == nil:

@@ -6,9 +6,9 @@ import (
 	"slices"
 )
 
-// ErrForeign is wrapped by the error for a file that is known for what it is,
+// errForeign is wrapped by the error for a file that is known for what it is,
 // and holds no readable capture or log. The error says what to do.
-var ErrForeign = errors.New("cannot be read")
+var errForeign = errors.New("cannot be read")
 
 const (
 	unpackIt  = "it is an archive; unpack it, and name the files in it"

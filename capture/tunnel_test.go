@@ -124,7 +124,7 @@ func TestForeignFilesAreNamed(t *testing.T) {
 		{[]byte("\xff\xfe" + inUTF16(string(pcapng))), "PowerShell"},
 		{slices.Concat([]byte("╘├▓í"), pcap[4:]), "PowerShell"},
 	} {
-		if _, err := readBytes(c.file); !errors.Is(err, ErrForeign) || errors.Is(err, ErrNotCapture) || !strings.Contains(err.Error(), c.want) {
+		if _, err := readBytes(c.file); !errors.Is(err, errForeign) || errors.Is(err, ErrNotCapture) || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("file %d: %v", i, err)
 		}
 	}

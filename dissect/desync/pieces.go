@@ -28,8 +28,8 @@ func NewRotations(pieces map[string]capture.Pieces) Rotations {
 	return rotations
 }
 
-// View returns v under the file that holds its frame.
-func (r Rotations) View(v View) View {
+// view returns v under the file that holds its frame.
+func (r Rotations) view(v View) View {
 	v.Source, v.Frame = r[v.Source].Locate(v.Source, v.Frame)
 	return v
 }
@@ -110,7 +110,7 @@ func (r Rotations) texts(texts []string) []string {
 func (r Rotations) views(views []View) []View {
 	views = slices.Clone(views)
 	for i, v := range views {
-		views[i] = r.View(v)
+		views[i] = r.view(v)
 	}
 	return views
 }
@@ -120,5 +120,5 @@ type placedSides struct {
 	rotations Rotations
 }
 
-func (s placedSides) Left() View  { return s.rotations.View(s.Sides.Left()) }
-func (s placedSides) Right() View { return s.rotations.View(s.Sides.Right()) }
+func (s placedSides) Left() View  { return s.rotations.view(s.Sides.Left()) }
+func (s placedSides) Right() View { return s.rotations.view(s.Sides.Right()) }

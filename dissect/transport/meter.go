@@ -79,8 +79,8 @@ func (c *Conn) roundTrip(at dissect.Place, took time.Duration) {
 	}
 }
 
-// HeldUp records how long later data waited for the piece that came at this place.
-func (c *Conn) HeldUp(at dissect.Place, waited time.Duration) {
+// heldUp records how long later data waited for the piece that came at this place.
+func (c *Conn) heldUp(at dissect.Place, waited time.Duration) {
 	c.Out.Measure(dissect.Measurement{Place: at, Metric: heldBack, Value: dissect.Milliseconds(max(waited, 0))})
 	if waited >= c.stallAfter {
 		c.stall(at, "messages from %s to %s waited %v for a lost one", waited)
@@ -107,7 +107,7 @@ func (c *Conn) MeasureTCP(p *dissect.Packet) {
 		c.stall(p.Place, resending, p.Health.Resending)
 	}
 	if p.Health.HeldUp > 0 {
-		c.HeldUp(p.Place, p.Health.HeldUp)
+		c.heldUp(p.Place, p.Health.HeldUp)
 	}
 }
 

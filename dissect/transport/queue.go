@@ -116,7 +116,7 @@ func (q *Queue) Add(p *Piece) {
 	case q.IsPast(p):
 	case q.isStarted && p.needs() == q.next:
 		if len(q.waiting) > 0 && p.Follower == 0 && !q.isGap {
-			q.conn.HeldUp(p.Place, p.Time.Sub(q.waiting[0].Time))
+			q.conn.heldUp(p.Place, p.Time.Sub(q.waiting[0].Time))
 		}
 		q.pass(p)
 		q.drain()

@@ -14,8 +14,8 @@ import (
 const (
 	// MaxMessage is the size of the longest message, once joined and inflated.
 	MaxMessage = 32 << 20
-	// MaxHeld bounds the bytes that one layer holds for all flows of a capture.
-	MaxHeld = 128 << 20
+	// maxHeld bounds the bytes that one layer holds for all flows of a capture.
+	maxHeld = 128 << 20
 )
 
 // Info starts the description of a layer, with the fields and alerts that all have.
@@ -60,9 +60,9 @@ func NewLayer(name dissect.Layer, out dissect.Output, config dissect.Config) (*L
 	return &Layer{Out: out, name: name, stallAfter: stallAfter, showSecrets: config.ShowSecrets}, err
 }
 
-// Reserve accounts for bytes that are to be held, unless they would pass MaxHeld.
+// Reserve accounts for bytes that are to be held, unless they would pass maxHeld.
 func (l *Layer) Reserve(bytes int) bool {
-	if l.held+bytes > MaxHeld {
+	if l.held+bytes > maxHeld {
 		return false
 	}
 	l.held += bytes
@@ -100,7 +100,7 @@ func (c *Conn) Unread(at dissect.Place, reason string) {
 }
 
 // TooLarge is the reason to give Unread when a limit on size is reached.
-var TooLarge = fmt.Sprintf("a message of over %d MB, or over %d MB of unfinished ones", MaxMessage>>20, MaxHeld>>20)
+var TooLarge = fmt.Sprintf("a message of over %d MB, or over %d MB of unfinished ones", MaxMessage>>20, maxHeld>>20)
 
 // Buffer gathers the pieces of a message, within the limits.
 type Buffer struct{ Data []byte }

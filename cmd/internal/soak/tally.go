@@ -37,8 +37,8 @@ type Group struct {
 
 var itemKey = regexp.MustCompile(`\[[^]]*]`)
 
-// KindOf returns the kind of a difference.
-func KindOf(d *desync.Difference) Kind {
+// kindOf returns the kind of a difference.
+func kindOf(d *desync.Difference) Kind {
 	kind := Kind{Cause: d.Cause}
 	if at := slices.IndexFunc(d.Changes, func(c desync.Change) bool { return !c.Cosmetic }); at >= 0 {
 		kind.Field = itemKey.ReplaceAllString(d.Changes[at].Name, "[]")
@@ -65,7 +65,7 @@ func (t *Tally) Add(f *Folder) {
 	if first == nil {
 		return
 	}
-	kind := KindOf(first)
+	kind := kindOf(first)
 	g := t.byKind[kind]
 	if g == nil {
 		g = &Group{Kind: kind, HasTicks: first.HasTick(), Earliest: f.Name, FirstTick: first.Tick, LastTick: first.Tick}

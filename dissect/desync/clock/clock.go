@@ -47,14 +47,14 @@ type Piece struct {
 	Low, High time.Duration
 }
 
-// Middle is the offset if both directions are equally fast.
-func (p Piece) Middle() time.Duration { return p.Low + (p.High-p.Low)/2 }
+// middle is the offset if both directions are equally fast.
+func (p Piece) middle() time.Duration { return p.Low + (p.High-p.Low)/2 }
 
 // Offset returns how far B's clock was ahead for most of the time.
 func (r *Relation) Offset() (offset time.Duration, ok bool) {
 	var middles []time.Duration
 	for _, p := range r.Pieces {
-		middles = append(middles, p.Middle())
+		middles = append(middles, p.middle())
 	}
 	return Quantile(middles, 0.5), len(middles) > 0
 }

@@ -50,7 +50,7 @@ func (c *Crossing) direction(run int, side dissect.Side, pieces []Piece) desync.
 			if inA < pieces[piece].First || piece+1 < len(pieces) && inA >= pieces[piece+1].First {
 				piece = max(0, sort.Search(len(pieces), func(n int) bool { return pieces[n].First > inA })-1)
 			}
-			meter.Arrived(sent.Time(i), came.Time(partner).Sub(sent.Time(i))-sign*pieces[piece].Middle())
+			meter.Arrived(sent.Time(i), came.Time(partner).Sub(sent.Time(i))-sign*pieces[piece].middle())
 		}
 	}
 	meter.Finish(&d)

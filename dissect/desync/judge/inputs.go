@@ -42,7 +42,7 @@ func (m *Match) judgeInputs(p *Path, paths []*Path) {
 		case running != nil && c.Follows && running.Cause == f.Cause:
 			running.Last, running.Count = c.Last, running.Count+c.Count
 			continue
-		case len(p.Findings) == MaxRanges:
+		case len(p.Findings) == maxRanges:
 			m.Omitted++
 		default:
 			f.Tick, f.Last, f.Count, f.Player, f.Path = c.Number, c.Last, c.Count, p.Player, p

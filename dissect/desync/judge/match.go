@@ -14,8 +14,8 @@ import (
 	"github.com/tickshark/tickshark/dissect/desync/record"
 )
 
-// MaxRanges is how many differing ranges of a path are listed.
-const MaxRanges = 4096
+// maxRanges is how many differing ranges of a path are listed.
+const maxRanges = 4096
 
 // Match is the judgement on one match.
 type Match struct {

@@ -50,8 +50,8 @@ type Occurrence struct {
 	Copy, Against *compare.Copy
 }
 
-// HasDoubt reports whether some tick of the path may be a desync.
-func (p *Path) HasDoubt() bool {
+// hasDoubt reports whether some tick of the path may be a desync.
+func (p *Path) hasDoubt() bool {
 	return slices.ContainsFunc(p.Oddities[TwoVersions:], func(o Occurrence) bool { return o.Count > 0 })
 }
 

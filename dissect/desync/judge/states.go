@@ -19,8 +19,8 @@ func (m *Match) judgeChecksums() (all []*Finding) {
 	if m.States == nil {
 		return nil
 	}
-	m.Omitted += m.States.Omitted + max(0, len(m.States.Conflicts)-MaxRanges)
-	for i := range min(len(m.States.Conflicts), MaxRanges) {
+	m.Omitted += m.States.Omitted + max(0, len(m.States.Conflicts)-maxRanges)
+	for i := range min(len(m.States.Conflicts), maxRanges) {
 		c := &m.States.Conflicts[i]
 		_, most := c.Peers()
 		f := &Finding{Cause: desync.State, Tick: c.Number, Last: c.Last, Count: c.Count, LastAgreed: c.LastAgreed}
@@ -82,7 +82,7 @@ func (m *Match) judgeMismatches() (all []*Finding) {
 			return cmp.Or(isUnsure(a)-isUnsure(b), cmp.Compare(a.Lowest, b.Lowest), m.distanceDown(a)-m.distanceDown(b))
 		})
 		for tick := range compare.Walk([]*align.Track{t}, math.MinInt64) {
-			if tick.Number > m.LastTick() || len(all) == MaxRanges {
+			if tick.Number > m.LastTick() || len(all) == maxRanges {
 				break
 			}
 			f := &Finding{Cause: desync.State, Tick: tick.Number, Last: tick.Number, Count: 1, Player: cmp.Or(t.From.Plays, t.Player)}

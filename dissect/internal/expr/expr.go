@@ -9,8 +9,8 @@ import "fmt"
 
 // Limits of an expression.
 const (
-	MaxLength = 4096 // in bytes
-	MaxDepth  = 64   // of brackets and prefix operators
+	maxLength = 4096 // in bytes
+	maxDepth  = 64   // of brackets and prefix operators
 )
 
 // Op says what a Node is.

@@ -57,8 +57,8 @@ var closers = map[string]string{"{": "}", "[": "]", "(": ")"}
 // Parse returns the tree of an expression, or an *Error. It asks isName about
 // words with hyphens, which are otherwise subtractions.
 func Parse(text string, isName func(string) bool) (*Node, error) {
-	if len(text) > MaxLength {
-		return nil, errorAt(0, "the expression is longer than %d bytes", MaxLength)
+	if len(text) > maxLength {
+		return nil, errorAt(0, "the expression is longer than %d bytes", maxLength)
 	}
 	tokens, err := lex(text, isName)
 	if err != nil {
@@ -151,8 +151,8 @@ func (p *parser) expression(level int) (*Node, error) {
 
 func (p *parser) operand() (*Node, error) {
 	t := p.tokens[0]
-	if p.depth++; p.depth > MaxDepth {
-		return nil, errorAt(t.offset, "the expression is nested more than %d deep", MaxDepth)
+	if p.depth++; p.depth > maxDepth {
+		return nil, errorAt(t.offset, "the expression is nested more than %d deep", maxDepth)
 	}
 	defer func() { p.depth-- }()
 

@@ -9,15 +9,15 @@ import (
 )
 
 const (
-	// Context is how many rows stay visible at each end of a run of one status.
-	Context = 3
+	// context is how many rows stay visible at each end of a run of one status.
+	context = 3
 	// differingHead rows stay visible at the start of a run that differs.
 	differingHead = 12
-	// Window is how many rows on each side of the focus can be unfolded.
-	Window = 2000
-	// MaxRuns bounds the runs that are told apart. Later rows make one fold,
+	// window is how many rows on each side of the focus can be unfolded.
+	window = 2000
+	// maxRuns bounds the runs that are told apart. Later rows make one fold,
 	// except near the focus.
-	MaxRuns = 5000
+	maxRuns = 5000
 )
 
 // Line is a row, or a fold over Count rows of one status.
@@ -42,17 +42,17 @@ func Lines(rows iter.Seq[desync.Row], focus int) []Line {
 		lines = append(lines, Line{First: row, Last: row, Index: index, Count: 1, StartsRun: inRun == 0})
 		index, inRun = index+1, inRun+1
 
-		head := Context
+		head := context
 		if status == desync.Differs {
 			head = differingHead
 		}
-		// The row before the newest Context joins the line before it.
-		at := len(lines) - 1 - Context
-		if at < 1 || inRun < head+Context+2 && runs <= MaxRuns+Context+1 {
+		// The row before the newest context rows joins the line before it.
+		at := len(lines) - 1 - context
+		if at < 1 || inRun < head+context+2 && runs <= maxRuns+context+1 {
 			continue
 		}
 		previous, next := &lines[at-1], &lines[at]
-		if focus >= 0 && next.Index >= focus-Window && previous.Index+previous.Count <= focus+Window {
+		if focus >= 0 && next.Index >= focus-window && previous.Index+previous.Count <= focus+window {
 			continue
 		}
 		previous.IsMixed = previous.IsMixed || next.First.Status != previous.First.Status

@@ -30,9 +30,9 @@ func TestFoldsCoverEveryRowAndHideNoChange(t *testing.T) {
 			case line.Index != next || line.First.Tick != covered[0].Tick || line.Last.Tick != covered[line.Count-1].Tick:
 				t.Fatalf("seed %d: row %d is followed by %+v", seed, next-1, line)
 			case line.Count == 1:
-			case slices.ContainsFunc(rows[line.Index-Context:line.Index+line.Count+Context], func(r desync.Row) bool { return r.Status != line.First.Status }):
+			case slices.ContainsFunc(rows[line.Index-context:line.Index+line.Count+context], func(r desync.Row) bool { return r.Status != line.First.Status }):
 				t.Fatalf("seed %d: the fold at %d is too near a change", seed, line.Index)
-			case focus >= line.Index-Window+2 && focus < line.Index+line.Count+Window-2 && focus >= 0:
+			case focus >= line.Index-window+2 && focus < line.Index+line.Count+window-2 && focus >= 0:
 				t.Fatalf("seed %d: the fold at %d is too near the focus %d", seed, line.Index, focus)
 			}
 			next += line.Count
@@ -44,9 +44,9 @@ func TestFoldsCoverEveryRowAndHideNoChange(t *testing.T) {
 }
 
 func TestLinesAreBounded(t *testing.T) {
-	rows := runs(rand.New(rand.NewPCG(1, 0)), 20*MaxRuns, 2)
+	rows := runs(rand.New(rand.NewPCG(1, 0)), 20*maxRuns, 2)
 	lines := Lines(slices.Values(rows), len(rows)/2)
-	if len(lines) > 3*MaxRuns+2*Window || !slices.ContainsFunc(lines, func(l Line) bool { return l.IsMixed }) {
+	if len(lines) > 3*maxRuns+2*window || !slices.ContainsFunc(lines, func(l Line) bool { return l.IsMixed }) {
 		t.Errorf("%d rows make %d lines", len(rows), len(lines))
 	}
 	if !slices.ContainsFunc(lines, func(l Line) bool { return l.Index == len(rows)/2 && l.Count == 1 }) {

@@ -7,9 +7,9 @@ import (
 	"github.com/tickshark/tickshark/dissect/unknown"
 )
 
-// MaxFlows is how many directions of flows are listed for each capture. Past it
+// maxFlows is how many directions of flows are listed for each capture. Past it
 // the half with the fewest messages make room.
-const MaxFlows = 2048
+const maxFlows = 2048
 
 // Flow is what one side of a flow sent.
 type Flow struct {
@@ -33,12 +33,12 @@ func (s *Source) flowOf(at dissect.Place) *Flow {
 	if f := s.flowAt[key]; f != nil {
 		return f
 	}
-	if len(s.Flows) >= MaxFlows {
+	if len(s.Flows) >= maxFlows {
 		slices.SortStableFunc(s.Flows, func(a, b *Flow) int { return b.Messages - a.Messages })
-		for _, f := range s.Flows[MaxFlows/2:] {
+		for _, f := range s.Flows[maxFlows/2:] {
 			delete(s.flowAt, flowKey{f.Flow, f.From})
 		}
-		s.Flows = slices.Delete(s.Flows, MaxFlows/2, len(s.Flows))
+		s.Flows = slices.Delete(s.Flows, maxFlows/2, len(s.Flows))
 	}
 	if s.flowAt == nil {
 		s.flowAt = map[flowKey]*Flow{}

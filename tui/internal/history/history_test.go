@@ -133,7 +133,7 @@ func TestStandstillIsMarkedFromItsStart(t *testing.T) {
 	h := New([]string{"a"}, 1<<30)
 	observe, flow := h.Observer(), flowOf("a")
 	for i, tick := range []int64{1, 2, 2, 3, 3, 3, 3, 3, 4, 4} {
-		at := dissect.Place{Flow: flow, Frame: i + 1, Time: capture.Time(i) * capture.Time(Standstill) * 2 / 5}
+		at := dissect.Place{Flow: flow, Frame: i + 1, Time: capture.Time(i) * capture.Time(standstill) * 2 / 5}
 		observe.Packet("a", &capture.Packet{Frame: at.Frame, Time: at.Time})
 		observe.Message(&dissect.Message{Place: at, Tick: tick, HasTick: true, View: listView{}})
 	}

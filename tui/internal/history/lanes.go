@@ -13,13 +13,13 @@ import (
 
 // Limits for each capture.
 const (
-	MaxLanes    = 1024
+	maxLanes    = 1024
 	MaxPictures = 256
 	maxMetrics  = 8 // in a lane
 )
 
-// Standstill is how long a lane must repeat one tick to count as standing still.
-const Standstill = time.Second
+// standstill is how long a lane must repeat one tick to count as standing still.
+const standstill = time.Second
 
 // Frames is a sorted list of frame numbers, with repeats.
 type Frames []uint32
@@ -127,7 +127,7 @@ func (s *Source) laneOf(at dissect.Place) *Lane {
 	if lane := s.laneAt[key]; lane != nil || !key.address.IsValid() || key.protocol == unknown.Name {
 		return lane
 	}
-	if len(s.Lanes) >= MaxLanes {
+	if len(s.Lanes) >= maxLanes {
 		s.Overflowed = true
 		return nil
 	}
@@ -147,7 +147,7 @@ func (l *Lane) add(m *dissect.Message) {
 		l.HasTicks, l.tick, l.tickSince, l.tickFrame, l.isStalled = true, m.Tick, m.Time, m.Frame, false
 	case l.isStalled:
 		l.Stalled.add(m.Frame)
-	case m.Time.Sub(l.tickSince) > Standstill:
+	case m.Time.Sub(l.tickSince) > standstill:
 		l.isStalled = true
 		l.Stalled = append(l.Stalled[:l.Stalled.Before(l.tickFrame+1)], l.Sent[l.Sent.Before(l.tickFrame+1):]...)
 	}

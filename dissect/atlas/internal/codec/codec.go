@@ -9,9 +9,9 @@ import "fmt"
 
 // The limits of one message.
 const (
-	MaxDepth  = 256
+	maxDepth  = 256
 	MaxSize   = 16 << 20
-	MaxValues = 1_000_000
+	maxValues = 1_000_000
 )
 
 // Codec is an encoding. The zero Codec is none.

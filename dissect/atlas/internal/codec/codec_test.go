@@ -153,10 +153,10 @@ func TestLimits(t *testing.T) {
 	nested := func(depth int) []byte {
 		return []byte("[" + strings.Repeat("[a=", depth-1) + strings.Repeat("]", depth))
 	}
-	if _, err := NewReader(Packed, false).Parse(nested(MaxDepth)); err != nil {
+	if _, err := NewReader(Packed, false).Parse(nested(maxDepth)); err != nil {
 		t.Error(err)
 	}
-	for want, data := range map[string][]byte{tooDeep: nested(MaxDepth + 1), tooMany: []byte("[(a=" + strings.Repeat("@", MaxValues) + ")]")} {
+	for want, data := range map[string][]byte{tooDeep: nested(maxDepth + 1), tooMany: []byte("[(a=" + strings.Repeat("@", maxValues) + ")]")} {
 		if _, err := NewReader(Packed, false).Parse(data); err == nil || !strings.HasSuffix(err.Error(), want) {
 			t.Errorf("got %v, want %s", err, want)
 		}

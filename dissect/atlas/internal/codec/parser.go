@@ -24,9 +24,9 @@ const (
 )
 
 var (
-	tooDeep  = fmt.Sprintf("maps and lists are nested more than %d deep", MaxDepth)
+	tooDeep  = fmt.Sprintf("maps and lists are nested more than %d deep", maxDepth)
 	tooLarge = fmt.Sprintf("the message is longer than %d MB", MaxSize>>20)
-	tooMany  = fmt.Sprintf("the message has more than %d values", MaxValues)
+	tooMany  = fmt.Sprintf("the message has more than %d values", maxValues)
 )
 
 // parser is what the codecs' parsers share: their place, and the tree so far.
@@ -201,7 +201,7 @@ func isPlainKey(key []byte) bool {
 
 // add appends the value that has begun, and that ends at this offset.
 func (p *parser) add(n node, end int) status {
-	if len(p.nodes) >= MaxValues {
+	if len(p.nodes) >= maxValues {
 		return p.exceed(tooMany)
 	}
 	n.key, n.place = p.item.key, spanOf(p.item.start, end)
@@ -256,7 +256,7 @@ func isNotFinite(raw []byte) bool { return bytes.ContainsAny(raw, "nN") }
 
 // enter opens the map or list that has begun.
 func (p *parser) enter(kind Kind) status {
-	if len(p.open) >= MaxDepth {
+	if len(p.open) >= maxDepth {
 		return p.exceed(tooDeep)
 	}
 	if p.add(node{kind: kind}, p.pos) == failed {

@@ -97,7 +97,7 @@ func (p *parser) putContainer(kind Kind, key span, end int) {
 }
 
 // hasRoom reports whether another value of any kind is within the limits.
-func (p *parser) hasRoom() bool { return len(p.nodes) < MaxValues && len(p.open) < MaxDepth }
+func (p *parser) hasRoom() bool { return len(p.nodes) < maxValues && len(p.open) < maxDepth }
 
 // skimEnd closes a map or list at end, unless it is the message or is not open.
 func (p *parser) skimEnd(kind Kind, end int) bool {

@@ -19,7 +19,7 @@ import (
 // The measures of a world, and the number of its server's host.
 const (
 	Ticks      = 300
-	TickLength = 20 * time.Millisecond
+	tickLength = 20 * time.Millisecond
 	Delay      = 4 * time.Millisecond
 	Server     = 99
 )
@@ -162,7 +162,7 @@ func (w World) events(host int) (seen []event) {
 
 func (w World) play(player int, tick int64, delay time.Duration, hop func(event) []byte) {
 	// Players send at moments of their own, as real ones do.
-	at := time.Duration(tick)*TickLength + time.Duration(player)*9001*time.Microsecond + time.Duration(tick*tick%97)*time.Microsecond
+	at := time.Duration(tick)*tickLength + time.Duration(player)*9001*time.Microsecond + time.Duration(tick*tick%97)*time.Microsecond
 	e := event{at: at, from: player, tick: tick, value: []byte{byte(rand.New(rand.NewPCG(w.Seed+uint64(player)<<32, uint64(tick/3))).Uint32())}}
 	if w.Input != nil {
 		e.value[0] = w.Input(player, tick)

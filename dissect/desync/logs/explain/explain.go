@@ -17,8 +17,8 @@ import (
 	"github.com/tickshark/tickshark/dissect/ticklog"
 )
 
-// Protocol is that of a match which only logs show.
-const Protocol = "log"
+// protocol is that of a match which only logs show.
+const protocol = "log"
 
 // Case is what the stages have found of one match.
 type Case struct {
@@ -47,7 +47,7 @@ func Match(c Case, mutex *sync.Mutex) desync.Match {
 			e.isNoise[read.Part{Class: h.First.Part.Class, Name: h.Name}] = true
 		}
 	}
-	m := desync.Match{Protocol: Protocol, Verdict: o.Verdict, Inputs: f.Inputs, ComparedTicks: f.Ticks, HeldTicks: f.HeldTicks}
+	m := desync.Match{Protocol: protocol, Verdict: o.Verdict, Inputs: f.Inputs, ComparedTicks: f.Ticks, HeldTicks: f.HeldTicks}
 	if c.Match.HasChecksums() {
 		m.States = f.Checksums
 	}

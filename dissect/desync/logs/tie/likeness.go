@@ -34,11 +34,11 @@ type Likeness struct {
 // alike is added to Agreed for runs that are written alike, as those agree best.
 const alike = 1 << 24
 
-// IsAlike reports whether the runs are written alike, on more than their first few ticks.
-func (l Likeness) IsAlike() bool { return l.Agreed > alike }
+// isAlike reports whether the runs are written alike, on more than their first few ticks.
+func (l Likeness) isAlike() bool { return l.Agreed > alike }
 
-// IsApart reports whether the runs cannot be compared tick by tick.
-func (l Likeness) IsApart() bool { return l.IsUnrelated || l.Shift != 0 }
+// isApart reports whether the runs cannot be compared tick by tick.
+func (l Likeness) isApart() bool { return l.IsUnrelated || l.Shift != 0 }
 
 // series counts the changes of one part.
 type series struct {
@@ -105,8 +105,8 @@ func (s *sampling) isUnrelated() bool {
 	return inputs.conflicts >= fewestConflicts && inputs.conflicts > inputs.agreed && inputs.opening-players < tellingChanges && s.vouched < tellingChanges
 }
 
-// Compare samples two runs.
-func Compare(a, b *run.Run) Likeness {
+// compare samples two runs.
+func compare(a, b *run.Run) Likeness {
 	peers := []*run.Run{a, b}
 	if shared, isAlike := areAlike(peers); isAlike {
 		return Likeness{Shared: shared, Agreed: agreedIfAlike(shared)}

@@ -72,7 +72,7 @@ func add(groups []*Group, runs []*run.Run) []*Group {
 		crosses := slices.ContainsFunc(chosen, func(other candidate) bool {
 			return other.run == c.run || other.group == c.group || (other.run < c.run) != (other.group < c.group)
 		})
-		if crosses || c.IsApart() || !isPlain && c.Agreed == 0 && c.distance > 0 {
+		if crosses || c.isApart() || !isPlain && c.Agreed == 0 && c.distance > 0 {
 			continue
 		}
 		// The order is proof enough right after a match that the logs are known to share.
@@ -90,7 +90,7 @@ func add(groups []*Group, runs []*run.Run) []*Group {
 			continue
 		}
 		own := &Group{Runs: []*run.Run{r}, fromEnd: len(runs) - 1 - i}
-		if k := slices.IndexFunc(candidates, func(c candidate) bool { return c.run == i && c.IsApart() }); k >= 0 {
+		if k := slices.IndexFunc(candidates, func(c candidate) bool { return c.run == i && c.isApart() }); k >= 0 {
 			own.Stranger, own.Likeness = groups[candidates[k].group].partner(r), candidates[k].Likeness
 		}
 		groups = append(groups, own)
@@ -111,9 +111,9 @@ func candidatesOf(groups []*Group, runs []*run.Run) (all []candidate) {
 		slices.SortStableFunc(own, func(a, b candidate) int { return a.distance - b.distance })
 		for n, c := range own {
 			if partner := groups[c.group].partner(r); !partner.IsEmpty() && !r.IsEmpty() {
-				c.Likeness = Compare(partner, r)
+				c.Likeness = compare(partner, r)
 			}
-			if all = append(all, c); c.IsAlike() || n >= nearestRuns && len(runs) > 1 {
+			if all = append(all, c); c.isAlike() || n >= nearestRuns && len(runs) > 1 {
 				break
 			}
 		}
@@ -138,7 +138,7 @@ func rejoinRollbacks(groups []*Group) []*Group {
 					continue
 				}
 				others := Group{Runs: slices.Delete(slices.Clone(g.Runs), i, i+1)}
-				if l := Compare(others.partner(r), r); !l.IsApart() && l.Agreed > 2*tellingChanges {
+				if l := compare(others.partner(r), r); !l.isApart() && l.Agreed > 2*tellingChanges {
 					g.Runs[i] = first.Join(second)
 					return true
 				}

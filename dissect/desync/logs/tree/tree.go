@@ -10,8 +10,8 @@ import (
 	"github.com/tickshark/tickshark/dissect/value"
 )
 
-// MaxChanges is how many changes Diff looks for.
-const MaxChanges = 10_000
+// maxChanges is how many changes Diff looks for.
+const maxChanges = 10_000
 
 const rowsMark = -2
 
@@ -79,7 +79,7 @@ func Diff(root value.Path, versions []value.Value) []Change {
 type differ struct{ changes []Change }
 
 func (d *differ) diff(path value.Path, versions []value.Value, isAtEnd []bool, isRow bool) {
-	if len(d.changes) >= MaxChanges || areEqual(versions) {
+	if len(d.changes) >= maxChanges || areEqual(versions) {
 		return
 	}
 	isOpen := func(v value.Value) bool { return ticklog.IsHeading(v) || IsRows(v) }
@@ -146,7 +146,7 @@ func isEqual(a, b value.Value) bool {
 
 func (d *differ) addWhole(path value.Path, versions []value.Value, isAtEnd []bool, isRow bool) {
 	changes := value.Diff(versions...)
-	for _, c := range changes[:min(len(changes), MaxChanges-len(d.changes))] {
+	for _, c := range changes[:min(len(changes), maxChanges-len(d.changes))] {
 		change := Change{Change: c, IsAtEnd: isAtEnd, IsRow: isRow && len(c.Path) == 0}
 		if len(c.Path) > 0 {
 			// A tree that was read whole has not been cut.
