@@ -3,6 +3,7 @@ package tui
 import (
 	"fmt"
 
+	"github.com/tickshark/tickshark/dissect"
 	"github.com/tickshark/tickshark/tui/internal/history"
 	"github.com/tickshark/tickshark/tui/internal/screen"
 )
@@ -135,7 +136,7 @@ func (p *alertsPane) drawLine(a screen.Area, line alertLine) {
 		branch = "▼"
 	}
 	x := drawSpans(a, 1, 0, span{branch + " ", faint}, span{mark.symbol, mark.style}, span{" " + g.code, strong},
-		span{"  " + counted(g.count(), mark.word) + "  ", marks[min(g.gravity, history.Error)].style})
+		span{"  " + dissect.Counted(g.count(), mark.word) + "  ", marks[min(g.gravity, history.Error)].style})
 	if p.shown(g) == 0 {
 		a.Text(x, 0, faint, f.text)
 	} else if g.unlisted > 0 {

@@ -111,7 +111,7 @@ func (p *boardPane) position() string {
 	}
 	text := fmt.Sprintf("board %d of %d", p.chosen+1, boards)
 	if boards < len(p.pictures) {
-		text += ", then " + counted(len(p.pictures)-boards, "terrain")
+		text += ", then " + dissect.Counted(len(p.pictures)-boards, "terrain")
 	}
 	return text
 }

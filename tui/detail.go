@@ -88,7 +88,7 @@ func headerRoots(r *history.Row, o *capture.Outline, hidden string) (roots []roo
 	}
 	add := func(f dissect.Field) { roots = append(roots, root{f, data, hidden, true}) }
 	if rest := len(p.Data) - o.Payload; rest > 0 && !r.IsMessage() {
-		add(dissect.Field{Name: "Payload", Form: dissect.Group, Note: counted(rest, "byte") + ", in no message", Offset: 8 * o.Payload, Bits: 8 * rest})
+		add(dissect.Field{Name: "Payload", Form: dissect.Group, Note: dissect.Counted(rest, "byte") + ", in no message", Offset: 8 * o.Payload, Bits: 8 * rest})
 	}
 	for _, h := range slices.Backward(o.Headers) {
 		header := dissect.Field{Name: h.Name, Form: dissect.Group, Note: h.Summary, Offset: 8 * h.Start, Bits: 8 * (h.End - h.Start)}
@@ -97,7 +97,7 @@ func headerRoots(r *history.Row, o *capture.Outline, hidden string) (roots []roo
 		}
 		add(header)
 	}
-	size := counted(p.Length, "byte")
+	size := dissect.Counted(p.Length, "byte")
 	if len(p.Data) < p.Length {
 		size += fmt.Sprintf(", cut to %d by the snap length", len(p.Data))
 	}

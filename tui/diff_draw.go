@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/tickshark/tickshark/dissect"
 	"github.com/tickshark/tickshark/dissect/desync"
 	"github.com/tickshark/tickshark/tui/internal/screen"
 )
@@ -115,7 +116,7 @@ func (p *diffPane) laneTitle(title string) string {
 
 func (p *diffPane) drawVerdict(a screen.Area, m *desync.Match) (rest screen.Area) {
 	top, look := a.Sub(1, 0, a.W-2, a.H/2), verdictLooks[m.Verdict]
-	x := drawSpans(top, 0, 0, look, span{"  " + m.Protocol, strong}, span{fmt.Sprintf(": %s and %s compared", counted(m.Inputs, "input"), counted(m.States, "checksum")), faint})
+	x := drawSpans(top, 0, 0, look, span{"  " + m.Protocol, strong}, span{fmt.Sprintf(": %s and %s compared", dissect.Counted(m.Inputs, "input"), dissect.Counted(m.States, "checksum")), faint})
 	if p.config.IsStream && !p.IsDone {
 		x = top.Text(x, 0, faint, " so far")
 	}

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tickshark/tickshark/dissect"
 	"github.com/tickshark/tickshark/dissect/filter"
 	"github.com/tickshark/tickshark/tui/internal/history"
 	"github.com/tickshark/tickshark/tui/internal/screen"
@@ -96,7 +97,7 @@ func (s *scene) keepFiltering() {
 
 func (s *scene) drawFilter(line screen.Area) {
 	matches, checked, held := s.History.FilterProgress()
-	outcome := count(matches) + " of " + counted(held, "packet")
+	outcome := count(matches) + " of " + dissect.Counted(held, "packet")
 	if percent := 100 * checked / max(held, 1); percent < 99 && held > 0 {
 		outcome = count(matches) + " so far " + progressBar(percent)
 	}

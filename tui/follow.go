@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/tickshark/tickshark/dissect"
 	"github.com/tickshark/tickshark/dissect/desync"
 	"github.com/tickshark/tickshark/tui/internal/screen"
 	"github.com/tickshark/tickshark/tui/internal/session"
@@ -41,7 +42,7 @@ func (s *scene) drawProgress(a screen.Area) screen.Area {
 func (s *scene) lagOf(lag desync.Lag) span {
 	text := "lag " + amount(lag.Time.Round(10*time.Millisecond).Seconds()) + " s"
 	if s.isLog(lag.Name) {
-		text = "lag " + counted(int(lag.Ticks), "tick")
+		text = "lag " + dissect.Counted(int(lag.Ticks), "tick")
 	}
 	switch silence := time.Since(lag.HeardAt); {
 	case lag.HeardAt.IsZero():

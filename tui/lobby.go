@@ -92,7 +92,7 @@ func (p *lobbyPane) draw(a screen.Area) {
 	p.highlight(lines, selected)
 	p.onClick(lines, func() {})
 
-	title := counted(seen, "host") + " at " + p.clock(p.now()) + " s"
+	title := dissect.Counted(seen, "host") + " at " + p.clock(p.now()) + " s"
 	if seen < len(p.hosts) {
 		title += "; " + keyFor(toEnd) + " goes to the end, where there are " + count(len(p.hosts))
 	}

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/tickshark/tickshark/capture"
+	"github.com/tickshark/tickshark/dissect"
 	"github.com/tickshark/tickshark/tui/internal/history"
 	"github.com/tickshark/tickshark/tui/internal/screen"
 )
@@ -207,7 +208,7 @@ func (p *packetsPane) cells(r *history.Row, withPorts bool) []span {
 func summariseHeaders(p *capture.Packet) (protocol, summary span) {
 	o := capture.Headers(p)
 	if len(o.Headers) == 0 {
-		return span{"?", faint}, span{counted(p.Length, "byte"), faint}
+		return span{"?", faint}, span{dissect.Counted(p.Length, "byte"), faint}
 	}
 	last := o.Headers[len(o.Headers)-1]
 	return span{last.Name, faint}, span{last.Summary, faint}

@@ -97,7 +97,7 @@ func (s *saving) write(file io.WriteCloser, path string) (outcome string, err er
 		_ = os.Remove(path) // it is new, and cut short if it is there at all
 		return "", err
 	}
-	outcome = "Saved " + counted(written, "packet") + " to " + path
+	outcome = "Saved " + dissect.Counted(written, "packet") + " to " + path
 	if redactor.Cuts > 0 {
 		outcome += "; " + count(redactor.Cuts) + " cut to hide passwords"
 	}

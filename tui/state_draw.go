@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/tickshark/tickshark/dissect"
 	"github.com/tickshark/tickshark/dissect/desync"
 	"github.com/tickshark/tickshark/tui/internal/screen"
 )
@@ -97,7 +98,7 @@ func (p *statePane) drawTree(a screen.Area) {
 		head.Text(nameWidth+i*width, 0, peerStyle(peer), shorten(p.sourceName(p.state().Peers[peer]), width-2))
 	}
 	if more := len(p.state().Peers) - len(peers); more > 0 {
-		head.Text(0, 0, faint, counted(more, "more peer"))
+		head.Text(0, 0, faint, dissect.Counted(more, "more peer"))
 	}
 	for y, l := range p.lines[from:to] {
 		name, style, showsCells := p.describe(l)

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tickshark/tickshark/dissect"
 	"github.com/tickshark/tickshark/dissect/desync"
 	"github.com/tickshark/tickshark/tui/internal/history"
 	"github.com/tickshark/tickshark/tui/internal/screen"
@@ -77,7 +78,7 @@ func (m *model) drawStatus(line screen.Area) {
 		room = line.Right(0, statusBar, "= no desync found ")
 	}
 	if len(m.config.Inputs) == 0 { // logs have no time to play
-		line.Sub(0, 0, room, 1).Text(1, 0, statusBar, counted(len(m.sourceNames()), "log"))
+		line.Sub(0, 0, room, 1).Text(1, 0, statusBar, dissect.Counted(len(m.sourceNames()), "log"))
 		return
 	}
 	x := line.Sub(0, 0, room, 1).Text(1, 0, statusBar.With(screen.Bold), m.playState())
@@ -138,7 +139,7 @@ func (s *scene) statusFacts() (facts []string) {
 	if s.filter != nil {
 		facts = append(facts, "filtered")
 	}
-	return append(facts, counted(packets, "packet"))
+	return append(facts, dissect.Counted(packets, "packet"))
 }
 
 func (m *model) drawHints(line screen.Area) {

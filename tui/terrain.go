@@ -119,7 +119,7 @@ func (t *terrain) draw(p *boardPane, a screen.Area, pic *picture) {
 	t.drawScale(foot.Line(0), p.hasColor)
 	x := foot.Text(0, 1, faint, "types ")
 	for _, kind := range slices.Sorted(maps.Keys(t.types)) {
-		x = drawSpans(foot, x, 1, span{strconv.Itoa(int(kind)), typeLook(kind).style}, span{": " + counted(t.types[kind], "point") + "  ", faint})
+		x = drawSpans(foot, x, 1, span{strconv.Itoa(int(kind)), typeLook(kind).style}, span{": " + dissect.Counted(t.types[kind], "point") + "  ", faint})
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tickshark/tickshark/dissect"
 	"github.com/tickshark/tickshark/dissect/desync"
 	"github.com/tickshark/tickshark/tui/internal/history"
 	"github.com/tickshark/tickshark/tui/internal/screen"
@@ -171,7 +172,7 @@ func (p *timelinePane) drawFolded(line screen.Area) {
 		protocols = append(protocols, l.Protocol)
 	}
 	line.Fill(plain, " ")
-	line.Text(1, 0, faint, keyFor(toggleFolds)+" shows "+counted(len(p.folded), "lane")+" without ticks: "+strings.Join(slices.Compact(protocols), ", "))
+	line.Text(1, 0, faint, keyFor(toggleFolds)+" shows "+dissect.Counted(len(p.folded), "lane")+" without ticks: "+strings.Join(slices.Compact(protocols), ", "))
 	line.OnClick(func(int, int) { p.isUnfolded = true })
 }
 

@@ -196,13 +196,6 @@ func clamp(n, low, high int) int { return max(min(n, high), low) }
 
 func count(n int) string { return humanize.Comma(int64(n)) }
 
-func counted(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return count(n) + " " + noun
-}
-
 func progressBar(percent int) string {
 	const width = 10
 	done := clamp(percent*width/100, 0, width)

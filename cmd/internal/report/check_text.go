@@ -35,7 +35,7 @@ func CheckText(w io.Writer, palette Palette, summaries []analyze.Summary) error 
 
 // Captured says in one line how a live capture went.
 func Captured(iface string, packets, dropped int) string {
-	return fmt.Sprintf("%s captured on %s, %s dropped by the kernel", counted(packets, "packet"), dissect.Printable(iface), grouped(dropped))
+	return fmt.Sprintf("%s captured on %s, %s dropped by the kernel", dissect.Counted(packets, "packet"), dissect.Printable(iface), grouped(dropped))
 }
 
 // Totals writes a capture's counts in a few lines, for the end of a live run.
@@ -78,7 +78,7 @@ func (p *page) overview(s analyze.Summary) {
 	if s.Pieces != nil {
 		p.paragraph("rotated: " + strings.Join(shortNames(s.Pieces.Names(s.Source)), ", "))
 	}
-	size := counted(s.Packets, "packet") + ", " + byteSize(s.Bytes)
+	size := dissect.Counted(s.Packets, "packet") + ", " + byteSize(s.Bytes)
 	if s.LastTime < s.FirstTime {
 		size += ", from " + s.FirstTime.UTC().Format("2006-01-02 15:04:05 UTC") + ", by a clock that was then set back"
 	} else if s.FirstTime != 0 {
@@ -89,7 +89,7 @@ func (p *page) overview(s analyze.Summary) {
 		p.hang("  messages: ", messageCounts(s))
 	}
 	if s.OtherFlows > 0 {
-		p.hang("  other traffic: ", counted(s.OtherPayloads, "packet")+" in "+counted(s.OtherFlows, "flow"))
+		p.hang("  other traffic: ", dissect.Counted(s.OtherPayloads, "packet")+" in "+dissect.Counted(s.OtherFlows, "flow"))
 	}
 	for _, loss := range []struct {
 		count int
@@ -101,7 +101,7 @@ func (p *page) overview(s analyze.Summary) {
 		{s.Undecodable, "with an unsupported link type or broken headers"},
 	} {
 		if loss.count > 0 {
-			p.paragraph(counted(loss.count, "packet") + " " + loss.how)
+			p.paragraph(dissect.Counted(loss.count, "packet") + " " + loss.how)
 		}
 	}
 }
@@ -117,14 +117,14 @@ func (p *page) flows(s analyze.Summary) {
 	}
 	for _, f := range listed {
 		p.hang("  "+p.paint(cyan, f.Protocol)+" ", flowEnds(f.Flow))
-		facts := []string{fmt.Sprintf("%s, %s, from %s", counted(f.Messages, "message"), byteSize(int64(f.Bytes)), cited(f.Pieces, f.FirstFrame))}
+		facts := []string{fmt.Sprintf("%s, %s, from %s", dissect.Counted(f.Messages, "message"), byteSize(int64(f.Bytes)), cited(f.Pieces, f.FirstFrame))}
 		p.hang("    ", strings.Join(append(facts, f.Facts...), "; "))
 		if len(f.Series) > 0 {
 			p.table(seriesTable(f.Series))
 		}
 	}
 	if more := s.RecognisedFlows - len(listed); more > 0 {
-		p.paragraph(fmt.Sprintf("and %s more; --format json lists %s", grouped(more), counted(len(s.Flows), "flow")))
+		p.paragraph(fmt.Sprintf("and %s more; --format json lists %s", grouped(more), dissect.Counted(len(s.Flows), "flow")))
 	}
 }
 

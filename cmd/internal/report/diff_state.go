@@ -8,6 +8,7 @@ import (
 
 	"github.com/charmbracelet/x/ansi"
 
+	"github.com/tickshark/tickshark/dissect"
 	"github.com/tickshark/tickshark/dissect/desync"
 )
 
@@ -41,7 +42,7 @@ func peerColumnsOf(state *desync.GameState) (columns []peerColumn) {
 }
 
 func fieldsTitle(state *desync.GameState) string {
-	title := counted(state.FieldCount, "field") + " that differ"
+	title := dissect.Counted(state.FieldCount, "field") + " that differ"
 	if state.FieldCount == 1 {
 		title = "The field that differs"
 	}

@@ -149,14 +149,14 @@ func (p *diffPage) match(m *desync.Match, doubts []string) {
 }
 
 func comparedText(m *desync.Match) string {
-	text := counted(m.Inputs, "input")
+	text := dissect.Counted(m.Inputs, "input")
 	if m.States > 0 {
-		text += " and " + counted(m.States, "checksum")
+		text += " and " + dissect.Counted(m.States, "checksum")
 	}
 	if m.Inputs+m.States == 0 && m.State != nil {
-		text = counted(m.ComparedTicks, "tick")
+		text = dissect.Counted(m.ComparedTicks, "tick")
 	} else if m.Inputs == 0 && m.States > 0 {
-		text = counted(m.States, "checksum")
+		text = dissect.Counted(m.States, "checksum")
 	}
 	text += " (" + m.Protocol + ")"
 	players := mapped(m.Players, func(player desync.Player) string {
@@ -261,7 +261,7 @@ func (p *diffPage) network(directions []desync.Direction) {
 		t.add(name, grouped(d.Sent), unbroken(lost), twice, reordered, unbroken(millis(d.Delay)), unbroken(millis(d.DelayP95)))
 		if d.Unmatched > 0 {
 			notes = append(notes, fmt.Sprintf("%s holds %s from %s that %s lacks: changed on the way (and then also counted as lost), or missed by that capture.",
-				dissect.Printable(d.ToSource), counted(d.Unmatched, "packet"), d.From, dissect.Printable(d.FromSource)))
+				dissect.Printable(d.ToSource), dissect.Counted(d.Unmatched, "packet"), d.From, dissect.Printable(d.FromSource)))
 		}
 	}
 	p.section("Network", t)

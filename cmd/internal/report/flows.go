@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tickshark/tickshark/dissect"
 	"github.com/tickshark/tickshark/dissect/desync"
 )
 
@@ -66,7 +67,7 @@ func changedText(f desync.Flow) string {
 	if f.ChangedCount == 0 {
 		return "No packet was seen to change on the way."
 	}
-	return counted(f.ChangedCount, "packet") + " changed on the way."
+	return dissect.Counted(f.ChangedCount, "packet") + " changed on the way."
 }
 
 // byteRow is some bytes of a changed packet, in both captures.

@@ -68,12 +68,12 @@ func (t *foldersText) End(tally *soak.Tally) error {
 		}
 	}
 	p.gap()
-	p.line(p.paint(verdictTint(tally.Verdict()), counted(tally.Folders, "folder")+": "+strings.Join(counts, ", ")))
+	p.line(p.paint(verdictTint(tally.Verdict()), dissect.Counted(tally.Folders, "folder")+": "+strings.Join(counts, ", ")))
 	return p.writeTo(t.w)
 }
 
 func (p *page) group(g *soak.Group) {
-	p.paragraph(counted(len(g.Folders), "folder") + ": " + kindText(g.Kind))
+	p.paragraph(dissect.Counted(len(g.Folders), "folder") + ": " + kindText(g.Kind))
 	var facts []string
 	if len(g.Blames) > 0 {
 		facts = append(facts, "blame: "+strings.Join(mapped(g.Blames, func(b desync.Blame) string { return string(b) }), ", "))

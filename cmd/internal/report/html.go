@@ -105,7 +105,7 @@ func pageFunctions(result *desync.Result, summaries []analyze.Summary) template.
 		"short":       func(text string) string { return names.Replace(dissect.Printable(text)) },
 		"packetsIn":   packetsIn,
 		"frameOf":     func(at dissect.Place) string { return strings.TrimPrefix(cited(at.Flow.Pieces, at.Frame), "frame ") },
-		"capitalised": capitalised, "grouped": grouped, "counted": counted, "share": share, "millis": millis, "span": span,
+		"capitalised": capitalised, "grouped": grouped, "counted": dissect.Counted, "share": share, "millis": millis, "span": span,
 		"compared": comparedText, "column": columnTitle, "clipped": clipped, "takenAt": takenAt,
 		"changes": changesText, "difference": differenceText, "player": playerName, "basis": guessBasis,
 		"fieldsTitle": fieldsTitle, "newFields": newFieldsText, "setAside": setAsideTexts,

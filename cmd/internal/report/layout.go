@@ -15,9 +15,9 @@ func Layout(w io.Writer, palette Palette, l *infer.Layout, path string, captures
 	flows := slices.Compact(slices.Sorted(slices.Values(mapped(l.Flows, flowEnds))))
 	where := flows[0]
 	if len(flows) > 1 {
-		where = counted(len(flows), "flow") + " such as " + flowEnds(l.Flows[0])
+		where = dissect.Counted(len(flows), "flow") + " such as " + flowEnds(l.Flows[0])
 	}
-	p.hang("", "Wrote "+dissect.Printable(path)+", from "+counted(l.Messages, "message")+" of "+where+".")
+	p.hang("", "Wrote "+dissect.Printable(path)+", from "+dissect.Counted(l.Messages, "message")+" of "+where+".")
 	p.list("Found", l.Found)
 	p.list("Could not tell", l.Doubts)
 	p.heading("Next")

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/tickshark/tickshark/capture"
+	"github.com/tickshark/tickshark/dissect"
 	"github.com/tickshark/tickshark/dissect/analyze"
 	"github.com/tickshark/tickshark/dissect/desync"
 )
@@ -31,7 +32,7 @@ func fileNames(result *desync.Result, summaries []analyze.Summary) (names []stri
 
 func packetsIn(s *analyze.Summary) string {
 	if s.Pieces == nil {
-		return counted(s.Packets, "packet")
+		return dissect.Counted(s.Packets, "packet")
 	}
-	return fmt.Sprintf("%s, rotated into %s", counted(s.Packets, "packet"), strings.Join(shortNames(s.Pieces.Names(s.Source)), ", "))
+	return fmt.Sprintf("%s, rotated into %s", dissect.Counted(s.Packets, "packet"), strings.Join(shortNames(s.Pieces.Names(s.Source)), ", "))
 }

@@ -12,19 +12,11 @@ import (
 
 func grouped(n int) string { return humanize.Comma(int64(n)) }
 
-// counted gives a number with its noun, as in "1,024 packets".
-func counted(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return grouped(n) + " " + noun
-}
-
 func times(n int) string {
 	if n == 1 {
 		return "once"
 	}
-	return counted(n, "time")
+	return dissect.Counted(n, "time")
 }
 
 func byteSize(n int64) string { return humanize.Bytes(uint64(n)) }

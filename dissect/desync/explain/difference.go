@@ -112,7 +112,7 @@ func (w words) clause(f *judge.Finding, d *desync.Difference) string {
 func (w words) checksums(f *judge.Finding, from, to string) string {
 	holders := w.who(f.Trail[0].Track.Player)
 	if agreeing := len(sets.Filter(f.Peers, func(p judge.Peer) bool { return p.Version == f.Trail[0].Version })); agreeing > 1 {
-		holders += " and " + plural(agreeing-1, "other")
+		holders += " and " + dissect.Counted(agreeing-1, "other")
 		to = ", and " + to
 	} else {
 		to = " and " + to
@@ -187,7 +187,7 @@ func (w words) adviceOnContradiction(isSenders bool) string {
 
 func (w words) whyInputsAreOpen() string {
 	if w.Compared.Unread > 0 {
-		return plural(w.Compared.Unread, "packet") + " could not be read"
+		return dissect.Counted(w.Compared.Unread, "packet") + " could not be read"
 	}
 	if w.Compared.IsComplete {
 		return "The captures may lack earlier inputs"

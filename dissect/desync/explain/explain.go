@@ -13,6 +13,7 @@ import (
 	"github.com/dustin/go-humanize/english"
 
 	"github.com/tickshark/tickshark/capture"
+	"github.com/tickshark/tickshark/dissect"
 	"github.com/tickshark/tickshark/dissect/desync"
 	"github.com/tickshark/tickshark/dissect/desync/align"
 	"github.com/tickshark/tickshark/dissect/desync/clock"
@@ -70,9 +71,9 @@ func whyNoMatch(c *judge.Case) string {
 func passedOver(c *judge.Case, inconclusive int) []string {
 	switch {
 	case c.Alone > 0:
-		return []string{fmt.Sprintf("%s %s in one capture only", plural(c.Alone, "match"), english.PluralWord(c.Alone, "is", "are"))}
+		return []string{fmt.Sprintf("%s %s in one capture only", dissect.Counted(c.Alone, "match"), english.PluralWord(c.Alone, "is", "are"))}
 	case inconclusive > 0:
-		return []string{fmt.Sprintf("in %s, nothing could be compared", plural(inconclusive, "other match"))}
+		return []string{fmt.Sprintf("in %s, nothing could be compared", dissect.Counted(inconclusive, "other match"))}
 	}
 	return nil
 }
@@ -95,7 +96,7 @@ func withhold(r *desync.Result, matches []*judge.Match, c *judge.Case, doubt lim
 func doubtsOf(c *judge.Case) (doubts []limit) {
 	if c.Forgotten > 0 {
 		doubts = append(doubts, limit{
-			fmt.Sprintf("%s beyond the limit of %s a capture were not compared", plural(c.Forgotten, "match"), humanize.Comma(record.MaxMatches)),
+			fmt.Sprintf("%s beyond the limit of %s a capture were not compared", dissect.Counted(c.Forgotten, "match"), humanize.Comma(record.MaxMatches)),
 			"Cut the captures into stretches of time, and compare each.",
 		})
 	}
@@ -126,7 +127,7 @@ func namesOf(observers []*record.Observer) (names []string) {
 		names = append(names, o.Name)
 	}
 	if slices.Sort(names); len(names) > most {
-		return append(names[:most-1], plural(len(names)-most+1, "other"))
+		return append(names[:most-1], dissect.Counted(len(names)-most+1, "other"))
 	}
 	return names
 }

@@ -100,17 +100,17 @@ func agreement(matches []*judge.Match, narrowings []string) string {
 	}
 	var what []string
 	if sum.Inputs > 0 {
-		what = append(what, plural(sum.Inputs, "input"))
+		what = append(what, dissect.Counted(sum.Inputs, "input"))
 	}
 	if sum.States > 0 {
-		what = append(what, plural(sum.States, "checksum"))
+		what = append(what, dissect.Counted(sum.States, "checksum"))
 	}
 	text := fmt.Sprintf("The peers agree on the %s that could be compared", strings.Join(what, " and "))
 	if len(matches) > 1 {
-		text += " in " + plural(len(matches), "match")
+		text += " in " + dissect.Counted(len(matches), "match")
 	}
 	if missed := sum.Held - sum.Ticks; missed > judge.InFlight*len(matches) || missed > sum.Held/10 {
-		text += fmt.Sprintf(", at %s of %s", plural(sum.Ticks, "tick"), humanize.Comma(int64(sum.Held)))
+		text += fmt.Sprintf(", at %s of %s", dissect.Counted(sum.Ticks, "tick"), humanize.Comma(int64(sum.Held)))
 	}
 	return strings.Join(slices.Concat([]string{text}, own, narrowings), "; ") + "."
 }

@@ -5,9 +5,6 @@ import (
 	"net/netip"
 	"slices"
 
-	"github.com/dustin/go-humanize"
-	"github.com/dustin/go-humanize/english"
-
 	"github.com/tickshark/tickshark/dissect"
 	"github.com/tickshark/tickshark/dissect/desync"
 	"github.com/tickshark/tickshark/dissect/desync/align"
@@ -18,10 +15,6 @@ import (
 
 // words puts one match into words.
 type words struct{ *judge.Match }
-
-func plural(n int, noun string) string {
-	return humanize.Comma(int64(n)) + " " + english.PluralWord(n, noun, "")
-}
 
 // gameTick turns a sample's tick into the game's.
 func (w words) gameTick(tick int64) int64 { return tick * w.Info.TickScale }

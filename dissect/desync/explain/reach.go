@@ -6,6 +6,7 @@ import (
 
 	"github.com/dustin/go-humanize/english"
 
+	"github.com/tickshark/tickshark/dissect"
 	"github.com/tickshark/tickshark/dissect/desync"
 	"github.com/tickshark/tickshark/dissect/desync/align"
 	"github.com/tickshark/tickshark/dissect/desync/compare"
@@ -39,7 +40,7 @@ func (w words) oddity(p *judge.Path, kind judge.Oddity) limit {
 			detail += fmt.Sprintf(", %s %s against %s", changes[0].Name, changes[0].From, changes[0].To)
 		}
 	}
-	return limit{fmt.Sprintf("at %s, the %s %s (first: %s)", plural(o.Count, "tick"), w.title(p), oddities[kind].text, detail), oddities[kind].advice}
+	return limit{fmt.Sprintf("at %s, the %s %s (first: %s)", dissect.Counted(o.Count, "tick"), w.title(p), oddities[kind].text, detail), oddities[kind].advice}
 }
 
 func (w words) warnings() (warnings []string) {
@@ -84,13 +85,13 @@ func (w words) openDoubts() (doubts []limit) {
 		}
 	}
 	if w.Omitted > 0 {
-		doubts = append(doubts, limit{plural(w.Omitted, "further conflict") + " went beyond the limit of what is examined", "Compare a shorter stretch of the captures."})
+		doubts = append(doubts, limit{dissect.Counted(w.Omitted, "further conflict") + " went beyond the limit of what is examined", "Compare a shorter stretch of the captures."})
 	}
 	return doubts
 }
 
 func (w words) unread() string {
-	return fmt.Sprintf("%s of the match could not be read (%s)", plural(w.Compared.Unread, "packet"), w.Compared.Reason)
+	return fmt.Sprintf("%s of the match could not be read (%s)", dissect.Counted(w.Compared.Unread, "packet"), w.Compared.Reason)
 }
 
 // narrowings are the doubts that only narrow what agreement claims.
@@ -102,10 +103,10 @@ func (w words) narrowings() (texts []string) {
 	if i := slices.IndexFunc(w.Paths, func(p *judge.Path) bool {
 		return p.Own[0].Info.Unnumbered && p.Checked > 0 && p.After > 0 && !p.Series.IsRemainder
 	}); i >= 0 {
-		texts = append(texts, fmt.Sprintf("no capture shows the last %s of %s reaching %s", plural(w.Paths[i].After, "message"), w.who(w.Paths[i].Player), w.host(w.Paths[i].To)))
+		texts = append(texts, fmt.Sprintf("no capture shows the last %s of %s reaching %s", dissect.Counted(w.Paths[i].After, "message"), w.who(w.Paths[i].Player), w.host(w.Paths[i].To)))
 	}
 	if w.Compared.Cut > 0 {
-		texts = append(texts, fmt.Sprintf("the snap length cut %s of the match", plural(w.Compared.Cut, "packet")))
+		texts = append(texts, fmt.Sprintf("the snap length cut %s of the match", dissect.Counted(w.Compared.Cut, "packet")))
 	}
 	return texts
 }
@@ -140,7 +141,7 @@ func (w words) uncheckedOn(p *judge.Path) string {
 		if p.Before+p.Between+p.After <= judge.InFlight {
 			return ""
 		}
-		return fmt.Sprintf("%s are in one source only for %s that fit nowhere in the others", subject, plural(p.Before+p.Between+p.After, "message"))
+		return fmt.Sprintf("%s are in one source only for %s that fit nowhere in the others", subject, dissect.Counted(p.Before+p.Between+p.After, "message"))
 	}
 	if text := w.unseen(p); text != "" {
 		return subject + " " + text
@@ -150,13 +151,13 @@ func (w words) uncheckedOn(p *judge.Path) string {
 	}
 	var stretches []string
 	if p.Before > 0 {
-		stretches = append(stretches, fmt.Sprintf("%s before tick %d", plural(p.Before, "tick"), w.gameTick(p.First)))
+		stretches = append(stretches, fmt.Sprintf("%s before tick %d", dissect.Counted(p.Before, "tick"), w.gameTick(p.First)))
 	}
 	if p.Between > 0 {
-		stretches = append(stretches, plural(p.Between, "tick")+" in between")
+		stretches = append(stretches, dissect.Counted(p.Between, "tick")+" in between")
 	}
 	if p.After > judge.InFlight || p.After > 0 && len(stretches) > 0 {
-		stretches = append(stretches, fmt.Sprintf("%s after tick %d", plural(p.After, "tick"), w.gameTick(p.Last)))
+		stretches = append(stretches, fmt.Sprintf("%s after tick %d", dissect.Counted(p.After, "tick"), w.gameTick(p.Last)))
 	}
 	if len(stretches) == 0 {
 		return ""
