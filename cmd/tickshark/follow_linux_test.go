@@ -194,7 +194,7 @@ func TestFollowWaitsForWholeLinesAndRollbacksInRotatingLogs(t *testing.T) {
 		return text
 	}
 	const header = "tick,checksum\n"
-	appendTo(t, ann, header+rows(1, 60))
+	appendTo(t, ann, header+rows(1, 100))
 	appendTo(t, bob, header+rows(1, 10)+rows(8, 20)+"21,bad00000\n22,0002")
 	f := startFollower(t, dir, "ann.log", "bob.log")
 	f.goesOn()
@@ -202,10 +202,83 @@ func TestFollowWaitsForWholeLinesAndRollbacksInRotatingLogs(t *testing.T) {
 	must(t, os.Rename(bob, bob+".1"))
 	appendTo(t, bob, header+rows(51, 54))
 	f.goesOn()
-	appendTo(t, bob, "55,bad00000\n"+rows(56, 70))
+	appendTo(t, bob, "55,bad00000\n"+rows(56, 100))
 	if got := f.verdict(1); got.Matches[0].First.Tick != 55 {
 		t.Errorf("got %s", got.Summary)
 	}
+}
+
+// checksums returns the rows of a run, which its seed tells from others.
+func checksums(seed, from, to int) (text string) {
+	for tick := from; tick <= to; tick++ {
+		text += fmt.Sprintf("%d,%08x\n", tick, uint32(tick+seed<<16)*2654435761)
+	}
+	return text
+}
+
+func TestFollowDoesNotStopOnWhatMoreOfALogUndoes(t *testing.T) {
+	for name, c := range map[string]struct{ first, then, other, says string }{
+		"an earlier run":          {checksums(1, 0, 199), checksums(2, 0, 150), checksums(2, 0, 150), "may begin with an earlier run"},
+		"one from the same state": {checksums(2, 0, 1) + checksums(1, 2, 199), checksums(2, 0, 150), checksums(2, 0, 150), "may begin with an earlier run"},
+		"a first rollback":        {checksums(2, 0, 99) + checksums(1, 100, 119), checksums(2, 100, 150), checksums(2, 0, 150), "may yet run it again"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			f := startFollower(t, t.TempDir(), "a=", "b=")
+			f.send(0, []byte("tick,checksum\n"+c.first))
+			f.send(1, []byte("tick,checksum\n"+c.other))
+			must(t, f.pipes[1].Close())
+			for range 4 {
+				f.goesOn()
+			}
+			f.send(0, []byte(c.then))
+			must(t, f.pipes[0].Close())
+			if f.verdict(0); !strings.Contains(f.stderr.String(), c.says) {
+				t.Errorf("it said %q", &f.stderr)
+			}
+		})
+	}
+}
+
+func TestLogsThatNeverAgreeKeepTheirFirstTickToTheEnd(t *testing.T) {
+	t.Parallel()
+	f := startFollower(t, t.TempDir(), "a=", "b=")
+	for from := 0; from < 40_000; from += 1000 {
+		for i := range f.pipes {
+			f.send(i, []byte(map[int]string{0: "tick,checksum\n"}[from]+checksums(i, from, from+999)))
+		}
+	}
+	for _, pipe := range f.pipes {
+		must(t, pipe.Close())
+	}
+	if got := f.verdict(1); got.Matches[0].First.Tick != 0 {
+		t.Errorf("got %s", got.Summary)
+	}
+}
+
+func TestFollowAwaitsTheCauseFromACaptureThatLags(t *testing.T) {
+	t.Parallel()
+	dir, err := filepath.Abs("../../fixtures/captures/own-protocol")
+	must(t, err)
+	for ahead := range 2 {
+		f := startFollower(t, dir, "--describe", "skirmish.yaml", "a=", "b=")
+		read := func(i int) []byte {
+			return fixtureBytes(t, filepath.Join(dir, "skirmish-altered", "ab"[i:i+1]+".pcap.gz"))
+		}
+		f.send(ahead, read(ahead))
+		late := read(1 - ahead)
+		for part := range slices.Chunk(late, len(late)/60) {
+			f.send(1-ahead, part)
+			time.Sleep(100 * time.Millisecond)
+		}
+		if got := f.verdict(1).Matches[0].First; got.Cause != "altered" || got.Tick != 246 {
+			t.Errorf("got %v", *got)
+		}
+	}
+}
+
+func fixtureBytes(t *testing.T, path string) []byte {
+	return encodePackets(t, capture.NewPcapWriter, readPackets(t, path))
 }
 
 func TestFollowTheLogsOfALiveSimulation(t *testing.T) {

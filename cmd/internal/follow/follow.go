@@ -165,12 +165,13 @@ func (f *Follower) follow(ctx context.Context) error {
 		if !slices.ContainsFunc(f.sources, func(s *source) bool { return !s.hasEnded }) || !endAt.IsZero() && time.Now().After(endAt) {
 			return nil
 		}
+		f.tellReservation()
 		switch {
 		case f.hasNews && time.Now().After(f.compareAt):
 			if err := f.compare(false); err != nil {
 				return err
 			}
-		case f.suspicion.isRipe() && !f.hasNews:
+		case !f.hasNews && f.isRipe():
 			f.suspicion.isProven = true
 		case !isBusy:
 			select {
@@ -271,7 +272,7 @@ func (f *Follower) compare(isFinal bool) error {
 	f.result, f.hasNews = f.inRows(f.analysis.Result()), false
 	for _, s := range f.sources {
 		if at := slices.IndexFunc(f.result.Sources, func(r desync.Source) bool { return r.Name == s.printable() && r.ClockKnown }); at >= 0 {
-			s.offset = f.result.Sources[at].ClockOffset
+			s.offset, s.isAligned = f.result.Sources[at].ClockOffset, true
 		}
 	}
 	f.suspect(isFinal)

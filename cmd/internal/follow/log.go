@@ -7,6 +7,7 @@ import (
 	"github.com/tickshark/tickshark/capture"
 	"github.com/tickshark/tickshark/cmd/internal/live"
 	"github.com/tickshark/tickshark/dissect/desync"
+	"github.com/tickshark/tickshark/dissect/desync/logs/run"
 	"github.com/tickshark/tickshark/dissect/ticklog"
 )
 
@@ -15,6 +16,8 @@ const (
 	// studying its fields. It ends sooner if its ticks are large.
 	logStrideTicks = 8192
 	logStrideBytes = 4 << 20
+	// mostReservedBytes of a log are kept while a difference in it may yet be undone.
+	mostReservedBytes = 64 << 20
 	// deepestRollback tells a rollback from the start of another match.
 	deepestRollback = 256
 	// matchSpan keeps a later match's positions above an earlier one's.
@@ -71,7 +74,7 @@ func (w *logWindow) beginTick(h *ticklog.Head) {
 	case back > deepestRollback:
 		clear(w.highest)
 		w.matches, isKnown = w.matches+1, false
-	default:
+	case h.Tick > w.first.position || back <= run.DeepestPrediction: // else it has started over
 		w.rollback = max(w.rollback, back)
 	}
 	if !isKnown || h.Tick > highest {

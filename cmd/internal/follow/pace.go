@@ -61,8 +61,9 @@ func (f *Follower) endStride(kind live.Kind) error {
 	})
 	f.totals.add(f.result, moving, kind)
 	for _, s := range moving {
-		if s.log != nil {
+		if s.log != nil && (!f.suspicion.isReserved() || len(s.log.text) > mostReservedBytes) {
 			s.log.forget(s.older)
+			f.totals.hasLostDifference = f.totals.hasLostDifference || f.suspicion.isReserved()
 		}
 		s.older, s.newer, s.ticks, s.heldAt = s.newer, s.now, 0, time.Time{}
 		s.strides++

@@ -19,11 +19,12 @@ type source struct {
 	heardAt  time.Time // of its last batch
 	newsAt   time.Time // of its last new tick
 
-	capture *analyze.Capture // nil unless it is one
-	offset  time.Duration    // how far its clock is ahead of the first capture's
-	pieces  capture.Pieces
-	ring    *ring
-	log     *logWindow // nil unless it is one
+	capture   *analyze.Capture // nil unless it is one
+	offset    time.Duration    // how far its clock is ahead of the first capture's
+	isAligned bool             // the offset is known
+	pieces    capture.Pieces
+	ring      *ring
+	log       *logWindow // nil unless it is one
 
 	// now is how far it has been read, and newer and older where its last two strides ended.
 	now, newer, older mark
@@ -51,6 +52,9 @@ func (s *source) aligned(m mark) int64 {
 	}
 	return m.position - int64(s.offset)
 }
+
+// allTicks is about how many ticks a capture has had.
+func (s *source) allTicks() int { return s.strides*strideTicks + s.ticks }
 
 func (s *source) isFull() bool {
 	if s.log != nil {

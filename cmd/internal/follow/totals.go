@@ -25,6 +25,8 @@ type totals struct {
 	// by their first flows. One that lasts to the next is no value in flight.
 	doubted map[*dissect.Flow]bool
 	doubt   string // the first that lasted
+	// hasLostDifference means that one left the window before it was proven or undone.
+	hasLostDifference bool
 }
 
 type counts struct {
@@ -158,6 +160,9 @@ func (t *totals) apply(window *desync.Result, sources []*source) *desync.Result 
 	result.Matches = slices.Clone(window.Matches)
 	switch hasDoubt := slices.ContainsFunc(window.Matches, isDoubted); {
 	case window.Verdict == desync.Desync:
+		if t.hasLostDifference {
+			result.Doubts = append(slices.Clone(window.Doubts), "the logs also differed at earlier ticks, which were not kept")
+		}
 	case t.doubt != "":
 		result.Verdict, result.Summary = desync.Inconclusive, "Inconclusive: earlier in the run, "+t.doubt+"."
 		result.Doubts = append(slices.Clone(window.Doubts), "earlier in the run, "+t.doubt)
