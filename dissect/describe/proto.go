@@ -34,7 +34,7 @@ func (c *compiler) loadProtos(n *yaml.Node) {
 		if !filepath.IsAbs(path) {
 			path = filepath.Join(c.folder, path)
 		}
-		resolver := &protocompile.SourceResolver{ImportPaths: []string{filepath.Dir(path), c.folder}, Accessor: openProto}
+		resolver := &protocompile.SourceResolver{ImportPaths: []string{filepath.Dir(path), c.folder}, Accessor: c.openProto}
 		protoc := protocompile.Compiler{Resolver: protocompile.WithStandardImports(resolver), MaxParallelism: 1}
 		files, err := protoc.Compile(context.Background(), filepath.Base(path))
 		if errors.Is(err, fs.ErrNotExist) {
@@ -48,7 +48,7 @@ func (c *compiler) loadProtos(n *yaml.Node) {
 	}
 }
 
-func openProto(path string) (io.ReadCloser, error) {
+func (c *compiler) openProto(path string) (io.ReadCloser, error) {
 	info, err := os.Stat(path)
 	if err != nil {
 		return nil, err
@@ -56,6 +56,7 @@ func openProto(path string) (io.ReadCloser, error) {
 	if !info.Mode().IsRegular() || info.Size() > maxProtoSize {
 		return nil, fmt.Errorf("%s is no file of up to %d MB", path, maxProtoSize>>20)
 	}
+	c.p.ProtoFiles = append(c.p.ProtoFiles, path)
 	return os.Open(path)
 }
 

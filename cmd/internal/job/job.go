@@ -75,6 +75,11 @@ func (j *Job) Add(c Capture) {
 // Paths lists the files that the Job reads, which no output may overwrite.
 func (j *Job) Paths() []string {
 	paths := slices.Concat(j.paths, j.Descriptions)
+	for _, protocol := range j.Options.Protocols {
+		if described, ok := protocol.(interface{ Files() []string }); ok {
+			paths = append(paths, described.Files()...)
+		}
+	}
 	for _, value := range j.Options.Settings { // such as atlas.definitions
 		if value != "-" {
 			paths = append(paths, value)

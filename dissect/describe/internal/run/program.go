@@ -17,6 +17,8 @@ import (
 type Protocol struct {
 	About dissect.Info
 	Ports []uint16
+	// ProtoFiles are the .proto files that were read, with those that they import.
+	ProtoFiles []string
 	// JoinsLayer means that the messages of a layer are pieces of one stream.
 	JoinsLayer bool
 
@@ -47,6 +49,9 @@ type Timing struct {
 	NamesPlayers      bool
 	StatesRelays      bool // so that they need not be guessed
 }
+
+// Files lists what was read besides the description.
+func (p *Protocol) Files() []string { return p.ProtoFiles }
 
 func (p *Protocol) isStream(f *dissect.Flow) bool {
 	return f.IsStream() || f.Over != "" && p.JoinsLayer
