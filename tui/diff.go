@@ -134,7 +134,7 @@ func (p *diffPane) goToDifference(m *desync.Match, d *desync.Difference, page in
 
 func (p *diffPane) act(a action) bool {
 	if len(p.lanes) == 0 {
-		return false
+		return p.notesPage.scroll(a)
 	}
 	switch a {
 	case left, previousItem:

@@ -25,7 +25,11 @@ func (p *diffPane) draw(a screen.Area) {
 		}
 		return
 	}
-	if p.takeResult(); len(p.lanes) == 0 {
+	if p.takeResult(); len(p.lanes) == 0 && hasUnknown(p.Result) {
+		p.notesPage.draw(a.Inset(1), p.unknownNotes())
+		return
+	}
+	if len(p.lanes) == 0 {
 		explain(a, verdictLooks[p.Result.Verdict].text, p.brief(strings.Join(slices.Concat([]string{p.Result.Summary}, doubtSentences(p.Result.Doubts)), " "))+
 			" A verdict needs a match in a protocol with inputs or checksums, best captured at each peer.")
 		return
@@ -147,11 +151,7 @@ func (p *diffPane) notes(m *desync.Match) []span {
 		notes = append(notes, span{"! " + text, warning})
 	}
 	for _, d := range m.Directions {
-		text := fmt.Sprintf("%s → %s: %s sent", d.From, d.To, count(d.Sent))
-		if !d.Reliable {
-			text += fmt.Sprintf(", %d lost, %d duplicated, %d reordered", d.Lost, d.Duplicated, d.Reordered)
-		}
-		notes = append(notes, span{text + ", delay " + milliseconds(d.Delay), faint})
+		notes = append(notes, span{directionText(d), faint})
 	}
 	for _, text := range m.Unchecked {
 		notes = append(notes, span{"Unchecked: " + text, faint})

@@ -1,6 +1,7 @@
 package tui
 
 import (
+	"context"
 	"os"
 	"path/filepath"
 	"slices"
@@ -97,4 +98,20 @@ func TestPeersAreShownSideBySide(t *testing.T) {
 		first.Peers.Rows[0].Cells = append(first.Peers.Rows[0].Cells, desync.PeerCell{Value: "0x1234" + name, Odd: name == "zed"})
 	}
 	u.keys("5").sees("Blame: the relay. Odd one out: zed. Coverage: 99%", "ticks by peers", "of 16 fit", "≠ 0x1234zed")
+}
+
+func TestDiffShowsTheGuessAndTheFlowsOfAnUnknownGame(t *testing.T) {
+	config := samples(t, "unknown/game-2/a", "unknown/game-2/b")
+	config.OpenDiff = true
+	config.Complete = func(_ context.Context, r *desync.Result) error {
+		r.Guess = &desync.Guess{Summary: "Tick 7 differs.", Commands: []string{"tickshark infer -o game.yaml"}}
+		r.Flows = []desync.Flow{{Transport: "udp", ChangedCount: 2, Directions: []desync.Direction{{Sent: 90, Lost: 3}}}}
+		return nil
+	}
+	text := explore(t, config).text()
+	for _, want := range []string{"INCONCLUSIVE", "Tick 7 differs.", "tickshark infer -o game.yaml", "2 packets changed", "90 sent, 3 lost"} {
+		if !strings.Contains(text, want) {
+			t.Errorf("no %q in\n%s", want, text)
+		}
+	}
 }

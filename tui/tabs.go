@@ -15,7 +15,7 @@ func (s *scene) tabs() (tabs []view) {
 		packetsView:  s.hasPackets,
 		boardView:    inAny(func(s *history.Source) bool { return len(s.Pictures) > 0 }),
 		lobbyView:    inAny((*history.Source).HasRoster),
-		diffView:     s.Result != nil && len(s.Result.Matches) > 0,
+		diffView:     s.Result != nil && (len(s.Result.Matches) > 0 || hasUnknown(s.Result)),
 		alertsView:   len(s.alertGroups()) > 0,
 		flowsView:    s.mostUnknown() > 0,
 		stateView:    len(statesOf(s.Result)) > 0,

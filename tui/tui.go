@@ -44,6 +44,9 @@ type Input struct {
 // Follow reads and compares live sources.
 type Follow = session.Follow
 
+// Complete adds the unknown flows and a guess to a result that has no match.
+type Complete = session.Complete
+
 // Config says what Run shows.
 type Config struct {
 	Inputs []Input // with different names
@@ -65,6 +68,9 @@ type Config struct {
 	// what Reload returns in the place of Analysis.Protocols.
 	Watch  []string
 	Reload func() ([]dissect.Protocol, error)
+
+	// Complete, if set, is called once the Inputs have been read.
+	Complete Complete
 
 	// Follow, if set, reads and compares the sources. Inputs then only name those
 	// that may be captures, and descriptions are not watched.
@@ -122,6 +128,6 @@ func newSession(config Config) (*session.Session, error) {
 	}
 	return session.New(session.Config{
 		Inputs: inputs, Options: config.Analysis, Prepare: config.Prepare,
-		Watch: config.Watch, Reload: config.Reload, IsStream: config.IsStream, Follow: config.Follow,
+		Watch: config.Watch, Reload: config.Reload, IsStream: config.IsStream, Follow: config.Follow, Complete: config.Complete,
 	})
 }

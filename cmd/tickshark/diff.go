@@ -116,7 +116,14 @@ func (f *diffFlags) explore(ctx context.Context, j *job.Job) error {
 	}
 	ctx, stop := untilInterrupted(ctx)
 	defer stop()
-	return explore(ctx, j, exploration{Filter: string(f.filter), Diff: true})
+	complete := func(ctx context.Context, result *desync.Result) error {
+		unknown := j.NewUnknown()
+		if err := unknown.Gather(ctx); err != nil {
+			return err
+		}
+		return f.addUnknown(ctx, j, unknown, result)
+	}
+	return explore(ctx, j, exploration{Filter: string(f.filter), Diff: true, Complete: complete})
 }
 
 func (f *diffFlags) diff(ctx context.Context, j *job.Job, minCoverage float64) error {

@@ -28,8 +28,9 @@ type exploration struct {
 	Diff    bool    // on the verdict
 	Welcome string
 	// Follow, if set, reads the job's live sources, of which Inputs may be captures.
-	Follow tui.Follow
-	Inputs []tui.Input
+	Follow   tui.Follow
+	Inputs   []tui.Input
+	Complete tui.Complete
 }
 
 func checkTerminal() error {
@@ -45,7 +46,7 @@ func explore(ctx context.Context, j *job.Job, how exploration) error {
 		return err
 	}
 	config := tui.Config{
-		Analysis: j.Options, Filter: how.Filter, Speed: how.Speed, OpenDiff: how.Diff, Welcome: how.Welcome,
+		Analysis: j.Options, Filter: how.Filter, Speed: how.Speed, OpenDiff: how.Diff, Welcome: how.Welcome, Complete: how.Complete,
 		Prepare: func(analysis *analyze.Analysis) error {
 			defer func() { j.Warn = func(string) {} }() // a reload would write them over the screen
 			return j.ReadLogs(analysis)

@@ -23,7 +23,7 @@ type Unknown struct {
 	sample infer.Sample
 }
 
-// NewUnknown takes a job that has its captures and has not yet run.
+// NewUnknown takes a job that has its captures and is not running.
 func (j *Job) NewUnknown() *Unknown {
 	return &Unknown{job: j, flows: flows.NewRecorder(j.Options.TakenAt)}
 }
@@ -33,6 +33,12 @@ func (u *Unknown) Add(p *dissect.Packet) {
 	if u.sample.Add(p); len(u.job.Captures) > 1 {
 		u.flows.Add(p)
 	}
+}
+
+// Gather reads the captures again, for a job whose observer did not call Add.
+func (u *Unknown) Gather(ctx context.Context) error {
+	_, err := u.job.rerun(ctx, u.job.Options, analyze.Observer{Unclaimed: u.Add})
+	return err
 }
 
 // Complete adds the shared flows to the job's result and, if no game was

@@ -39,6 +39,9 @@ type Input struct {
 	Source capture.Source
 }
 
+// Complete adds to a result that has no match.
+type Complete func(context.Context, *desync.Result) error
+
 // Config says what to analyse.
 type Config struct {
 	Inputs  []Input
@@ -49,6 +52,7 @@ type Config struct {
 	// IsStream bounds the comparison, repeats it as packets come, and keeps less.
 	IsStream bool
 	Follow   Follow
+	Complete Complete
 }
 
 // State is how far a Session has come.
@@ -181,13 +185,13 @@ func (s *Session) Run(ctx context.Context) {
 		case <-s.reloads:
 			s.reload(ctx)
 		default:
-			s.takeTurns()
+			s.takeTurns(ctx)
 			runtime.Gosched() // or a key may wait out this goroutine's time slice
 		}
 	}
 }
 
-func (s *Session) takeTurns() {
+func (s *Session) takeTurns(ctx context.Context) {
 	isOpen := false
 	for i := range s.feeds {
 		if f := &s.feeds[i]; f.end == nil {
@@ -197,6 +201,7 @@ func (s *Session) takeTurns() {
 	}
 	if !isOpen {
 		s.compare()
+		s.complete(ctx)
 		s.publish(func(state *State) { state.IsDone = true })
 	} else if s.config.IsStream && s.uncompared && time.Now().After(s.compareAt) {
 		s.compare()
@@ -268,6 +273,18 @@ func (s *Session) compare() {
 		return
 	}
 	s.publish(func(state *State) { state.Result = result })
+}
+
+// complete works on a copy, since the result is on the screen meanwhile.
+func (s *Session) complete(ctx context.Context) {
+	state := s.State()
+	if s.config.Complete == nil || len(state.Result.Matches) > 0 || state.Err != nil {
+		return
+	}
+	result := *state.Result
+	if err := s.config.Complete(ctx, &result); ctx.Err() == nil {
+		s.publish(func(state *State) { state.Result, state.Err = &result, err })
+	}
 }
 
 // reload analyses the held packets again with fresh protocols.
