@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/dustin/go-humanize"
-	"github.com/dustin/go-humanize/english"
 
 	"github.com/tickshark/tickshark/cmd/internal/live"
 	"github.com/tickshark/tickshark/dissect"
@@ -186,21 +185,17 @@ func (t *totals) apply(window *desync.Result, sources []*source) *desync.Result 
 // inFlight is how many of a match's ticks may be on their way when it is last compared.
 const inFlight = 16
 
-func plural(n int, noun string) string {
-	return humanize.Comma(int64(n)) + " " + english.PluralWord(n, noun, "")
-}
-
 func (c *counts) agreement(window *desync.Result) string {
 	var what []string
 	if c.inputs > 0 {
-		what = append(what, plural(c.inputs, "input"))
+		what = append(what, dissect.Counted(c.inputs, "input"))
 	}
 	if c.states > 0 {
-		what = append(what, plural(c.states, "checksum"))
+		what = append(what, dissect.Counted(c.states, "checksum"))
 	}
 	text := "The peers agree on the " + strings.Join(what, " and ") + " that could be compared"
 	if compared, held := c.ticks(); held-compared > inFlight*len(window.Matches) {
-		text += fmt.Sprintf(", at %s of %s", plural(compared, "tick"), humanize.Comma(int64(held)))
+		text += fmt.Sprintf(", at %s of %s", dissect.Counted(compared, "tick"), humanize.Comma(int64(held)))
 	}
 	narrowings := window.Doubts
 	if at := slices.IndexFunc(window.Matches, func(m desync.Match) bool { return len(m.Doubts) > 0 }); at >= 0 {
