@@ -2,6 +2,7 @@ package explain
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -22,6 +23,9 @@ func (w words) match() desync.Match {
 		Complete: c.IsComplete, ComparedTicks: c.Ticks, HeldTicks: c.Held,
 		Unchecked: w.unchecked(), Warnings: w.warnings(), Differences: Differences(w.Match),
 		Directions: w.directions(), Series: w.series(), Flows: flowsOf(w.Match.Match.Match),
+	}
+	if last := w.LastTick(); last != math.MaxInt64 {
+		m.LastTick = new(w.gameTick(last+1) - 1)
 	}
 	for _, p := range w.Players {
 		m.Players = append(m.Players, w.player(p))

@@ -108,7 +108,13 @@ func joined(wire desync.Match, logged *match, p pairing) desync.Match {
 	if logs.Coverage() > wire.Coverage() {
 		m.ComparedTicks, m.HeldTicks = logs.ComparedTicks, logs.HeldTicks
 	}
-	own := slices.Clone(logs.Differences)
+	own := slices.DeleteFunc(slices.Clone(logs.Differences), func(d desync.Difference) bool {
+		return wire.LastTick != nil && d.HasTick() && l.onWire(d.Tick) > *wire.LastTick
+	})
+	if len(own) == 0 && logs.Verdict == desync.Desync {
+		logs.Verdict, logs.Advice, logs.Doubts = desync.Agree, wire.Advice, []string{explain.DifferAfterDisconnect}
+		m.Inputs, m.States, m.State = wire.Inputs, wire.States, nil
+	}
 	for i := range own {
 		if own[i].Lane >= 0 {
 			own[i].Lane += len(wire.Lanes)

@@ -91,3 +91,6 @@ func RanOther(tick int64, player string, ran, arrived desync.View, isLate bool) 
 	}
 	return text + "."
 }
+
+// DifferAfterDisconnect narrows an agreement whose logs run on past a disconnect.
+const DifferAfterDisconnect = "the logs differ only after a disconnect, as they do by design"
