@@ -127,6 +127,9 @@ func try(c choice, text []byte, atEnd bool) trial {
 		if n == 0 || err != nil {
 			break
 		}
+		if _, isPatterns := c.format.(*patterns); s.finding == following && !isPatterns {
+			s.finding = nothing
+		}
 		switch s.finding {
 		case ticked, following:
 			t.covered += n

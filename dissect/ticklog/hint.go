@@ -31,10 +31,10 @@ func (e *HintError) Error() string {
 func (e *HintError) Unwrap() error { return ErrNotLog }
 
 var (
-	tickPhrase     = regexp.MustCompile(`(?i)(?:\pL+ )?\pL*(?:tick?|frame|turn|step|time)\pL*"?[ :=#]+-?\d+\b`)
+	tickPhrase     = regexp.MustCompile(`(?i)((?:\pL+ )?\pL*(?:tick?|frame|turn|step|time)"?[ :=#]+)(-?\d+)\b`)
 	checksumPhrase = regexp.MustCompile(`(?i)\b\pL*(?:checksum|hash|crc\d*|digest|sum)"?(?: is)?[ :=]+(?:-|0x)?[[:xdigit:]]{4,}\b`)
 	lastValue      = regexp.MustCompile(`-?(?:0x)?[[:xdigit:]]+$`)
-	numberedRow    = regexp.MustCompile(`^\s*\d+([ \t,;|:]+)(\S+)(.*)`)
+	numberedRow    = regexp.MustCompile(`^\[?\d+([] \t,;|:]+)(\S+)(.*)`)
 )
 
 // hint suggests how to read a text that detect could not.
@@ -42,10 +42,11 @@ func hint(text []byte, options *Options) error {
 	if bytes.IndexByte(text[:min(len(text), 1024)], 0) >= 0 || len(bytes.TrimSpace(text)) == 0 {
 		return ErrNotLog
 	}
-	const longestShown = 160
+	const longestShown, titleLines = 160, 8
 	e := &HintError{IsUnmatched: len(options.Patterns) > 0}
 	var tick, checksum string
-	var row, lines, numbered, oneWord int
+	var row, lines, numbered, oneWord, best int
+	phrases := map[string][]string{} // the numbers behind each
 	for raw := range bytes.Lines(text) {
 		line := strings.TrimSpace(string(colourCode.ReplaceAll(raw[:min(len(raw), longestShown)], nil)))
 		if row++; row > mostTrialRecords {
@@ -54,13 +55,14 @@ func hint(text []byte, options *Options) error {
 		if line = concealLine(line); line == "" {
 			continue
 		}
-		lines++
-		phrase := tickPhrase.FindString(line)
-		if e.Row == 0 || tick == "" && phrase != "" {
+		if lines++; e.Row == 0 {
 			e.Row, e.Line = row, line
 		}
-		if tick == "" && phrase != "" {
-			tick = patternFlag(strings.TrimRight(phrase, "-0123456789") + "{tick}")
+		// A tick's heading stands at the margin, and near the top or with ever new numbers.
+		if found := tickPhrase.FindStringSubmatch(line); found != nil && raw[0] > ' ' && !slices.Contains(phrases[found[1]], found[2]) {
+			if phrases[found[1]] = append(phrases[found[1]], found[2]); len(phrases[found[1]]) > best && (lines <= titleLines || len(phrases[found[1]]) > 1) {
+				best, tick, e.Row, e.Line = len(phrases[found[1]]), patternFlag(found[1]+"{tick}"), row, line
+			}
 		}
 		if phrase := checksumPhrase.FindString(line); checksum == "" && phrase != "" {
 			checksum = patternFlag(lastValue.ReplaceAllString(phrase, "{checksum}"))

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/tickshark/tickshark/dissect"
@@ -19,6 +20,8 @@ type Log struct {
 	// Skipped counts the lines, or a folder's files, that are no records. Damaged
 	// counts the records that cannot be read.
 	Skipped, Damaged Tally
+	// DamagedHash is equal for tables whose damaged rows are.
+	DamagedHash uint64
 	// Restarts lists the entries above which a table's header comes again.
 	Restarts []int
 	// IsCut means that it is compressed, and stops short.
@@ -95,6 +98,7 @@ func (l *Log) index(file io.ReaderAt, size int64, options *Options) error {
 	}
 	r := l.reader
 	l.Lanes, l.Skipped, l.Damaged, l.IsCut, l.schema, l.size = r.Lanes, r.Skipped, r.Damaged, plain.isCut, r.schema, r.offset
+	l.DamagedHash = r.DamagedHash
 	r.buffer, r.unread, r.from, r.hasHistory = nil, nil, nil, l.Len() > 1
 	switch f := r.format.(type) {
 	case *table:
@@ -108,11 +112,15 @@ func (l *Log) index(file io.ReaderAt, size int64, options *Options) error {
 
 func (l *Log) addAll() error {
 	var entry, next Head
+	records := 0 // of the entry
 	for isOpen := false; ; isOpen = true {
 		err := l.reader.Next(&next)
 		if isOpen && err == nil && next.Tick == entry.Tick && next.Lane == entry.Lane && !next.IsUnderHeader {
 			if entry.End = next.End; next.Hash != 0 {
 				entry.Hash, entry.LocalHash = chain(entry.Hash, next.Hash), 31*entry.LocalHash+next.LocalHash
+			}
+			if records++; records > maxTickRows && !l.reader.hasFreeText() {
+				return fmt.Errorf("row %d: a tick has over 1,000,000 rows, which is the limit", entry.Row)
 			}
 			if entry.End-entry.Offset > maxTick {
 				return fmt.Errorf("row %d: a tick holds over %d MB, which is the limit", entry.Row, maxTick>>20)
@@ -130,7 +138,7 @@ func (l *Log) addAll() error {
 		case l.Len() == maxEntries:
 			return fmt.Errorf("row %d: the log has over 100,000,000 records, which is the limit", next.Row)
 		}
-		entry = next
+		entry, records = next, 1
 	}
 }
 
@@ -149,6 +157,15 @@ func (l *Log) add(h *Head) {
 
 // IsSnapshot reports whether each of its ticks is a whole file.
 func (l *Log) IsSnapshot() bool { return l.files != nil }
+
+// LacksColumn reports whether it is a table with no column of that name.
+func (l *Log) LacksColumn(name string) bool {
+	if l.reader == nil {
+		return false
+	}
+	t, isTable := l.reader.format.(*table)
+	return isTable && !slices.ContainsFunc(t.names, func(own string) bool { return PlainName(own) == PlainName(name) })
+}
 
 // Len counts the entries.
 func (l *Log) Len() int { return l.ticks.len() }

@@ -64,7 +64,7 @@ func (o *Options) CheckRoles(logs []*Log) error {
 var (
 	tickNames     = []string{"tick", "tic", "frame", "ticknumber", "framenumber", "frameindex", "turn", "step"}
 	checksumWords = []string{"checksum", "statehash", "statechecksum", "crc", "crc32", "hash", "digest", "chksum", "cksum", "md5", "synchash"}
-	usualRoles    = map[string]Role{"player": Player, "playerid": Player, "input": Input, "inputs": Input, "match": Match}
+	usualRoles    = map[string]Role{"player": Player, "playerid": Player, "input": Input, "inputs": Input, "command": Input, "commands": Input, "cmd": Input, "match": Match}
 
 	tickPrefixes = []string{"sim", "simulation", "game", "net", "network", "world", "logic", "current", "cur", "physics", "fixed", "lockstep", "server"}
 	tickSuffixes = []string{"number", "num", "no", "nr", "id", "index", "idx", "count", "counter"}
@@ -99,18 +99,28 @@ func Words(name string) []string {
 }
 
 // IsChecksumName reports whether a name has a word such as hash or crc in it.
-func IsChecksumName(name string) bool {
-	return slices.ContainsFunc(Words(name), func(word string) bool { return slices.Contains(checksumWords, word) })
+func IsChecksumName(name string) bool { return hasAny(Words(name), checksumWords) }
+
+// A name is that of a value which each peer has for itself if it has one of
+// localWords, or one of timeWords and otherwise only plainWords: reload_time is the game's.
+var (
+	localWords = strings.Fields(`timestamp wall fps ping rtt latency lag jitter peer host hostname machine pid tid thread local remote
+		rollback rollbacks predicted prediction confirmed msg message severity logger ptr pointer addr address`)
+	timeWords  = strings.Fields(`time ts date datetime clock elapsed duration ms us ns millis micros nanos secs seconds dt`)
+	plainWords = strings.Fields(`start end frame tick step update render real sys system unix utc epoch log cpu delta total last avg max min at in took now stamp`)
+	// otherHashWords mark a hash that is not one of this peer's state.
+	otherHashWords = strings.Fields(`remote received recv expected theirs other input inputs map config build version asset assets`)
+)
+
+// IsLocalName reports whether a name, or the last of a path, suggests a value that is not part of the game.
+func IsLocalName(name string) bool {
+	words := Words(lastName(name))
+	isOther := func(word string) bool { return !slices.Contains(timeWords, word) && !slices.Contains(plainWords, word) }
+	return hasAny(words, localWords) || hasAny(words, timeWords) && !slices.ContainsFunc(words, isOther)
 }
 
-// localWords name what each peer has for itself.
-var localWords = strings.Fields(`time timestamp ts date datetime clock wall elapsed duration ms us ns millis micros nanos secs seconds dt
-	fps ping rtt latency lag jitter peer host hostname machine pid tid thread local rollback rollbacks predicted prediction confirmed
-	msg message severity logger`)
-
-// IsLocalName reports whether a name suggests a value that is not part of the game.
-func IsLocalName(name string) bool {
-	return slices.ContainsFunc(Words(name), func(word string) bool { return slices.Contains(localWords, word) })
+func hasAny(words, wanted []string) bool {
+	return slices.ContainsFunc(words, func(word string) bool { return slices.Contains(wanted, word) })
 }
 
 // tickRank orders the names that a tick may have, from 0 for the best. It is

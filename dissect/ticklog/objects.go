@@ -120,6 +120,10 @@ func (o *objects) skimLine(line []byte, isCut bool, s *skimmed) {
 		if length == 0 {
 			return
 		}
+		if start == 0 && len(bytes.Trim(line[length:], ", \t")) == 0 {
+			s.finding, s.text = following, line
+			return
+		}
 		line = line[start+length:]
 	}
 }
@@ -256,6 +260,9 @@ func (o *objects) members(raw []byte) ([]value.Value, error) {
 	}
 	// What stands beside the tick moves to the top.
 	members := record.Items
+	if rest := strings.TrimSpace(text[record.End:]); strings.Contains(rest, "=") {
+		members = append(members, value.OfString(rest).Named("text"))
+	}
 	for _, step := range o.path[:len(o.path)-1] {
 		if i := slices.IndexFunc(members, func(v value.Value) bool { return v.Name == step.Name }); i >= 0 {
 			members = slices.Concat(members[:i], members[i].Items, members[i+1:])

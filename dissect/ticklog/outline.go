@@ -161,6 +161,9 @@ func endOfBrackets(text string, firstEnd int) int {
 
 // entry reads the line's name and value.
 func (o *outliner) entry() value.Value {
+	if pairs, ok := splitPairs(o.line); ok {
+		return pairs
+	}
 	name, text := splitLine(o.line)
 	if strings.ContainsAny(text, "{[") && (text[0] == '{' || text[0] == '[' || strings.HasSuffix(text, "{")) {
 		start := len(o.line) - len(text)
@@ -179,6 +182,26 @@ func (o *outliner) entry() value.Value {
 		}
 	}
 	return value.OfString(text).Named(name)
+}
+
+// splitPairs reads a line such as "unit 7 x=1 hp=2", whose first words are its name.
+func splitPairs(line string) (pairs value.Value, ok bool) {
+	if strings.Count(line, "=") < 2 || strings.ContainsAny(line, "{[") {
+		return pairs, false
+	}
+	pairs.Kind = value.Map
+	for word := range strings.FieldsSeq(line) {
+		name, text, isPair := strings.Cut(strings.TrimRight(word, ",;"), "=")
+		switch n := len(pairs.Items); {
+		case isPair && name != "" && text != "":
+			pairs.Items = append(pairs.Items, value.OfString(text).Named(name))
+		case n > 0:
+			pairs.Items[n-1].Text += " " + word
+		default:
+			pairs.Name = strings.TrimSpace(pairs.Name + " " + strings.TrimSuffix(word, ":"))
+		}
+	}
+	return pairs, len(pairs.Items) > 1
 }
 
 // splitLine parts a line at the first sign that can end a name.

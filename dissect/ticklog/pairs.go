@@ -2,6 +2,9 @@ package ticklog
 
 import (
 	"bytes"
+	"fmt"
+	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/tickshark/tickshark/dissect/value"
@@ -63,7 +66,7 @@ func (p *pairs) pairAt(line []byte, start int) pair {
 	if isEmpty := found.sign == '=' && at == end+1 && (at == len(line) || line[at] == ' '); !isEmpty {
 		at = skipSpaces(line, at)
 	}
-	if at < len(line) && line[at] == '#' {
+	if at+1 < len(line) && (line[at] == '#' || line[at] == '(' && at == end && p.isRoleName(string(line[start:end]))) {
 		at++
 	}
 	found.value = span{at, endOfValue(line, at)}
@@ -87,7 +90,11 @@ func (p *pairs) takes(line []byte, found pair) bool {
 		return true
 	}
 	isName := bytes.ContainsAny(text, "=:") || found.value.end < len(line) && line[found.value.end] == ':'
-	return !isName && p.schema.options.tickRank(string(text)) < 0 && !IsChecksumName(string(text))
+	return !isName && !p.isRoleName(string(text))
+}
+
+func (p *pairs) isRoleName(word string) bool {
+	return p.schema.options.tickRank(word) >= 0 || IsChecksumName(word)
 }
 
 func skipSpaces(line []byte, at int) int {
@@ -127,14 +134,23 @@ func (p *pairs) skim(text []byte, atEnd bool, s *skimmed) (int, error) {
 	s.finding = chatter
 	p.split(line)
 	start, ticks := len(line), 0
+	var checksum []byte // the name of the first
+	isOthers := false
 	for _, found := range p.found {
 		name, cell := line[found.name.start:found.name.end], bare(line[found.value.start:found.value.end])
 		role := p.schema.roleOfBytes(name)
 		if role == Tick && ticks == 0 {
 			if tick, ok := parseTick(cell); ok {
 				s.tick, ticks, start = tick, 1, min(start, found.name.start)
+			} else if hexTick.Match(cell) {
+				return n, fmt.Errorf("the tick %s is in hex; read it with a --pattern that holds '%s {tick:hex}'", cell, name)
 			}
 			continue
+		}
+		// A checksum that has come from a peer, or stands twice, is not this one's own.
+		isOthers = isOthers || role == Checksum && bytes.Equal(name, checksum) || !found.isNamed() && isHeardWord(cell)
+		if role == Checksum && checksum == nil {
+			checksum = name
 		}
 		// Before the tick stands a logger's prefix, in which only = binds a value.
 		if found.isNamed() && (ticks > 0 || role != State && role != local || found.sign == '=') {
@@ -145,10 +161,16 @@ func (p *pairs) skim(text []byte, atEnd bool, s *skimmed) (int, error) {
 			s.hasValues = true
 		}
 	}
-	if ticks > 0 && s.hasValues {
+	if ticks > 0 && s.hasValues && (checksum == nil || !isOthers) {
 		s.finding, s.text = ticked, line[start:]
 	}
 	return n, nil
+}
+
+var hexTick = regexp.MustCompile(`^\d[[:xdigit:]]{2,}$`)
+
+func isHeardWord(word []byte) bool {
+	return slices.ContainsFunc([]string{"received", "recv", "remote", "expected"}, func(heard string) bool { return bytes.EqualFold(word, []byte(heard)) })
 }
 
 func (p *pairs) members(line []byte) (members []value.Value, err error) {

@@ -106,7 +106,7 @@ func (h hole) source(isFirst, isLast bool) string {
 	case h.isRest:
 		return `[ \t]*(\S.*)`
 	case isLast:
-		return `[ \t]*(\S+)`
+		return `[ \t]*"?([^\s"]+)`
 	}
 	return `(.+?)`
 }

@@ -35,6 +35,7 @@ type Reader struct {
 	// Skipped counts the lines that are no records, and Damaged the records that
 	// cannot be read.
 	Skipped, Damaged Tally
+	DamagedHash      uint64
 
 	choice
 	from    io.Reader
@@ -165,6 +166,9 @@ func (r *Reader) take(s *skimmed, isCut bool, h *Head) (isFound bool, err error)
 	if isPatterns && !p.hasTicks && s.finding == following {
 		s.finding, s.tick = ticked, max(r.last.Tick, 0)+1
 	}
+	if !isPatterns && s.finding == following && r.last.Tick == SetupTick {
+		s.finding = chatter // such as a peer's own name
+	}
 	if s.finding == ticked {
 		r.tickless = 0
 	} else if r.tickless += s.lines; r.tickless > maxTickless {
@@ -177,6 +181,7 @@ func (r *Reader) take(s *skimmed, isCut bool, h *Head) (isFound bool, err error)
 		r.Skipped.Add(h.Row)
 	case s.finding == damaged && !isCut:
 		r.Damaged.Add(h.Row)
+		r.DamagedHash += xxhash.Sum64(s.text)
 	case s.finding == damaged || isCut && s.finding == ticked && s.tick < r.last.Tick && bytes.IndexByte(s.text, '}') < 0:
 		r.Skipped.Add(h.Row) // the end of the file may have cut its tick
 	case s.finding == freeText:
@@ -233,4 +238,10 @@ func count(is bool) uint8 {
 		return 1
 	}
 	return 0
+}
+
+// hasFreeText reports whether lines that are no records belong to a tick.
+func (r *Reader) hasFreeText() bool {
+	p, isPatterns := r.format.(*patterns)
+	return isPatterns && (p.linesCount || p.linesExplain)
 }

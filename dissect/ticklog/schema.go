@@ -96,7 +96,7 @@ func (s *schema) findRole(name string) Role {
 		return role
 	}
 	role := usualRoles[plain]
-	if IsChecksumName(name) {
+	if IsChecksumName(name) && !hasAny(Words(name), otherHashWords) {
 		role = Checksum
 	}
 	if len(s.options.Roles[role]) > 0 {
@@ -253,7 +253,7 @@ func (r *Record) add(role Role, v value.Value) error {
 
 // unfolded reads the tree that a text such as (2, 0) holds.
 func unfolded(v value.Value) value.Value {
-	if v.Kind != value.String || v.Text == "" || !strings.ContainsAny(v.Text[len(v.Text)-1:], ")]}") {
+	if v.Kind != value.String || v.Text == "" || value.IsNumber(v.Text) || !strings.ContainsAny(v.Text[len(v.Text)-1:], ")]}") {
 		return v
 	}
 	tree, err := value.ReadPrinted(v.Text)

@@ -225,7 +225,7 @@ func (t *table) skim(text []byte, atEnd bool, s *skimmed) (int, error) {
 	case !fits && len(t.cells) < len(t.names):
 		s.finding = chatter
 	case !fits || bytes.IndexByte(line, 0) >= 0:
-		s.finding = damaged
+		s.finding, s.text = damaged, line
 	default:
 		for i := range t.cells {
 			s.note(t.roles[i], t.cell(line, i))

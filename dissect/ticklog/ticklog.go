@@ -18,6 +18,7 @@ const (
 	maxRecord   = 64 << 20  // bytes of a line or an object
 	maxTick     = 256 << 20 // bytes of one tick
 	maxTickless = 5_000_000 // lines in a row that name no tick
+	maxTickRows = 1_000_000
 	maxEntries  = 100_000_000
 	maxLanes    = 1 << 16
 	maxColumns  = 1 << 16

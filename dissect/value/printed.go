@@ -27,10 +27,11 @@ func ReadPrinted(text string) (Value, error) {
 }
 
 type printedReader struct {
-	text  string
-	at    int
-	stack []Value // the items of the branches that are open
-	count int
+	text   string
+	at     int
+	stack  []Value // the items of the branches that are open
+	count  int
+	angles int // how many of those began with <, as C#'s vectors do
 }
 
 // peek skips white space and returns the next byte, or 0 at the end.
@@ -46,13 +47,16 @@ func (r *printedReader) peek() byte {
 func (r *printedReader) value(depth int) (v Value, err error) {
 	c := r.peek()
 	start := r.at
+	if (c == '&' || c == '^') && strings.HasPrefix(r.text[start+1:], `"`) { // Godot's names and paths
+		c, r.at = '"', start+1
+	}
 	switch c {
 	case 0:
 		return Value{}, io.ErrUnexpectedEOF
 	case '"', '\'':
 		v.Kind = String
 		v.Text, err = r.quoted()
-	case '{', '[', '(':
+	case '{', '[', '(', '<':
 		v, err = r.branch(depth)
 	default:
 		v, err = r.wordOrTyped(depth)
@@ -92,13 +96,15 @@ var endsWord = [256]bool{',': true, '\n': true, '"': true, '{': true, '}': true,
 // wordOrTyped reads text without quotes, and the branch whose type it may name.
 func (r *printedReader) wordOrTyped(depth int) (Value, error) {
 	start := r.at
-	for r.at < len(r.text) && !endsWord[r.text[r.at]] {
+	for r.at < len(r.text) && !endsWord[r.text[r.at]] && (r.text[r.at] != '>' || r.angles == 0) {
 		r.at++
 	}
 	word := strings.TrimSpace(r.text[start:r.at])
 	if r.at < len(r.text) && (r.text[r.at] == '{' || r.text[r.at] == '(' || r.text[r.at] == '[') {
 		v, err := r.branch(depth)
-		v.Text = word
+		if v.Text = word; IsNumber(r.text[start:r.at]) { // -nan(ind)
+			v = Value{Kind: Number, Text: r.text[start:r.at]}
+		}
 		return v, err
 	}
 	switch {
@@ -142,8 +148,11 @@ func (r *printedReader) branch(depth int) (Value, error) {
 	}
 	v, base := Value{Kind: List}, len(r.stack)
 	opener := r.text[r.at]
-	r.at++
-	hasKeys, err := r.items("}])"[strings.IndexByte("{[(", opener)], depth)
+	if r.at++; opener == '<' {
+		r.angles++
+		defer func() { r.angles-- }()
+	}
+	hasKeys, err := r.items("}])>"[strings.IndexByte("{[(<", opener)], depth)
 	v.Items, r.stack = slices.Clone(r.stack[base:]), r.stack[:base]
 	if hasKeys || opener == '{' && len(v.Items) == 0 {
 		v.Kind = Map

@@ -93,6 +93,7 @@ func TestPrinted(t *testing.T) {
 		`{'pos': (1.5, -2), 3: None}`:                                    "{pos: [1.5, -2], 3: None}",
 		`Unit { Id = 7, Pos = Vec(x=1, y=2) }`:                           "Unit{Id: 7, Pos: Vec{x: 1, y: 2}}",
 		`{"tick":30,"che{"tick":0}`:                                      "",
+		`{ "n": &"orc", "at": <1, 2> }`:                                  "{n: orc, at: [1, 2]}",
 		`{"a":`:                                                          "",
 	} {
 		v, err := ReadPrinted(text)

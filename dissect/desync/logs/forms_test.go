@@ -82,6 +82,8 @@ var forms = []struct{ name, head, record, flags, names string }{
 	{"a dump with a ping", "", "step <tick>\nping: <ping>\nunit 7\n  x: <x>\n  hp: <hp>\n", "--pattern step {tick}", "unit 7.hp"},
 	{"a dump beside its checksum", "", "step <tick> crc <hex>\nwaited <ping>\nunit 7\n  hp: <hp>\n", "--pattern step {tick} crc {checksum}", "unit 7.hp"},
 	{"ignored lines", "", "step <tick>\ndrawn <ping> sprites\nx: <x>\nhp: <hp>\n", "--pattern step {tick}|--ignore drawn", "hp is 200"},
+	{"values in brackets", "", "[Sim] Tick(<tick>) Checksum(<dec>)\n", "", "checksum"},
+	{"pairs in a dump", "", "step <tick>\nunit 4 x=<x> hp=9\nunit 7 x=<x> hp=<hp>\n", "--pattern step {tick}", "unit 7.hp"},
 	{"a tick on each line", "", "T<tick> moves to <x>\nT<tick> has hp <hp>\nT<tick> rests\n", "--pattern T{tick}", "has hp"},
 }
 
@@ -173,6 +175,30 @@ func TestStories(t *testing.T) {
 		{"a message at one peer", "", func(m moment) string {
 			return m.fill(`{"tick":<tick>,"x":<x>}`+"\n") + pick(m.tick%40 == 0 || m.isB && m.tick == planted, m.fill(`{"tick":<tick>,"level":"INFO","msg":"saved"}`+"\n"), "")
 		}, "agree*"},
+		{"a field more in a row", "", func(m moment) string {
+			return m.fill(`{"tick":<tick>,"x":<x>` + pick(m.isOff, `,"stun":3`, "") + "}\n")
+		}, "state 73*stun is absent at a"},
+		{"objects under a tick", "", func(m moment) string {
+			return m.fill(`{"tick":<tick>,"x":<x>}` + "\n" + `{"id":1,"hp":9}` + "\n" + `{"id":2,"hp":<hp>}` + "\n")
+		}, "state 73*id[2].hp"},
+		{"a timer of the game", "tick,x,reload_time\n", func(m moment) string { return m.fill("<tick>,<x>,<hp>\n") }, "state 73*reload_time"},
+		{"a checksum that was heard", "", func(m moment) string {
+			return m.fill("frame <tick> checksum <hex>\n") + moment{tick: m.tick}.fill("received frame <tick> checksum <hex>\n")
+		}, "state 73*"},
+		{"a hash of the inputs", "tick,input_hash,hp\n", func(m moment) string { return m.fill("<tick>,<x>,<hp>\n") }, "state 73*hp"},
+		{"0 for no checksum", "tick,crc\n", func(m moment) string {
+			return moment{tick: m.tick}.fill("<tick>," + pick(m.tick%pick(m.isB, 20, 10) == 0, "<dec>", "0") + "\n")
+		}, "agree*"},
+		{"NaN in two spellings", "tick,x,y\n", func(m moment) string {
+			return m.fill("<tick>,<x>," + pick(m.tick < 9, "1", pick(m.isB, "-nan(ind)", "nan")) + "\n")
+		}, "agree*"},
+		{"a row that does not fit", "tick,crc,chat\n", func(m moment) string { return m.fill("<tick>,<hex>," + pick(m.tick >= planted, "a,b", "") + "\n") }, "inconclusive*could not be read"},
+		{"an entity that was only predicted", "tick,unit,x\n", func(m moment) string {
+			return pick(m.noise()%9 == 0, rows(m, 1, 2, 3), "") + rows(m, 1, 2)
+		}, "agree*"},
+		{"commands of two players", "tick,player,command\n", func(m moment) string {
+			return m.fill(pick(m.isB && m.tick == planted, "<tick>,2,stop\n<tick>,1,move <x>\n", "<tick>,1,move <x>\n<tick>,2,stop\n"))
+		}, "altered 73*order"},
 		{"each peer's own input under no name", "tick,input,crc\n", func(m moment) string {
 			return fmt.Sprintf("%d,%d,", m.tick, m.noise()%4) + m.fill("<hex>\n")
 		}, "state 73*checksum"},

@@ -31,8 +31,8 @@ type link struct {
 	wire   *desync.Match
 	// offset turns a log's tick into the wire's.
 	offset int64
-	// players gives the wire's ID for each logged player whose inputs are written alike.
-	players map[read.Part]string
+	// players gives the wire's ID by its path, for each logged input whose values inputs are written alike.
+	players map[string]string
 }
 
 func isInput(s desync.Series) bool { return s.Kind == dissect.Input }
@@ -69,14 +69,15 @@ func linkInputs(logged *match, wire *desync.Match) *link {
 		return nil
 	}
 	inputs, last := loggedInputs(m, peer, m.Peers[peer].First(), linkedTicks)
-	l := &link{logged: logged, wire: wire, players: map[read.Part]string{}}
+	l := &link{logged: logged, wire: wire, players: map[string]string{}}
 	sent := inputsOnWire(wire, last+furthestOffset)
 	for step := range int64(2*furthestOffset + 1) {
 		l.offset = (step + 1) / 2 * (1 - 2*(step%2)) // 0, -1, 1, -2, ...
-		for part, own := range inputs {
+		for name, own := range inputs {
+			part := own[0].Part
 			for _, player := range slices.Sorted(maps.Keys(sent)) {
-				if _, isLinked := l.players[part]; (!isLinked || player == part.Name) && l.isWrittenAlike(own, sent[player], m.Style(peer, part)) {
-					l.players[part] = player
+				if _, isLinked := l.players[name]; (!isLinked || player == part.Name) && l.isWrittenAlike(own, sent[player], m.Style(peer, part)) {
+					l.players[name] = player
 				}
 			}
 		}
@@ -109,16 +110,31 @@ func inputsOnWire(wire *desync.Match, last int64) map[string]map[int64]string {
 
 type loggedInput struct {
 	tick int64
+	path value.Path
 	read.PartValue
 }
 
+// leaves calls visit for each number or text in an input, which may hold all the players'.
+func leaves(path value.Path, v value.Value, visit func(value.Path, value.Value)) {
+	const deepest = 4
+	if !v.IsBranch() {
+		visit(path, v)
+	} else if len(path) < deepest && len(v.Items) <= 64 {
+		for _, p := range value.Pair(v) {
+			leaves(path.With(p.Step), p.Values[0], visit)
+		}
+	}
+}
+
 // loggedInputs reads so many of a peer's ticks.
-func loggedInputs(m *read.Match, peer int, from int64, ticks int) (inputs map[read.Part][]loggedInput, last int64) {
-	inputs = map[read.Part][]loggedInput{}
+func loggedInputs(m *read.Match, peer int, from int64, ticks int) (inputs map[string][]loggedInput, last int64) {
+	inputs = map[string][]loggedInput{}
 	for tick, ok := m.Peers[peer].Step(from-1, 1); ok && ticks > 0; tick, ok = m.Peers[peer].Step(tick, 1) {
 		for _, own := range m.Version(peer, tick).Values {
-			if own.Class == read.Input && !own.Value.IsBranch() {
-				inputs[own.Part] = append(inputs[own.Part], loggedInput{tick, own})
+			if own.Class == read.Input && own.Name != read.PlayersOrder {
+				leaves(value.Path{{Name: own.Name}}, own.Value, func(path value.Path, leaf value.Value) {
+					inputs[path.String()] = append(inputs[path.String()], loggedInput{tick, path, read.PartValue{Part: own.Part, Value: leaf, Row: own.Row}})
+				})
 			}
 		}
 		last, ticks = tick, ticks-1
@@ -153,10 +169,10 @@ func (l *link) isWrittenAlike(logged []loggedInput, wire map[int64]string, style
 }
 
 // arrived returns an input as each capture has it, if so many have it and all alike.
-func (l *link) arrived(part read.Part, captures int) map[int64][]desync.View {
+func (l *link) arrived(path value.Path, captures int) map[int64][]desync.View {
 	views := map[int64][]desync.View{}
 	for _, s := range l.wire.Series {
-		if player, isLinked := l.players[part]; isInput(s) && isLinked && s.Player == player {
+		if player, isLinked := l.players[path.String()]; isInput(s) && isLinked && s.Player == player {
 			for v := range s.Values {
 				if v.Echo == desync.EchoOnly {
 					continue
@@ -177,7 +193,7 @@ func (l *link) blame(d *desync.Difference) {
 	if first == nil || first.Tick() != d.Tick {
 		return
 	}
-	views := l.arrived(first.First.Part, len(first.First.Holders))[d.Tick]
+	views := l.arrived(first.First.Path, len(first.First.Holders))[d.Tick]
 	var wrong []int
 	for i, h := range first.First.Holders {
 		if views != nil && !isSame(h.Value, l.logged.Match.Style(h.Peer, first.First.Part), views[0].Value) {
@@ -186,28 +202,31 @@ func (l *link) blame(d *desync.Difference) {
 	}
 	if len(wrong) > 0 && len(wrong) < len(d.Views) {
 		h := first.First.Holders[wrong[0]]
-		l.accuse(d, first.First.Part, h.Peer, d.Views[wrong[0]], views)
+		ran := d.Views[wrong[0]]
+		ran.Value = dissect.Printable(h.Value.String())
+		l.accuse(d, first.First.Path, h.Peer, ran, views)
 	}
 }
 
-func (l *link) accuse(d *desync.Difference, part read.Part, peer int, ran desync.View, arrived []desync.View) {
-	m := l.logged.Match
+func (l *link) accuse(d *desync.Difference, path value.Path, peer int, ran desync.View, arrived []desync.View) {
+	m, part := l.logged.Match, read.Part{Class: read.Input, Name: path[0].Name}
 	isLate := false
 	if next, ok := m.Peers[peer].Step(d.Tick, 1); ok {
-		then := m.Version(peer, next).Get(part).Value
-		after := l.arrived(part, 2)[next]
+		then := m.Version(peer, next).Get(part).Value.At(path[1:])
+		after := l.arrived(path, 2)[next]
 		isLate = isSame(then, m.Style(peer, part), arrived[0].Value) && (after == nil || after[0].Value != arrived[0].Value)
 	}
 	d.Blame, d.Views = desync.BlameGame, slices.Concat(arrived, d.Views)
-	d.Summary = explain.RanOther(d.Tick, part.Name, ran, arrived[0], isLate)
+	d.Summary = explain.RanOther(d.Tick, l.players[path.String()], ran, arrived[0], isLate)
 }
 
 // differences sets a log that has no other beside it against the wire.
 func (l *link) differences() (all []desync.Difference) {
 	m, r := l.logged.Match, l.logged.Match.Peers[0]
 	inputs, _ := loggedInputs(m, 0, r.First(), math.MaxInt)
-	for part, logged := range inputs {
-		arrived := l.arrived(part, len(l.wire.Players))
+	for name, logged := range inputs {
+		part, path := logged[0].Part, logged[0].path
+		arrived := l.arrived(path, len(l.wire.Players))
 		i := slices.IndexFunc(logged, func(own loggedInput) bool {
 			isSettled := own.tick < r.Last()-r.Reach
 			return isSettled && arrived[own.tick] != nil && !isSame(own.Value, m.Style(0, part), arrived[own.tick][0].Value)
@@ -215,9 +234,9 @@ func (l *link) differences() (all []desync.Difference) {
 		if i >= 0 {
 			own := logged[i]
 			ran := desync.View{Source: r.Log.Name, Frame: own.Row, Role: desync.Reported, Value: dissect.Printable(own.Value.Text)}
-			d := desync.Difference{Cause: desync.Altered, Tick: own.tick, LastTick: own.tick, Count: 1, Player: l.players[part], Lane: -1, Views: []desync.View{ran}}
+			d := desync.Difference{Cause: desync.Altered, Tick: own.tick, LastTick: own.tick, Count: 1, Player: l.players[name], Lane: -1, Views: []desync.View{ran}}
 			d.Changes = []desync.Change{{Name: "value", From: arrived[own.tick][0].Value, To: ran.Value}}
-			l.accuse(&d, part, 0, ran, arrived[own.tick])
+			l.accuse(&d, path, 0, ran, arrived[own.tick])
 			all = append(all, d)
 		}
 	}

@@ -47,6 +47,8 @@ func (e *explainer) doubt(d judge.Doubt) string {
 			damaged.Count += own.Count
 		}
 		return fmt.Sprintf("%s of %s could not be read", rows(damaged), e.peerName(d.Peer))
+	case judge.Replayed:
+		return e.peerName(d.Peer) + " goes far back, as after loading a state, and only its last pass counts"
 	case judge.Uncompared:
 		return e.uncompared(d.Peer)
 	case judge.Cut:
@@ -170,6 +172,8 @@ func (e *explainer) adviceOnDoubt(d judge.Doubt) string {
 		return fmt.Sprintf("If it differs by design, give --ignore %s. If it is part of the game, the desync began at or before that tick: log from an earlier one, or give --role checksum=%s.", name, name)
 	case d.Kind == judge.SetAside || d.Kind == judge.Unknown || d.Kind == judge.Lossy:
 		return "Write both logs alike, in UTF-8 and with every digit: a hash in hex or as text, and a float with %.9g or %.17g."
+	case d.Kind == judge.Unreadable:
+		return "Mend those rows: a value that holds the separator needs quotes."
 	case d.Kind == judge.Predicted:
 		return "Let the games run on for longer, or log only the ticks that are confirmed."
 	case d.Kind == judge.Cut:

@@ -8,6 +8,7 @@ import (
 	"github.com/tickshark/tickshark/dissect"
 	"github.com/tickshark/tickshark/dissect/desync"
 	"github.com/tickshark/tickshark/dissect/desync/logs/read"
+	"github.com/tickshark/tickshark/dissect/desync/logs/walk"
 )
 
 // describeFirst completes the first difference, and the match's sentences with it.
@@ -41,6 +42,9 @@ func (e *explainer) describeState(state *desync.GameState, d *desync.Difference)
 		if e.Outcome.LastAgreed != nil {
 			clause = fmt.Sprintf("they last agreed at tick %d", *e.Outcome.LastAgreed)
 		}
+	}
+	if i := slices.IndexFunc(e.Findings.Histories, func(h *walk.History) bool { return h.First.Name() == lead.Name() && h.Tick() < d.Tick }); i >= 0 && lead.Part.Class == read.Field {
+		clause = fmt.Sprintf("it first differed at tick %d, before the checksum did", e.Findings.Histories[i].Tick())
 	}
 	if clause != "" {
 		d.Summary = strings.TrimSuffix(d.Summary, ".") + "; " + clause + "."

@@ -203,6 +203,9 @@ func flagValue(c *read.Change) string {
 			names = append(names, name[strings.LastIndex(name, "].")+1:])
 		}
 	}
+	if len(names) == 0 {
+		names = []string{c.Part.Name}
+	}
 	if c.Part.Name == read.Lines && len(names) > 1 {
 		names = names[len(names)-1:]
 	}

@@ -45,7 +45,8 @@ func readEchoes(m *read.Match, peer int) *echoLog {
 				own.value = record.Inputs[0].String()
 			}
 			if own.echo != "" {
-				l.inputs[record.Player] = append(l.inputs[record.Player], own)
+				player := m.PlayerName(record.Player)
+				l.inputs[player] = append(l.inputs[player], own)
 			}
 		}
 	}

@@ -1,10 +1,12 @@
 package judge
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 
 	"github.com/tickshark/tickshark/dissect/desync/logs/read"
+	"github.com/tickshark/tickshark/dissect/desync/logs/spell"
 	"github.com/tickshark/tickshark/dissect/desync/logs/walk"
 	"github.com/tickshark/tickshark/dissect/ticklog"
 	"github.com/tickshark/tickshark/dissect/value"
@@ -56,7 +58,7 @@ func asideOf(m *read.Match, f *walk.Findings, h *walk.History) Aside {
 		habit = FromStart
 	}
 	switch {
-	case habit != None && 10*h.Respelt >= 9*h.Ticks:
+	case 10*h.Respelt >= 9*h.Ticks && (habit != None || h.First.Outcome == spell.Shorter && h.Ticks >= fewestTicks && !h.IsSteady):
 		return Respelt
 	case part.Class == read.Checksum:
 		if h.IsNew && (hasSounderChecksum(m, f, part) || isStubAtOnePeer(m, part)) {
@@ -65,12 +67,12 @@ func asideOf(m *read.Match, f *walk.Findings, h *walk.History) Aside {
 		return None
 	case part.Class == read.Field || part.Name == read.PlayersOrder:
 		isLocal := ticklog.IsLocalName(part.Name) && part.Name != "time" || holds(h, logLevel) // a game has a time too
-		if habit == None && len(h.First.Path) == 1 && isLocal {
+		if habit == None && (len(h.First.Path) == 1 && isLocal || holds(h, address)) {
 			return OwnName
 		}
 		return habit
-	case habit != None && (isStatus(h) || isLocalInput(f, h)):
-		return habit
+	case habit != None && isStatus(h) || isLocalInput(f, h):
+		return cmp.Or(habit, ComesAndGoes)
 	case lacksInput(&h.First) && f.LastChecksum > h.Tick() && !slices.ContainsFunc(f.Histories, isChecksum):
 		return NoEffect
 	}
@@ -82,8 +84,8 @@ func isChecksum(h *walk.History) bool { return h.First.Part.Class == read.Checks
 // isLocalInput reports whether inputs keep differing while the checksums agree,
 // as when each log has its own player's under no name, or notes beside them.
 func isLocalInput(f *walk.Findings, h *walk.History) bool {
-	isVouched := h.Vouched >= fewestEpisodes && (h.First.Part.Name == read.AllPlayers || len(h.First.Path) > 1) || h.IsNew && h.Vouched > 0 && h.Ticks >= fewestTicks
-	until := h.Ranges[min(len(h.Ranges), fewestEpisodes)-1].Tick + fewestTicks
+	isVouched := h.Vouched >= 2*fewestTicks && (h.First.Part.Name == read.AllPlayers || len(h.First.Path) > 1 && h.Episodes >= fewestEpisodes) || h.IsNew && h.Vouched >= fewestTicks
+	until := h.Tick() + 2*fewestTicks
 	return isVouched && !slices.ContainsFunc(f.Histories, func(other *walk.History) bool { return isChecksum(other) && other.Tick() <= until })
 }
 
@@ -108,6 +110,8 @@ func isStubAtOnePeer(m *read.Match, part read.Part) bool {
 var (
 	statusWord = regexp.MustCompile(`(?i)predict|confirm`)
 	logLevel   = regexp.MustCompile(`^(?i:trace|debug|info|warn|warning|error)$`)
+	peerName   = regexp.MustCompile(`(?i)(?:^|\.)(?:name|who|me|self|side|role|node|user|client|player|instance|process|session|source|os|platform)(?:_?(?:name|id))?$`)
+	address    = regexp.MustCompile(`^0x0*(?:7f|5[56])[[:xdigit:]]{10}$`) // where 64-bit systems put their heaps
 	timeOfDay  = regexp.MustCompile(`\d\d:\d\d:\d\d`)
 )
 
@@ -123,7 +127,7 @@ func holds(h *walk.History, text *regexp.Regexp) bool {
 // IsByDesign reports whether more than its habit says that a field is no part of the game.
 func IsByDesign(h *walk.History, aside Aside) bool {
 	path, first := h.First.Path, h.First.Holders[0].Value
-	isName := h.IsSteady && len(path) <= 2 && first.Kind == value.String && !value.IsNumber(first.Text)
+	isName := h.IsSteady && len(path) <= 2 && first.Kind == value.String && !value.IsNumber(first.Text) && peerName.MatchString(h.Name)
 	switch aside {
 	case FromStart, ComesAndGoes:
 		return ticklog.IsLocalName(h.Name) || holds(h, timeOfDay) || holds(h, logLevel) || isName || h.First.IsReordered || h.First.IsOneSided() && len(path) == 1

@@ -46,7 +46,10 @@ func doubtsOf(m *read.Match, f *walk.Findings, asides map[*walk.History]Aside) (
 func doubtsOfPeers(m *read.Match, f *walk.Findings) (doubts []Doubt) {
 	for peer, r := range m.Peers {
 		if r.Log.Damaged.Count+m.Damaged[peer].Count > 0 {
-			doubts = append(doubts, Doubt{Kind: Unreadable, Peer: peer})
+			doubts = append(doubts, Doubt{Kind: Unreadable, Peer: peer, IsOpen: mayHideDesync(m, r)})
+		}
+		if r.LastNumber() > r.Number {
+			doubts = append(doubts, Doubt{Kind: Replayed, Peer: peer})
 		}
 		// The pieces of one rotated log may share the tick at which it was cut.
 		isPiece := f.Ticks < len(m.Peers) && f.Alone[peer] > 1 && !slices.Contains(f.Alone, 0)
@@ -59,6 +62,16 @@ func doubtsOfPeers(m *read.Match, f *walk.Findings) (doubts []Doubt) {
 		doubts = append(doubts, Doubt{Kind: Cut, Peer: peer, Tick: m.Peers[peer].Last(), IsOpen: f.Ticks == 1})
 	}
 	return doubts
+}
+
+// mayHideDesync reports whether a table has damaged rows within a run that another log has otherwise.
+func mayHideDesync(m *read.Match, r *run.Run) bool {
+	damaged, entries := r.Log.Damaged, r.Entries()
+	if r.IsEmpty() || r.Log.DamagedHash == 0 {
+		return false
+	}
+	isWithin := damaged.FirstRow > r.Log.Row(int(entries[0])) && damaged.FirstRow < r.Log.Row(int(entries[len(entries)-1]))
+	return (isWithin || damaged.Count > 1) && slices.ContainsFunc(m.Peers, func(other *run.Run) bool { return other.Log.DamagedHash != r.Log.DamagedHash })
 }
 
 // continuesAnother reports whether a log begins where another ends, or the

@@ -56,6 +56,7 @@ const (
 	Unshared                       // Part is a player's input that only one log has
 	Lossy                          // Part has lost digits
 	Unreadable                     // Peer has damaged records
+	Replayed                       // Peer goes back further than a rollback would
 	Uncompared                     // Peer has nothing in common with another
 	Cut                            // Peer may end within a tick
 	Predicted                      // Peer ends on what may be predictions

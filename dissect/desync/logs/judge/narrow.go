@@ -11,7 +11,7 @@ import (
 )
 
 // longestPrelude is how many ticks two games may agree on, and still have been apart.
-const longestPrelude = 64
+const longestPrelude = 32
 
 // Narrow returns the peers without the ticks in which a desync proves nothing,
 // and the doubts that this leaves. There are none if the desync stands.
@@ -75,9 +75,10 @@ func unproven(m *read.Match, o *Outcome, own read.Holder) (d Doubt, ok bool) {
 	return d, mayBeUncorrected && e.isHealed && e.class != read.Input && e.inputsAtLast && e.healed-d.Tick <= r.Reach
 }
 
-// isOutnumbered reports whether at most half of the holders agree with one.
+// isOutnumbered reports whether a holder stands against one other, or alone against peers that agree.
 func isOutnumbered(own read.Holder, holders []read.Holder) bool {
-	return 2*len(slices.DeleteFunc(slices.Clone(holders), func(h read.Holder) bool { return h.Group != own.Group })) <= len(holders)
+	others := slices.DeleteFunc(slices.Clone(holders), func(h read.Holder) bool { return h.Group == own.Group })
+	return len(others) == len(holders)-1 && !slices.ContainsFunc(others, func(h read.Holder) bool { return h.Group != others[0].Group })
 }
 
 // episode is how two peers go on from a difference.

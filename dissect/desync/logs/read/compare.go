@@ -30,6 +30,8 @@ type Change struct {
 	// Outcome is Different, or says why the values may be one.
 	Outcome     spell.Outcome
 	IsReordered bool
+	// IsInRow means that a holder lacks the value in a row that it has.
+	IsInRow bool
 	// IsOfHeading means that lines of free text stand under the one that differs.
 	IsOfHeading bool
 	// Context holds the words that all have in the same row of a list.
@@ -153,7 +155,7 @@ func (m *Match) comparePart(c *Comparison, versions []*Version, part Part) {
 	var values []value.Value
 	isList := slices.ContainsFunc(versions, func(v *Version) bool { return tree.IsRows(v.Get(part).Value) })
 	for peer, v := range versions {
-		if own := v.Get(part); own.Value.Exists() || m.hasNone(peer, v, part, isList) {
+		if own := v.Get(part); m.isValue(own) || !own.Value.Exists() && (m.hasNone(peer, v, part, isList) || m.lacksInRow(versions, peer, part)) {
 			holders, values = append(holders, Holder{Peer: peer, Row: own.Row}), append(values, own.Value)
 		}
 	}
@@ -164,10 +166,11 @@ func (m *Match) comparePart(c *Comparison, versions []*Version, part Part) {
 	for _, found := range tree.Diff(value.Path{{Name: part.Name}}, values) {
 		change := Change{Part: part, Path: found.Path, IsReordered: found.Reordered, IsOfHeading: found.IsOfHeading, Context: contextOf(found.Parent)}
 		for i, h := range holders {
+			change.IsInRow = change.IsInRow || !values[i].Exists() && m.lacksInRow(versions, h.Peer, part)
 			if h.Value = found.Values[i]; found.Lines != nil {
 				h.Row += found.Lines[i]
 			}
-			if !m.mayHaveLost(h, versions[h.Peer], &found, i, isList && isShorter(values[i], values)) {
+			if !m.mayHaveLost(h, versions[h.Peer], &found, i, isList && isShorter(values[i], values)) && !m.isOverwritten(h, part, versions[h.Peer].Tick) {
 				change.Holders = append(change.Holders, h)
 			} else if r := m.Peers[h.Peer]; !r.IsEmpty() && versions[h.Peer].Tick == r.Last() {
 				c.CutPeer = h.Peer

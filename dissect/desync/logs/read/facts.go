@@ -12,11 +12,11 @@ import (
 // partTally counts what the survey sees of a part.
 type partTally struct {
 	*Facts
-	firsts        []uint64 // each peer's first value
-	present       int      // at ticks that the peers share
-	values, lossy int
-	example       string
-	texts         [][]string
+	firsts               []uint64 // each peer's first value
+	present              int      // at ticks that the peers share
+	values, lossy, zeros int
+	example              string
+	texts                [][]string
 }
 
 func (t *partTally) add(versions []*Version, values []value.Value) {
@@ -29,6 +29,9 @@ func (t *partTally) add(versions []*Version, values []value.Value) {
 			t.firsts[peer] = v.Hash()
 		}
 		t.Varies[peer] = t.Varies[peer] || !versions[peer].IsCut && v.Hash() != t.firsts[peer]
+		if isZero(v) {
+			t.zeros++
+		}
 		if t.values++; spell.HasLostDigits(v.Text) && (len(v.Text) > longestSafe || strings.Contains(v.Text, ".")) {
 			t.lossy, t.example = t.lossy+1, v.Text
 		}
@@ -60,6 +63,7 @@ func (m *Match) noteFacts(samples []sample) {
 		if t.lossy > 2 && 3*t.lossy > 2*t.values {
 			t.Lossy = t.example
 		}
+		t.HasBlanks = part.Class == Checksum && 4*t.zeros > t.values && t.zeros > 8 && !slices.Contains(t.Varies, false)
 		t.IsOptional = part.Class == Field && part.Name != Lines && shared-t.present >= max(fewestGaps, shared/2)
 		if part.Class == Input {
 			inputs = append(inputs, t.texts...)

@@ -70,3 +70,39 @@ type neighbour struct {
 	*Version
 	peer int
 }
+
+// isValue is false for a checksum of 0 in a series that has that wherever it has none.
+func (m *Match) isValue(own PartValue) bool {
+	facts := m.Facts[own.Part]
+	return own.Value.Exists() && (facts == nil || !facts.HasBlanks || !isZero(own.Value))
+}
+
+func isZero(v value.Value) bool { return !v.IsBranch() && strings.Trim(v.Text, "0x") == "" }
+
+// lacksInRow reports whether a peer lacks a field, though it has others of the row in which another has it.
+func (m *Match) lacksInRow(versions []*Version, peer int, part Part) bool {
+	if part.Class != Field || part.Name == Lines || !versions[peer].IsHeld {
+		return false
+	}
+	if m.Peers[peer].Log.IsSnapshot() && !m.Peers[peer].Log.LinesCount {
+		return false // its values are those that patterns found
+	}
+	return !m.Peers[peer].Log.LacksColumn(part.Name[strings.LastIndexByte(part.Name, '.')+1:]) && slices.ContainsFunc(versions, func(v *Version) bool {
+		own := v.Get(part)
+		return own.Value.Exists() && !tree.IsRows(own.Value) && slices.ContainsFunc(v.Values, func(beside PartValue) bool {
+			return beside.Class == Field && beside.Row == own.Row && !ticklog.IsLocalName(beside.Name) && beside.Value.Kind != value.Null &&
+				value.Equal(versions[peer].Get(beside.Part).Value, beside.Value)
+		})
+	})
+}
+
+// isOverwritten reports whether a log's last checksum runs on into other text, as after a crash.
+func (m *Match) isOverwritten(h Holder, part Part, tick int64) bool {
+	r := m.Peers[h.Peer]
+	if part.Class != Checksum || r.IsEmpty() || tick != r.Last() || h.Value.Kind != value.String {
+		return false
+	}
+	before, ok := r.Step(tick, -1)
+	isHash := func(v value.Value) bool { return ticklog.LooksLikeHash(v.Text) || value.IsNumber(v.Text) }
+	return ok && !isHash(h.Value) && len(h.Value.Text) > 6 && isHash(m.Version(h.Peer, before).Get(part).Value)
+}

@@ -5,6 +5,7 @@ package read
 
 import (
 	"errors"
+	"net/netip"
 	"slices"
 	"strings"
 
@@ -45,6 +46,8 @@ type Facts struct {
 	Varies []bool
 	// IsOptional means that a tick without it has none, rather than having lost it.
 	IsOptional bool
+	// HasBlanks means that it is a checksum which is 0 at many ticks.
+	HasBlanks bool
 	// Lossy is one of its values, if as a rule they have lost digits.
 	Lossy string
 }
@@ -84,14 +87,15 @@ type Match struct {
 	// ownChecksums means that each player's checksum is of that player alone.
 	ownChecksums bool
 	// namesInputs means that a row has several inputs, each a player's or a part of one.
-	namesInputs bool
-	keys        []string // the fields that tell a tick's rows apart
-	lists       map[series]bool
-	hasGaps     bool // a tick that a log lacks has no rows
-	isHex       map[Part][]bool
-	damagedRows map[[2]int]bool
-	neighbours  []neighbour   // the last that were looked at
-	cache       []*Comparison // of large ticks that differ
+	namesInputs   bool
+	namesCommands bool     // the inputs are called commands, so their order counts
+	keys          []string // the fields that tell a tick's rows apart
+	lists         map[series]bool
+	hasGaps       bool // a tick that a log lacks has no rows
+	isHex         map[Part][]bool
+	damagedRows   map[[2]int]bool
+	neighbours    []neighbour   // the last that were looked at
+	cache         []*Comparison // of large ticks that differ
 }
 
 // New surveys the runs.
@@ -117,6 +121,7 @@ func (m *Match) enrolPlayers() {
 		}
 		delete(own, "")
 		m.isSolo = m.isSolo && len(own) <= 1
+		m.followNAT(peer, own)
 		var indexes []int
 		for _, lane := range peer.Log.Lanes {
 			if _, known := m.players[lane.Player]; !known {
@@ -139,7 +144,26 @@ func (m *Match) enrolPlayers() {
 	}
 }
 
-func (m *Match) playerName(player string) string {
+// followNAT takes an address that is new in an export for the one that it lacks, if there is one of each.
+func (m *Match) followNAT(peer *run.Run, own map[string]bool) {
+	var added, lacked []string
+	for player := range own {
+		if _, err := netip.ParseAddrPort(player); err == nil && m.players[player] == "" {
+			added = append(added, player)
+		}
+	}
+	for _, player := range m.Players {
+		if _, err := netip.ParseAddrPort(player); err == nil && !own[player] {
+			lacked = append(lacked, player)
+		}
+	}
+	if peer.Log.IsExport && len(added) == 1 && len(lacked) == 1 {
+		m.players[added[0]] = lacked[0]
+	}
+}
+
+// PlayerName returns the name that all logs share for a player.
+func (m *Match) PlayerName(player string) string {
 	if name, known := m.players[player]; known {
 		return name
 	}
@@ -150,7 +174,7 @@ func (m *Match) inputName(player string) string {
 	if player == "" {
 		return AllPlayers
 	}
-	return m.playerName(player)
+	return m.PlayerName(player)
 }
 
 // PlayerOf returns the index among Players of the one whose input an entry holds, or -1.

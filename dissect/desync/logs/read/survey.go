@@ -3,6 +3,7 @@ package read
 import (
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/tickshark/tickshark/dissect/desync/logs/run"
 	"github.com/tickshark/tickshark/dissect/desync/logs/spell"
@@ -108,7 +109,7 @@ func (m *Match) chooseNames(samples []sample) {
 		}
 		for _, input := range r.Inputs {
 			m.namesInputs = m.namesInputs || inputs[peer] != "" && inputs[peer] != input.Name
-			inputs[peer] = input.Name
+			inputs[peer], m.namesCommands = input.Name, m.namesCommands || slices.Contains([]string{"command", "commands", "cmd"}, strings.ToLower(input.Name))
 		}
 	})
 	m.aliases = make([]map[string]string, len(m.Peers))
@@ -124,7 +125,7 @@ func (m *Match) chooseNames(samples []sample) {
 }
 
 // keyNames are the fields that may tell the rows of a tick apart, the best first.
-var keyNames = []string{"entity", "entityid", "unit", "unitid", "id", "uid", "guid", "netid", "object", "actor", "system", "subsystem", "component", "key", "name"}
+var keyNames = []string{"entity", "entityid", "unit", "unitid", "id", "uid", "guid", "netid", "object", "actor", "system", "subsystem", "component", "key", "who", "name", "type", "kind"}
 
 // chooseKeys finds the fields whose values differ among the rows of a tick, and
 // come again in other ticks.
@@ -190,6 +191,7 @@ func (m *Match) countRepeats(samples []sample) (ticks, repeats int, recurs bool)
 // predictions of its own.
 func (m *Match) chooseLists(samples []sample) {
 	goesBack := slices.ContainsFunc(m.Peers, func(r *run.Run) bool { return len(r.Landings) > 0 })
+	const tellingLists = 16
 	votes := map[series]int{}
 	for _, s := range samples {
 		rows := map[slotID][][]value.Value{}
@@ -200,11 +202,14 @@ func (m *Match) chooseLists(samples []sample) {
 			}
 		}
 		for id, versions := range rows {
-			votes[id.series] += voteOnList(versions, goesBack, len(m.Peers) == 1)
+			// Lists that the peers have shared many times are lists, however they differ later.
+			if votes[id.series] < tellingLists {
+				votes[id.series] += voteOnList(versions, goesBack, len(m.Peers) == 1)
+			}
 		}
 	}
 	for s, lead := range votes {
-		m.lists[s] = lead > 0 || s.class == Input && m.HasCommands && !goesBack
+		m.lists[s] = lead > 0 || s.class == Input && (m.HasCommands || m.namesCommands) && !goesBack
 	}
 }
 
@@ -217,18 +222,19 @@ func voteOnList(versions [][]value.Value, goesBack, isAlone bool) int {
 		return 0
 	}
 	const mostPredictions = 3 // of one tick in a row
-	allSeveral, areEqual, startAlike, endAlike := true, true, true, true
+	allSeveral, areEqual, areAsMany, startAlike, endAlike := true, true, true, true, true
 	first := versions[0]
 	for _, rows := range versions {
 		allSeveral = allSeveral && isSeveral(rows)
 		areEqual = areEqual && slices.EqualFunc(rows, first, isAlike)
 		startAlike = startAlike && (isAlike(rows[0], first[0]) || len(rows) > mostPredictions)
+		areAsMany = areAsMany && len(rows) == len(first)
 		endAlike = endAlike && isAlike(rows[len(rows)-1], first[len(first)-1])
 	}
 	switch {
 	case allSeveral && (areEqual && !isAlone || !goesBack && startAlike):
 		return 1
-	case endAlike:
+	case endAlike && (goesBack || !areAsMany):
 		return -1
 	}
 	return 0

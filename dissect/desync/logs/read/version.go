@@ -86,6 +86,18 @@ type slot struct {
 	firstRow, row int
 }
 
+// isPassOf reports whether a row says what the slot's last does, with a field more or fewer.
+func (s *slot) isPassOf(id slotID, fields []value.Value) bool {
+	if id.kind = s.kind; id != s.slotID {
+		return false
+	}
+	fewer, more := fields, s.rows[len(s.rows)-1].Items
+	if len(fewer) > len(more) {
+		fewer, more = more, fewer
+	}
+	return len(fewer) > searched || !slices.ContainsFunc(fewer, func(own value.Value) bool { return !(value.Value{Kind: value.Map, Items: more}).Get(own.Name).Exists() })
+}
+
 // slots sorts the values of a tick's records.
 type slots struct {
 	all   []slot
@@ -119,7 +131,7 @@ func (s *slots) add(id slotID, v value.Value, row int) {
 func (m *Match) slotsOf(peer int, records []ticklog.Record) []slot {
 	s := slots{all: make([]slot, 0, 4)}
 	for _, r := range records {
-		id := slotID{player: m.playerName(r.Player)}
+		id := slotID{player: m.PlayerName(r.Player)}
 		fields := m.takeKeys(&r, &id)
 		for _, input := range r.Inputs {
 			own := slotID{series: series{class: Input}, player: m.inputName(r.Player)}
@@ -140,6 +152,9 @@ func (m *Match) slotsOf(peer int, records []ticklog.Record) []slot {
 		}
 		if len(fields) > 0 {
 			id.series, id.kind = series{Field, m.name(fields[0].Name)}, r.Kind
+			if n := len(s.all); n > 0 && s.all[n-1].isPassOf(id, fields) {
+				id.kind = s.all[n-1].kind
+			}
 			s.add(id, value.Value{Kind: value.Map, Items: fields}, r.Row)
 		}
 		if r.Lines != "" && (m.Peers[peer].Log.LinesCount || m.ShowsLines) {
@@ -196,8 +211,15 @@ func (m *Match) build(peer int, tick int64, records []ticklog.Record) *Version {
 	all := m.slotsOf(peer, records)
 	b := builder{Match: m, version: v, peer: peer}
 	v.Values = make([]PartValue, 0, len(all)+1)
+	// Where the first keyed row comes again, a new pass begins, and rows that it lacks are gone.
+	lastPass := 0
+	if i := slices.IndexFunc(all, func(s slot) bool { return s.key != "" }); i >= 0 && len(all[i].rows) > 1 && !m.lists[all[i].series] {
+		lastPass = all[i].row
+	}
 	for i := range all {
-		b.add(&all[i])
+		if all[i].key == "" || all[i].row >= lastPass {
+			b.add(&all[i])
+		}
 	}
 	if b.isCorrected {
 		v.reports = nil

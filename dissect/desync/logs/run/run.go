@@ -14,6 +14,8 @@ import (
 // DeepestPrediction is how many ticks a game runs ahead of what it knows, at most.
 const DeepestPrediction = 32
 
+const fewestRollbacks = 3
+
 // Run is what one log holds of one match.
 type Run struct {
 	Log *ticklog.Log
@@ -24,7 +26,7 @@ type Run struct {
 	MayContinue bool
 	// Setup holds the entries before the first tick.
 	Setup []int32
-	// Rollbacks counts the times that it went back by at most DeepestPrediction,
+	// Rollbacks counts the times that it went back to correct predictions,
 	// and Reach is the most ticks that it then logged again.
 	Rollbacks int
 	Reach     int64
@@ -116,8 +118,7 @@ func (r *Run) Without(from, until int64) *Run {
 
 // Predicts reports whether its game rolls back. Once or twice may be a correction by hand.
 func (r *Run) Predicts() bool {
-	const fewest = 3
-	return r.Rollbacks >= fewest
+	return r.Rollbacks >= fewestRollbacks
 }
 
 // MayPredict reports whether a tick is so near its end that no rollback may have come for it yet.
@@ -160,8 +161,8 @@ func (r *Run) keepLastPasses(isShuffled bool) {
 // earlier one, has made void.
 func (r *Run) voidReplaced(isVoid []bool) {
 	type course struct {
-		standing  []int32 // places in written, by tick
-		rollbacks int
+		standing        []int32 // places in written, by tick
+		rollbacks, deep int
 	}
 	log, courses := r.Log, map[int]*course{}
 	lastPlaces := make([]int, len(log.Lanes))
@@ -189,7 +190,10 @@ func (r *Run) voidReplaced(isVoid []bool) {
 				isVoid[i] = isVoid[i] || goesAlong && tickAt(int32(i)) >= tick
 			}
 			own.standing, r.Landings = own.standing[:kept], append(r.Landings, tick)
-			if head-tick < DeepestPrediction {
+			if head-tick >= DeepestPrediction {
+				own.deep++
+			}
+			if head-tick < DeepestPrediction || head-tick < deepestRollback && own.deep > 1 {
 				own.rollbacks++
 				r.Rollbacks, r.Reach = max(r.Rollbacks, own.rollbacks), max(r.Reach, head-tick+1)
 			}

@@ -10,6 +10,10 @@ const (
 	// shortestRun is how far the ticks must fall, short of the first, for a game
 	// to have started over from a saved state.
 	shortestRun = 64
+	// shortestFall is the same for a fall to the first tick, in a log that has no rollbacks.
+	shortestFall = 8
+	// deepestRollback holds for a game that often goes back by more than DeepestPrediction.
+	deepestRollback = 250
 	// mostRuns is how many a log may have. Ticks that fall more often are in no order.
 	mostRuns = 4096
 )
@@ -75,15 +79,23 @@ func withoutLeftovers(log *ticklog.Log, setup []int32) []int32 {
 
 func splitWhereTicksFall(log *ticklog.Log, label string, entries []int32) []*Run {
 	type course struct{ lowest, last int64 }
-	runs, isShuffled := []*Run{{Log: log, Label: label}}, isShuffled(log, entries)
+	runs := []*Run{{Log: log, Label: label}}
+	isShuffled, falls, rollsDeep := countFalls(log, entries)
+	// A game that never goes back to another tick does not roll back to its first tick.
+	deepest, shortest := int64(DeepestPrediction), int64(shortestRun)
+	if falls == 0 {
+		deepest = shortestFall
+	} else if rollsDeep {
+		deepest, shortest = deepestRollback, deepestRollback
+	}
 	courses, start := map[int]*course{}, 0
 	for place := 0; place < len(entries) && !isShuffled; place++ {
 		lane, tick := log.Lane(int(entries[place])), log.Tick(int(entries[place]))
 		own := courses[lane]
 		if own != nil && tick < own.last {
 			_, isUnderHeader := slices.BinarySearch(log.Restarts, int(entries[place]))
-			isAnew := tick <= own.lowest && (own.last-tick > DeepestPrediction || isUnderHeader)
-			if (isAnew || own.last-tick >= shortestRun) && !isCorrection(log, entries[place:], own.last) {
+			isAnew := tick <= own.lowest && (own.last-tick > deepest || isUnderHeader)
+			if (isAnew || own.last-tick >= shortest) && !isCorrection(log, entries[place:], own.last) {
 				runs[len(runs)-1].written = entries[start:place]
 				runs = append(runs, &Run{Log: log, Label: label, MayContinue: !isAnew && !isUnderHeader})
 				courses, start, own = map[int]*course{}, place, nil
@@ -105,13 +117,13 @@ func splitWhereTicksFall(log *ticklog.Log, label string, entries []int32) []*Run
 	return runs
 }
 
-// isShuffled reports whether the rows stand in no order of time, as after a
+// countFalls counts those that stop short of the first tick. It also reports whether the rows stand in no order of time, as after a
 // spreadsheet has sorted them by another column or in reverse.
-func isShuffled(log *ticklog.Log, entries []int32) bool {
+func countFalls(log *ticklog.Log, entries []int32) (isShuffled bool, rollbacks int, rollsDeep bool) {
 	const fewest = 4
 	last := make([]int64, len(log.Lanes))
 	isSeen := make([]bool, len(log.Lanes))
-	var rises, falls, deepFalls int
+	var rises, falls, deepFalls, deepRollbacks, shortOfFirst int
 	for _, entry := range entries {
 		lane, tick := log.Lane(int(entry)), log.Tick(int(entry))
 		switch {
@@ -119,11 +131,16 @@ func isShuffled(log *ticklog.Log, entries []int32) bool {
 		case tick > last[lane]:
 			rises++
 		case last[lane]-tick > DeepestPrediction:
-			deepFalls++
+			if deepFalls++; last[lane]-tick < deepestRollback && tick > log.Tick(int(entries[0])) {
+				deepRollbacks++
+			}
 		default:
 			falls++
 		}
+		if isSeen[lane] && tick < last[lane] && tick > log.Tick(int(entries[0])) {
+			shortOfFirst++
+		}
 		last[lane], isSeen[lane] = tick, true
 	}
-	return deepFalls > max(fewest, rises/8) || falls > max(fewest, 2*rises)
+	return deepFalls > max(fewest, rises/8) || falls > max(fewest, 2*rises), shortOfFirst, deepRollbacks >= 2*len(log.Lanes)
 }

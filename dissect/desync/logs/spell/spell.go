@@ -56,6 +56,9 @@ func Compare(a value.Value, styleA Style, b value.Value, styleB Style) Outcome {
 		return Same
 	}
 	x, y := a.Text, b.Text
+	if styleA.IsChecksum && strings.EqualFold(withoutDashes(x), withoutDashes(y)) {
+		return Same
+	}
 	if strings.Contains(x+y, "?") && agreeWhereKnown(x, y, styleA.HasUnknowns || styleB.HasUnknowns) {
 		return Same
 	}
@@ -69,6 +72,8 @@ func Compare(a value.Value, styleA Style, b value.Value, styleB Style) Outcome {
 			return Same
 		}
 		return Respelt
+	case isWholeA && isWholeB && styleA.IsChecksum && isSignExtended(m, n):
+		return Same
 	case isWholeA && isWholeB && (styleA.IsHex || styleB.IsHex):
 		return Different
 	case value.IsNumber(x) && value.IsNumber(y):
@@ -87,6 +92,14 @@ func withPoint(text string) string {
 		return strings.Replace(text, ",", ".", 1)
 	}
 	return text
+}
+
+// withoutDashes joins bytes such as 1B-2A-4E.
+func withoutDashes(text string) string {
+	if len(text) < 8 || text[2] != '-' {
+		return text
+	}
+	return strings.ReplaceAll(text, "-", "")
 }
 
 func sameIf(isSame bool) Outcome {
@@ -132,6 +145,12 @@ func isUnsignedForm(n, negative *big.Int) bool {
 	gap := new(big.Int).Sub(n, negative)
 	bits := int(gap.TrailingZeroBits())
 	return negative.Sign() < 0 && n.Sign() > 0 && gap.BitLen() == bits+1 && (bits == 32 || bits == 64)
+}
+
+// isSignExtended reports whether one number is the other's 32 bits, with the sign spread over 64.
+func isSignExtended(m, n *big.Int) bool {
+	low, high := min(m.Uint64(), n.Uint64()), max(m.Uint64(), n.Uint64())
+	return m.IsUint64() && n.IsUint64() && low <= math.MaxUint32 && high == uint64(int64(int32(low)))
 }
 
 func compareNumbers(x, y string) Outcome {

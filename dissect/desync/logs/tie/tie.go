@@ -138,7 +138,7 @@ func rejoinRollbacks(groups []*Group) []*Group {
 					continue
 				}
 				others := Group{Runs: slices.Delete(slices.Clone(g.Runs), i, i+1)}
-				if l := compare(others.partner(r), r); !l.isApart() && l.Agreed > 2*tellingChanges {
+				if l := compare(others.partner(r), r); !l.isApart() && (l.Agreed > 2*tellingChanges || r == second && l.Agreed > 0) {
 					g.Runs[i] = first.Join(second)
 					return true
 				}

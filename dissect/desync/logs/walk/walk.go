@@ -23,6 +23,9 @@ const (
 	// learntTicks show how the times and pings of a log behave.
 	learntTicks = 256
 
+	// settledTicks that agree show that a field which then turns up at one peer is news.
+	settledTicks = 8
+
 	maxRanges    = 1000
 	maxHistories = 10_000
 )
@@ -57,7 +60,7 @@ type History struct {
 	LongestCalm int
 	// Respelt counts the ticks at which its values may be one, spelt in two ways.
 	Respelt int
-	// Vouched counts the episodes that began at a tick whose checksums agree.
+	// Vouched counts the ticks at which it differs while the checksums agree.
 	Vouched int
 	// IsNew means that it differed the first time that it was compared.
 	IsNew bool
@@ -223,15 +226,15 @@ func (w *walker) noteChange(c *read.Comparison, change *read.Change, isUnknown b
 	if h.Ticks++; change.Outcome != spell.Different {
 		h.Respelt++
 	}
+	if c.Has(read.Checksum) && !c.Differs(read.Checksum) {
+		h.Vouched++
+	}
 	h.IsSteady = h.IsSteady && slices.EqualFunc(h.First.Holders, change.Holders, func(a, b read.Holder) bool { return value.Equal(a.Value, b.Value) })
 	if h.Ticks > 1 && ordinal <= h.last.To+1 {
 		h.last.LastTick, h.last.To = c.Tick, ordinal
 	} else {
 		if h.Episodes++; h.Episodes > 1 {
 			h.LongestCalm = max(h.LongestCalm, ordinal-h.last.To-1)
-		}
-		if c.Has(read.Checksum) && !c.Differs(read.Checksum) {
-			h.Vouched++
 		}
 		if h.last = (Range{c.Tick, c.Tick, ordinal, ordinal}); h.Episodes <= maxRanges {
 			h.Ranges = append(h.Ranges, h.last)
@@ -249,7 +252,7 @@ func (w *walker) begin(id historyID, c *read.Comparison, change *read.Change) *H
 			_, w.hasAgreed[change.Part] = w.match.LastAgreed(change.Part, c.Tick)
 		}
 		// A part that was new in one field may well have agreed in another.
-		h.IsNew = !w.hasAgreed[change.Part] && !w.hasDiffered(change.Part, c.Tick)
+		h.IsNew = !w.hasAgreed[change.Part] && !w.hasDiffered(change.Part, c.Tick) && (!change.IsInRow || w.Ticks < settledTicks)
 	}
 	if w.histories[id] = h; id.isUnknown {
 		w.Unknown = append(w.Unknown, h)
