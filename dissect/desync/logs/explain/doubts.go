@@ -98,7 +98,7 @@ func (e *explainer) habit(h *walk.History) string {
 	case judge.ComesAndGoes:
 		return "differs now and then"
 	case judge.OwnName:
-		return "differs, and is named like a value that each peer has for itself"
+		return "differs, and looks like a value that each peer has for itself"
 	case judge.NoEffect:
 		return "is in one log only"
 	case judge.Respelt:

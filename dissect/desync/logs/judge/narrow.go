@@ -55,13 +55,20 @@ func unproven(m *read.Match, o *Outcome, own read.Holder) (d Doubt, ok bool) {
 	other := m.Peers[holders[i].Peer]
 	e := follow(read.New([]*run.Run{r, other}), d.Tick)
 	if e.isHealed && isEarly {
-		if d.Until, ok = breakBetween(r, e.last, e.healed, e.class != read.Input); ok {
-			d.Kind = BeforeJoin
+		d.Kind = BeforeJoin
+		if d.Until, ok = jumpBetween(r, e.last, e.healed); ok && e.class != read.Input {
+			return d, true
+		}
+		if _, ok := longJump(other, d.Tick); ok && r.Predicts() {
+			return d, false // it is the other that has joined
+		}
+		if d.Until, ok = landingBetween(r, e.last, e.healed); ok {
 			return d, true
 		}
 	}
 	// No desync begins in the state and the inputs at once, and then mends itself.
-	if e.isHealed && o.First.IsNew && e.class != read.Input && e.hasInputs && e.inputs < e.healed && o.Cause == desync.State && isOutnumbered(own, holders) {
+	isStateNew := o.Cause == desync.State || o.Checksum != nil && o.Checksum.IsNew
+	if e.isHealed && o.First.IsNew && e.class != read.Input && e.hasInputs && e.inputs < e.healed && isStateNew && isOutnumbered(own, holders) {
 		d.Kind, d.Until = BeforeJoin, e.healed
 		return d, true
 	}
@@ -72,7 +79,7 @@ func unproven(m *read.Match, o *Outcome, own read.Holder) (d Doubt, ok bool) {
 	}
 	// A state that is loaded takes the place of the rollback that was due.
 	d.Kind, d.Until = Uncorrected, e.healed
-	return d, mayBeUncorrected && e.isHealed && e.class != read.Input && e.inputsAtLast && e.healed-d.Tick <= r.Reach
+	return d, mayBeUncorrected && e.isHealed && e.class != read.Input && e.healed-d.Tick <= r.Reach
 }
 
 // isOutnumbered reports whether a holder stands against one other, or alone against peers that agree.
@@ -88,8 +95,8 @@ type episode struct {
 	last, healed int64
 	isHealed     bool
 	// inputs is the first tick at which those differ.
-	inputs                  int64
-	hasInputs, inputsAtLast bool
+	inputs    int64
+	hasInputs bool
 }
 
 func follow(pair *read.Match, from int64) (e episode) {
@@ -108,7 +115,7 @@ func follow(pair *read.Match, from int64) (e episode) {
 			e.inputs, e.hasInputs = c.Tick, true
 		}
 		if at.Differs(e.class) {
-			e.last, e.inputsAtLast, hasDiffered, calm = c.Tick, at.Differs(read.Input), true, 0
+			e.last, hasDiffered, calm = c.Tick, true, 0
 		} else if hasDiffered && at.Has(e.class) {
 			if calm++; calm == 1 {
 				e.healed = c.Tick
@@ -119,15 +126,20 @@ func follow(pair *read.Match, from int64) (e episode) {
 	return e
 }
 
-// breakBetween returns a tick after one and up to another to which a run falls back or jumps.
-func breakBetween(r *run.Run, after, upTo int64, jumpsCount bool) (tick int64, ok bool) {
-	for last, stride := after, r.Stride(); jumpsCount && last < upTo; last = tick {
-		if tick, ok = r.Step(last, 1); ok && tick-last > stride && tick <= upTo {
+// jumpBetween returns a tick after one and up to another to which a run jumps ahead.
+func jumpBetween(r *run.Run, after, upTo int64) (tick int64, ok bool) {
+	for last, stride := after, r.Stride(); ; last = tick {
+		if tick, ok = r.Step(last, 1); !ok || tick > upTo {
+			return 0, false
+		}
+		if tick-last > stride {
 			return tick, true
-		} else if !ok {
-			break
 		}
 	}
+}
+
+// landingBetween is jumpBetween for a tick to which it falls back.
+func landingBetween(r *run.Run, after, upTo int64) (tick int64, ok bool) {
 	if i, _ := slices.BinarySearch(r.Landings, after+1); i < len(r.Landings) && r.Landings[i] <= upTo {
 		return r.Landings[i], true
 	}
