@@ -46,7 +46,7 @@ func (f *Follower) suspect(isFinal bool) {
 		return
 	}
 	reservation := f.reservationOn(&f.result.Matches[0])
-	if f.suspicion.since.IsZero() || f.suspicion.isReserved() != (reservation != "") {
+	if f.suspicion.since.IsZero() {
 		f.suspicion = suspicion{since: time.Now()}
 	}
 	f.suspicion.reservation = reservation
