@@ -22,6 +22,8 @@ type Log struct {
 	Skipped, Damaged Tally
 	// DamagedHash is equal for tables whose damaged rows are.
 	DamagedHash uint64
+	// WrapperHash covers what a document holds before its list of records, if it has one.
+	WrapperHash uint64
 	// Restarts lists the entries above which a table's header comes again.
 	Restarts []int
 	// IsCut means that it is compressed, and stops short.
@@ -98,7 +100,7 @@ func (l *Log) index(file io.ReaderAt, size int64, options *Options) error {
 	}
 	r := l.reader
 	l.Lanes, l.Skipped, l.Damaged, l.IsCut, l.schema, l.size = r.Lanes, r.Skipped, r.Damaged, plain.isCut, r.schema, r.offset
-	l.DamagedHash = r.DamagedHash
+	l.DamagedHash, l.WrapperHash = r.DamagedHash, r.wrapperHash
 	r.buffer, r.unread, r.from, r.hasHistory = nil, nil, nil, l.Len() > 1
 	switch f := r.format.(type) {
 	case *table:
@@ -231,7 +233,7 @@ func (l *Log) read(offset int64, length int) ([]byte, error) {
 
 // parse appends the records in the text between two heads' offsets.
 func (r *Reader) parse(records []Record, text []byte, row int, isLast bool) ([]Record, error) {
-	hasSecrets := !r.options.ShowSecrets && dissect.IsSecretName(string(text))
+	hasSecrets := !r.options.ShowSecrets && namesSecret(string(text))
 	first := len(records)
 	var lines strings.Builder
 	endRecord := func() {

@@ -105,7 +105,7 @@ func IsChecksumName(name string) bool { return hasAny(Words(name), checksumWords
 // localWords, or one of timeWords and otherwise only plainWords: reload_time is the game's.
 var (
 	localWords = strings.Fields(`timestamp wall fps ping rtt latency lag jitter peer host hostname machine pid tid thread local remote
-		rollback rollbacks predicted prediction confirmed msg message severity logger ptr pointer addr address`)
+		rollback rollbacks predicted prediction confirmed msg message severity logger ptr pointer addr address mem memory heap gc`)
 	timeWords  = strings.Fields(`time ts date datetime clock elapsed duration ms us ns millis micros nanos secs seconds dt`)
 	plainWords = strings.Fields(`start end frame tick step update render real sys system unix utc epoch log cpu delta total last avg max min at in took now stamp`)
 	// otherHashWords mark a hash that is not one of this peer's state.

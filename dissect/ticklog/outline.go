@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tickshark/tickshark/dissect"
 	"github.com/tickshark/tickshark/dissect/value"
 )
 
@@ -33,7 +32,7 @@ var timePrefix = regexp.MustCompile(`^\[?(?:[\d./-]{5,10}[T -])?\d\d[:.]\d\d[:.]
 // until [Unfold] is called.
 func (l *Log) Outline(text string) value.Value {
 	options := l.schema.options
-	hasSecrets := !options.ShowSecrets && dissect.IsSecretName(text)
+	hasSecrets := !options.ShowSecrets && namesSecret(text)
 	hasIgnored := slices.ContainsFunc(options.Ignore, func(name string) bool { return strings.Contains(text, lastName(name)) })
 	if !hasSecrets && !hasIgnored {
 		return value.Value{Kind: value.Map, End: headingMark, Items: []value.Value{{Kind: value.Bytes, Text: text}}}

@@ -162,9 +162,24 @@ func (p *pairs) skim(text []byte, atEnd bool, s *skimmed) (int, error) {
 		}
 	}
 	if ticks > 0 && s.hasValues && (checksum == nil || !isOthers) {
+		if checksum == nil && s.inputs == 0 {
+			start = startOfMessage(line, start)
+		}
 		s.finding, s.text = ticked, line[start:]
 	}
 	return n, nil
+}
+
+// startOfMessage goes back over the words before a line's first value, up to what a logger would write.
+func startOfMessage(line []byte, first int) int {
+	for start := first; ; {
+		before := bytes.TrimRight(line[:start], " ")
+		word := before[bytes.LastIndexByte(before, ' ')+1:]
+		if !isWord(string(word)) || bytes.Equal(word, bytes.ToUpper(word)) {
+			return start
+		}
+		start = len(before) - len(word)
+	}
 }
 
 var hexTick = regexp.MustCompile(`^\d[[:xdigit:]]{2,}$`)

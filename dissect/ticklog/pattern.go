@@ -61,7 +61,7 @@ func compilePattern(text string) (*Pattern, error) {
 		source.WriteString(`\b`)
 	}
 	for i, mark := range marks {
-		h := hole{name: mark[1], isHex: mark[2] != "", isRest: mark[3] != "", isSecret: dissect.IsSecretName(literals[i])}
+		h := hole{name: mark[1], isHex: mark[2] != "", isRest: mark[3] != "", isSecret: namesSecret(literals[i])}
 		switch {
 		case h.isHex && mark[2] != ":hex":
 			return nil, fmt.Errorf("%s is unknown; write {name}, {name:hex} or {name...}", mark[2])

@@ -38,10 +38,11 @@ type Reader struct {
 	DamagedHash      uint64
 
 	choice
-	from    io.Reader
-	options *Options
-	filter  lineFilter
-	seed    uint64 // tells equal rows under different headers apart
+	from        io.Reader
+	options     *Options
+	filter      lineFilter
+	wrapperHash uint64
+	seed        uint64 // tells equal rows under different headers apart
 
 	buffer, unread []byte
 	atEnd          bool
@@ -81,6 +82,9 @@ func NewReader(r io.Reader, options *Options) (*Reader, error) {
 	reader.filter = newLineFilter(reader.choice, reader.unread)
 	if t, isTable := reader.format.(*table); isTable {
 		reader.seed = xxhash.Sum64String(fmt.Sprint(t.names))
+	}
+	if o, isObjects := reader.format.(*objects); isObjects && o.layout == wrapped {
+		reader.wrapperHash = xxhash.Sum64(bytes.Join(bytes.Fields(reader.unread[:reader.start]), nil))
 	}
 	reader.row += bytes.Count(reader.unread[:reader.start], []byte("\n"))
 	reader.unread, reader.offset = reader.unread[reader.start:], int64(reader.start)

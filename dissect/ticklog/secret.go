@@ -9,6 +9,27 @@ import (
 	"github.com/tickshark/tickshark/dissect/value"
 )
 
+// credential matches what else a game's log may hold of an account. A token or a
+// secret alone may as well be a piece of the game.
+var credential = regexp.MustCompile(`^auth$|"auth"|\bauth[:=]|credential|api[_ -]?(?:key|secret)|client[_ -]?secret|(?:auth|session|access|refresh|bearer|api|login)[_ .-]?token`)
+
+// namesSecret reports whether a text holds the name of a password or another credential.
+func namesSecret(text string) bool {
+	if dissect.IsSecretName(text) {
+		return true
+	}
+	const around = 16 // bytes, so that the expression never runs over a whole dump
+	lower := strings.ToLower(text)
+	for _, word := range [...]string{"auth", "cred", "api", "secret", "token"} {
+		for at, i := 0, strings.Index(lower, word); i >= 0; i = strings.Index(lower[at:], word) {
+			if at += i + len(word); credential.MatchString(lower[max(0, at-len(word)-around):min(len(lower), at+around)]) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
 // masked returns a String that shows the mask, and still differs from another
 // where the secrets do.
 func masked(v value.Value, shown string) value.Value {
@@ -23,7 +44,7 @@ func conceal(values []value.Value) {
 		v := &values[i]
 		text := concealLine(v.Text)
 		switch {
-		case dissect.IsSecretName(v.Name) && v.Exists():
+		case namesSecret(v.Name) && v.Exists():
 			*v = masked(*v, dissect.SecretMask).Named(concealLine(v.Name))
 		case text != v.Text && !v.IsBranch():
 			*v = masked(*v, text)
@@ -49,7 +70,7 @@ func concealLabelled(values []value.Value) {
 }
 
 func isSecretLabel(v value.Value) bool {
-	return v.Kind == value.String && dissect.IsSecretName(v.Text) && !strings.ContainsAny(v.Text, " =")
+	return v.Kind == value.String && namesSecret(v.Text) && !strings.ContainsAny(v.Text, " =")
 }
 
 // valueName matches value, val, v, new_value and the like.
@@ -59,11 +80,11 @@ var wordAndSign = regexp.MustCompile(`\w+\W+`)
 
 // concealLine masks all that follows a secret's name.
 func concealLine(text string) string {
-	if !dissect.IsSecretName(text) {
+	if !namesSecret(text) {
 		return text
 	}
 	for _, word := range wordAndSign.FindAllStringIndex(text, -1) {
-		if word[1] < len(text) && dissect.IsSecretName(text[word[0]:word[1]]) {
+		if word[1] < len(text) && namesSecret(text[word[0]:word[1]]) {
 			return text[:word[1]] + dissect.SecretMask
 		}
 	}

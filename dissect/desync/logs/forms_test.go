@@ -82,6 +82,7 @@ var forms = []struct{ name, head, record, flags, names string }{
 	{"a dump with a ping", "", "step <tick>\nping: <ping>\nunit 7\n  x: <x>\n  hp: <hp>\n", "--pattern step {tick}", "unit 7.hp"},
 	{"a dump beside its checksum", "", "step <tick> crc <hex>\nwaited <ping>\nunit 7\n  hp: <hp>\n", "--pattern step {tick} crc {checksum}", "unit 7.hp"},
 	{"ignored lines", "", "step <tick>\ndrawn <ping> sprites\nx: <x>\nhp: <hp>\n", "--pattern step {tick}|--ignore drawn", "hp is 200"},
+	{"words before the tick", "", "[<time>] INFO Unit<hp> attacks tick=<tick> x=<x>\n", "", "Unit200 attacks"},
 	{"values in brackets", "", "[Sim] Tick(<tick>) Checksum(<dec>)\n", "", "checksum"},
 	{"pairs in a dump", "", "step <tick>\nunit 4 x=<x> hp=9\nunit 7 x=<x> hp=<hp>\n", "--pattern step {tick}", "unit 7.hp"},
 	{"a tick on each line", "", "T<tick> moves to <x>\nT<tick> has hp <hp>\nT<tick> rests\n", "--pattern T{tick}", "has hp"},
@@ -199,6 +200,12 @@ func TestStories(t *testing.T) {
 		{"commands of two players", "tick,player,command\n", func(m moment) string {
 			return m.fill(pick(m.isB && m.tick == planted, "<tick>,2,stop\n<tick>,1,move <x>\n", "<tick>,1,move <x>\n<tick>,2,stop\n"))
 		}, "altered 73*order"},
+		{"a checksum of one bit", "tick,hash\n", func(m moment) string { return fmt.Sprintf("%d,%d\n", m.tick, (m.tick+pick(m.isOff, 1, 0))%2) }, "state 73*"},
+		{"letter case in base64", "tick,hash\n", func(m moment) string { return m.fill("<tick>," + pick(m.isOff, "Zq", "zQ") + "<x>x==\n") }, "state 73*"},
+		{"hashes that were doubles", "tick,hash\n", func(m moment) string { return fmt.Sprintf("%d,%d\n", m.tick, 1<<63+uint64(m.tick)<<20) }, "inconclusive*rounded"},
+		{"an event in between", "", func(m moment) string {
+			return pick(m.tick%7 == 0 || m.isB && m.tick == planted, m.fill("tick=<tick> event=hit x=<x>\n"), "")
+		}, "inconclusive*nothing at tick 73"},
 		{"each peer's own input under no name", "tick,input,crc\n", func(m moment) string {
 			return fmt.Sprintf("%d,%d,", m.tick, m.noise()%4) + m.fill("<hex>\n")
 		}, "state 73*checksum"},
@@ -246,6 +253,19 @@ func TestTheOddOneOut(t *testing.T) {
 	}
 }
 
+func TestAPeerThatLogsLessHidesNothing(t *testing.T) {
+	a, _ := play("", false, func(m moment) string { return m.fill("tick=<tick> x=<x>\n") })
+	b, c := play("", true, func(m moment) string { return m.fill("tick=<tick> x=<x> hp=<hp>\n") })
+	check(t, "three peers", compare(a, b, c), "state 73*hp is 200 at b and 199 at c")
+}
+
+func TestAStrayLineIsNoDesync(t *testing.T) {
+	a, b := play("", true, func(m moment) string {
+		return m.fill("Turn <tick>\n  x <x>\n" + pick(m.isB && m.tick == planted, "Loading a texture\n", ""))
+	})
+	check(t, "chatter", outcome([]string{"--pattern Turn {tick}"}, a, b), "inconclusive*Loading a texture")
+}
+
 func TestRowsInAnyOrder(t *testing.T) {
 	a, b := play("", true, func(m moment) string { return m.fill("<tick>,<hex>\n") })
 	rows := slices.Collect(strings.Lines(b))
@@ -265,6 +285,7 @@ func TestADeepRollbackIsNoRun(t *testing.T) {
 func TestSecretsAreComparedAndNotShown(t *testing.T) {
 	for record, flags := range map[string]string{
 		`{"tick":<tick>,"x":<x>,"login":{"Password":"hunter<hp>"}}`: "", "tick=<tick> x=<x> passwd=hunter<hp>": "",
+		`{"tick":<tick>,"x":<x>,"auth":{"token":"hunter<hp>"}}`: "", "tick=<tick> x=<x> session_token=hunter<hp>": "",
 		`tick=<tick> x=<x> said="my password is hunter<hp>"`: "", "step <tick>\nx: <x>\nlobby\n  password: hunter<hp>": "--pattern step {tick}",
 		"step <tick>\nx: <x>\njoin with password hunter<hp>": "--pattern step {tick}", "step <tick>\nx: <x>\ncfg: {\n\"password\": \"hunter<hp>\"\n}": "--pattern step {tick}",
 		`{"tick":<tick>,"x":<x>,"vars":[{"value":"hunter<hp>","name":"sv_password"}]}`: "",

@@ -47,6 +47,10 @@ func (e *explainer) doubt(d judge.Doubt) string {
 			damaged.Count += own.Count
 		}
 		return fmt.Sprintf("%s of %s could not be read", rows(damaged), e.peerName(d.Peer))
+	case judge.Absent:
+		return fmt.Sprintf("%s has nothing at tick %d, where another log has, so it lost that or its game differs", e.peerName(d.Peer), d.Tick)
+	case judge.Wrapper:
+		return "the documents differ before their lists of ticks, which was not compared"
 	case judge.Replayed:
 		return e.peerName(d.Peer) + " goes far back, as after loading a state, and only its last pass counts"
 	case judge.Uncompared:
@@ -99,6 +103,8 @@ func (e *explainer) habit(h *walk.History) string {
 		return "differs now and then"
 	case judge.OwnName:
 		return "differs, and looks like a value that each peer has for itself"
+	case judge.StrayLine:
+		return "is a line that differs just once"
 	case judge.NoEffect:
 		return "is in one log only"
 	case judge.Respelt:
@@ -172,6 +178,8 @@ func (e *explainer) adviceOnDoubt(d judge.Doubt) string {
 		return fmt.Sprintf("If it differs by design, give --ignore %s. If it is part of the game, the desync began at or before that tick: log from an earlier one, or give --role checksum=%s.", name, name)
 	case d.Kind == judge.SetAside || d.Kind == judge.Unknown || d.Kind == judge.Lossy:
 		return "Write both logs alike, in UTF-8 and with every digit: a hash in hex or as text, and a float with %.9g or %.17g."
+	case d.Kind == judge.Absent:
+		return "If these rows are commands, say so with --role input=FIELD. Else log a checksum at every tick."
 	case d.Kind == judge.Unreadable:
 		return "Mend those rows: a value that holds the separator needs quotes."
 	case d.Kind == judge.Predicted:

@@ -22,6 +22,7 @@ const (
 	ComesAndGoes       // it differs again and again, and has from early on
 	OwnName            // it is named like a value that each peer has for itself
 	Respelt            // the logs write it in two ways
+	StrayLine          // it is a line of text that may be the logger's own, and all else agrees
 	NoEffect           // it is an input that one log lacks, and the checksums go on agreeing
 )
 
@@ -46,7 +47,20 @@ func setAside(m *read.Match, f *walk.Findings) map[*walk.History]Aside {
 			asides[h] = aside
 		}
 	}
+	isState := func(h *walk.History) bool { return asides[h] == None && !isStrayLine(f, h) }
+	if f.Ticks >= fewestTicks && !slices.ContainsFunc(f.Histories, isState) {
+		for _, h := range f.Histories {
+			asides[h] = cmp.Or(asides[h], StrayLine)
+		}
+	}
 	return asides
+}
+
+// isStrayLine reports whether a line at the margin, with no value, is in one log only or ends them all.
+func isStrayLine(f *walk.Findings, h *walk.History) bool {
+	c := &h.First
+	isPlain := !slices.ContainsFunc(c.Holders, func(own read.Holder) bool { return own.Value.Name != "" || own.Value.IsBranch() })
+	return c.Part == read.Part{Class: read.Field, Name: read.Lines} && len(c.Path) == 2 && isPlain && h.Ticks == 1 && (c.IsOneSided() || h.Tick() == f.Last)
 }
 
 func asideOf(m *read.Match, f *walk.Findings, h *walk.History) Aside {

@@ -37,6 +37,17 @@ func doubtsOf(m *read.Match, f *walk.Findings, asides map[*walk.History]Aside) (
 		}
 	}
 	doubts = append(doubts, doubtsOfPeers(m, f)...)
+	if a := f.Absent; a != nil && !hasChecksums && !m.Peers[a.Peer].Log.IsExport {
+		// A log that goes on at its usual step has lost nothing there.
+		r := m.Peers[a.Peer]
+		before, _ := r.Step(a.Tick, -1)
+		after, _ := r.Step(a.Tick, 1)
+		isUsual := after-before <= r.Stride() && f.Ticks > slices.Max(f.Alone)
+		doubts = append(doubts, Doubt{Kind: Absent, Peer: a.Peer, Tick: a.Tick, IsOpen: isUsual})
+	}
+	if first := m.Peers[0].Log.WrapperHash; !hasChecksums && first != 0 && slices.ContainsFunc(m.Peers, func(r *run.Run) bool { return r.Log.WrapperHash != first && r.Log.WrapperHash != 0 }) {
+		doubts = append(doubts, Doubt{Kind: Wrapper})
+	}
 	if !hasEvidence(m, f, asides) {
 		doubts = append(doubts, Doubt{Kind: NothingAgrees, IsOpen: true})
 	}

@@ -56,6 +56,8 @@ const (
 	Unshared                       // Part is a player's input that only one log has
 	Lossy                          // Part has lost digits
 	Unreadable                     // Peer has damaged records
+	Absent                         // Peer lacks a tick in its midst, and no checksum speaks for it
+	Wrapper                        // what stands around the documents' records differs
 	Replayed                       // Peer goes back further than a rollback would
 	Uncompared                     // Peer has nothing in common with another
 	Cut                            // Peer may end within a tick

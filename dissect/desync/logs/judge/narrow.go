@@ -114,7 +114,7 @@ func follow(pair *read.Match, from int64) (e episode) {
 		if !e.hasInputs && at.Differs(read.Input) {
 			e.inputs, e.hasInputs = c.Tick, true
 		}
-		if at.Differs(e.class) {
+		if at.Differs(e.class) || hasDiffered && calm == 0 && at.Differs(read.Input) {
 			e.last, hasDiffered, calm = c.Tick, true, 0
 		} else if hasDiffered && at.Has(e.class) {
 			if calm++; calm == 1 {

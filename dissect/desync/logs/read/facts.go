@@ -6,17 +6,18 @@ import (
 
 	"github.com/tickshark/tickshark/dissect/desync/logs/spell"
 	"github.com/tickshark/tickshark/dissect/desync/logs/tree"
+	"github.com/tickshark/tickshark/dissect/ticklog"
 	"github.com/tickshark/tickshark/dissect/value"
 )
 
 // partTally counts what the survey sees of a part.
 type partTally struct {
 	*Facts
-	firsts               []uint64 // each peer's first value
-	present              int      // at ticks that the peers share
-	values, lossy, zeros int
-	example              string
-	texts                [][]string
+	firsts                       []uint64 // each peer's first value
+	present                      int      // at ticks that the peers share
+	values, lossy, zeros, hashes int
+	example                      string
+	texts                        [][]string
 }
 
 func (t *partTally) add(versions []*Version, values []value.Value) {
@@ -31,8 +32,10 @@ func (t *partTally) add(versions []*Version, values []value.Value) {
 		t.Varies[peer] = t.Varies[peer] || !versions[peer].IsCut && v.Hash() != t.firsts[peer]
 		if isZero(v) {
 			t.zeros++
+		} else if ticklog.LooksLikeHash(v.Text) {
+			t.hashes++
 		}
-		if t.values++; spell.HasLostDigits(v.Text) && (len(v.Text) > longestSafe || strings.Contains(v.Text, ".")) {
+		if t.values++; spell.HasLostDigits(v.Text) && (len(v.Text) > longestSafe || strings.Contains(v.Text, ".")) || spell.FitsDouble(v.Text) {
 			t.lossy, t.example = t.lossy+1, v.Text
 		}
 	}
@@ -51,6 +54,7 @@ func (m *Match) noteFacts(samples []sample) {
 		for _, part := range PartsOf(versions) {
 			if tallies[part] == nil {
 				tallies[part] = &partTally{Facts: &Facts{Held: make([]int, n), Varies: make([]bool, n)}, firsts: make([]uint64, n)}
+				tallies[part].isFromStart = shared <= 1 && len(samples) > 1
 				m.Parts, m.Facts[part] = append(m.Parts, part), tallies[part].Facts
 			}
 			tallies[part].add(versions, valuesOf(versions, part))
@@ -63,7 +67,7 @@ func (m *Match) noteFacts(samples []sample) {
 		if t.lossy > 2 && 3*t.lossy > 2*t.values {
 			t.Lossy = t.example
 		}
-		t.HasBlanks = part.Class == Checksum && 4*t.zeros > t.values && t.zeros > 8 && !slices.Contains(t.Varies, false)
+		t.HasBlanks = part.Class == Checksum && 4*t.zeros > t.values && t.zeros > 8 && 2*t.hashes > t.values-t.zeros && !slices.Contains(t.Varies, false)
 		t.IsOptional = part.Class == Field && part.Name != Lines && shared-t.present >= max(fewestGaps, shared/2)
 		if part.Class == Input {
 			inputs = append(inputs, t.texts...)

@@ -84,6 +84,9 @@ func (m *Match) lacksInRow(versions []*Version, peer int, part Part) bool {
 	if part.Class != Field || part.Name == Lines || !versions[peer].IsHeld {
 		return false
 	}
+	if facts := m.Facts[part]; facts != nil && facts.isFromStart && facts.Held[peer] == 0 {
+		return false // this peer does not log it
+	}
 	if m.Peers[peer].Log.IsSnapshot() && !m.Peers[peer].Log.LinesCount {
 		return false // its values are those that patterns found
 	}

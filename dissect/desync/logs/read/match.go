@@ -50,6 +50,8 @@ type Facts struct {
 	HasBlanks bool
 	// Lossy is one of its values, if as a rule they have lost digits.
 	Lossy string
+
+	isFromStart bool // some peer has it at the first of several ticks
 }
 
 // IsShared reports whether two peers or more have the part.

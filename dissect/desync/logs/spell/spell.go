@@ -4,6 +4,7 @@ package spell
 import (
 	"math"
 	"math/big"
+	"math/bits"
 	"regexp"
 	"strconv"
 	"strings"
@@ -56,7 +57,7 @@ func Compare(a value.Value, styleA Style, b value.Value, styleB Style) Outcome {
 		return Same
 	}
 	x, y := a.Text, b.Text
-	if styleA.IsChecksum && strings.EqualFold(withoutDashes(x), withoutDashes(y)) {
+	if styleA.IsChecksum && len(x) != len(y) && strings.EqualFold(withoutDashes(x), withoutDashes(y)) {
 		return Same
 	}
 	if strings.Contains(x+y, "?") && agreeWhereKnown(x, y, styleA.HasUnknowns || styleB.HasUnknowns) {
@@ -143,8 +144,8 @@ func Whole(text string, style Style) (*big.Int, bool) {
 // isUnsignedForm reports whether n is the two's complement of a negative number.
 func isUnsignedForm(n, negative *big.Int) bool {
 	gap := new(big.Int).Sub(n, negative)
-	bits := int(gap.TrailingZeroBits())
-	return negative.Sign() < 0 && n.Sign() > 0 && gap.BitLen() == bits+1 && (bits == 32 || bits == 64)
+	width := int(gap.TrailingZeroBits())
+	return negative.Sign() < 0 && n.Sign() > 0 && gap.BitLen() == width+1 && (width == 32 || width == 64)
 }
 
 // isSignExtended reports whether one number is the other's 32 bits, with the sign spread over 64.
@@ -207,6 +208,12 @@ func HasLostDigits(text string) bool {
 		return false
 	}
 	return strings.ContainsAny(text, "eE") || d.Point > digitsOfSpreadsheet
+}
+
+// FitsDouble reports whether a number too long for a float64 is yet exactly one, as if it had been through one.
+func FitsDouble(text string) bool {
+	n, err := strconv.ParseUint(strings.TrimPrefix(text, "-"), 10, 64)
+	return err == nil && n >= 1<<58 && bits.Len64(n)-bits.TrailingZeros64(n) <= 53
 }
 
 var fixedDigits = regexp.MustCompile(`^[[:xdigit:]xX? :]+$`)

@@ -43,10 +43,18 @@ type Findings struct {
 	First, Last, LastChecksum int64
 	// PeerTicks counts for each peer the ticks that were compared, and Alone the others.
 	PeerTicks, Alone []int
+	// Absent is the first tick that a peer lacks though another has it, and has ticks on both sides of.
+	Absent *Absence
 	// CutPeer is a peer whose log may end within its last tick, or -1.
 	CutPeer int
 	// StoppedAt is the last tick that was parsed, if the walk had seen enough.
 	StoppedAt *int64
+}
+
+// Absence is a tick that a peer lacks.
+type Absence struct {
+	Peer int
+	Tick int64
 }
 
 // History is how one field differs over a match.
@@ -160,6 +168,9 @@ func (w *walker) count(c *run.Cursor, byAbsence bool) {
 	isCompared := false
 	for peer, entries := range c.Entries {
 		if len(entries) == 0 {
+			if w.Absent == nil && !byAbsence && c.Holders == 1 && w.match.Peers[peer].Spans(c.Tick) && w.isRelatedToHolder(peer, c) {
+				w.Absent = &Absence{peer, c.Tick}
+			}
 			continue
 		}
 		hasPartner := false
@@ -181,6 +192,10 @@ func (w *walker) count(c *run.Cursor, byAbsence bool) {
 	w.Last = c.Tick
 	w.ordinals[read.Field]++
 	w.countValues(c)
+}
+
+func (w *walker) isRelatedToHolder(peer int, c *run.Cursor) bool {
+	return w.related[peer][slices.IndexFunc(c.Entries, func(entries []int32) bool { return len(entries) > 0 })]
 }
 
 func (w *walker) countValues(c *run.Cursor) {
