@@ -120,7 +120,11 @@ func (p *diffPane) laneTitle(title string) string {
 
 func (p *diffPane) drawVerdict(a screen.Area, m *desync.Match) (rest screen.Area) {
 	top, look := a.Sub(1, 0, a.W-2, a.H/2), verdictLooks[m.Verdict]
-	x := drawSpans(top, 0, 0, look, span{"  " + m.Protocol, strong}, span{fmt.Sprintf(": %s and %s compared", dissect.Counted(m.Inputs, "input"), dissect.Counted(m.States, "checksum")), faint})
+	compared := dissect.Counted(m.Inputs, "input") + " and " + dissect.Counted(m.States, "checksum")
+	if m.Inputs+m.States == 0 && m.State != nil {
+		compared = dissect.Counted(m.ComparedTicks, "tick")
+	}
+	x := drawSpans(top, 0, 0, look, span{"  " + m.Protocol, strong}, span{": " + compared + " compared", faint})
 	if p.config.IsStream && !p.IsDone {
 		x = top.Text(x, 0, faint, " so far")
 	}
