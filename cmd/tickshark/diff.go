@@ -176,7 +176,7 @@ func compare(ctx context.Context, j *job.Job, observer analyze.Observer) (*desyn
 }
 
 func compareQuietly(ctx context.Context, j *job.Job, observer analyze.Observer) (*desync.Result, []analyze.Summary, error) {
-	paceCollector()
+	paceCollector(j)
 	stopProgress := stderr.Progress(j.Progress)
 	defer stopProgress()
 	outcome, err := j.Run(ctx, observer)

@@ -88,7 +88,7 @@ func (f *viewFlags) sink(w io.Writer, palette report.Palette, j *job.Job) (job.S
 	}
 	j.Options.ShowUnknown = !f.wantsTUI() && (f.unknown || selected.ReachesUnknown())
 	if f.format.chosen == formatJSON {
-		paceCollector()
+		paceCollector(j)
 		return job.Filtered(report.NewJSONStream(w), selected), nil
 	}
 	var names []string
