@@ -15,7 +15,7 @@ const AllSamples = -1
 
 const (
 	// MaxMatches bounds the finished matches of an observer that keeps everything.
-	MaxMatches = 10_000
+	MaxMatches = 4096
 	// recentMatches bounds them when its history is bounded.
 	recentMatches = 256
 	// maxNotes bounds each table of what an observer knows of hosts and flows.
