@@ -54,7 +54,7 @@ func (Protocol) New(out dissect.Output, config dissect.Config) (dissect.Dissecto
 	if err != nil {
 		return nil, err
 	}
-	return &dissector{out: out, maxLatency: maxLatency, byAddress: map[netip.AddrPort]*host{}}, nil
+	return &dissector{out: out, maxLatency: maxLatency, byAddress: map[netip.AddrPort]*host{}, byMachine: map[netip.Addr][]*host{}}, nil
 }
 
 // dissector is the roster of one capture. A request and its answers travel on
@@ -64,6 +64,7 @@ type dissector struct {
 	maxLatency time.Duration
 	hosts      []*host // in order of appearance
 	byAddress  map[netip.AddrPort]*host
+	byMachine  map[netip.Addr][]*host
 	isFull     bool
 	reference  *host          // the first whose clock was seen
 	group      netip.AddrPort // the latest that a flow was claimed for

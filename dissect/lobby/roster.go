@@ -78,11 +78,13 @@ func signumGap(a, b uint32) time.Duration { return time.Duration(int32(a-b)) * t
 func (d *dissector) host(p *dissect.Packet, name []byte) *host {
 	h, isToGroup := d.byAddress[p.Src()], isGroup(p.Dst().Addr())
 	maySpeak := func(h *host) bool { return !isToGroup || !h.groupSocket.IsValid() || h.groupSocket == p.Src() }
+	machine := p.Src().Addr()
 	if h == nil && len(d.byAddress) < maxSockets {
-		if i := slices.IndexFunc(d.hosts, func(h *host) bool {
-			return h.entry.Address.Addr() == p.Src().Addr() && h.entry.Name == string(name) && h != d.byAddress[p.Dst()] && maySpeak(h)
+		neighbours := d.byMachine[machine]
+		if i := slices.IndexFunc(neighbours, func(h *host) bool {
+			return h.entry.Name == string(name) && h != d.byAddress[p.Dst()] && maySpeak(h)
 		}); i >= 0 {
-			h = d.hosts[i]
+			h = neighbours[i]
 			d.byAddress[p.Src()] = h
 		}
 	}
@@ -91,6 +93,7 @@ func (d *dissector) host(p *dissect.Packet, name []byte) *host {
 	case len(d.hosts) < maxHosts:
 		h = &host{entry: dissect.Host{Address: p.Src()}}
 		d.hosts, d.byAddress[p.Src()] = append(d.hosts, h), h
+		d.byMachine[machine] = append(d.byMachine[machine], h)
 	case !d.isFull:
 		d.isFull = true
 		d.out.Alert(p.Place, fullAlert, fmt.Sprintf("the roster holds %d hosts; further ones are decoded, but not listed or timed", maxHosts))
