@@ -1,22 +1,135 @@
 package dissect
 
-import "strings"
+import (
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/tickshark/tickshark/dissect/value"
+)
 
 // SecretMask stands for a secret of any length, wherever one would be shown.
 const SecretMask = "********"
 
-// IsSecretName reports whether a field of this name is a secret: the name holds
-// "password" or "passwd", in any letter case. Every protocol and log masks the
-// values at and below such a name, unless the user asks to see secrets.
-func IsSecretName(name string) bool {
-	for i := range len(name) - len("passwd") + 1 {
-		if name[i]|0x20 == 'p' && (hasPrefixFold(name[i:], "password") || hasPrefixFold(name[i:], "passwd")) {
-			return true
+const (
+	// MinCredential is the length of the shortest text that is taken for a
+	// credential. Shorter ones, such as "red" or "X", are a game's pieces.
+	MinCredential = 6
+	// minNestedCredential is the same for a text within a branch, where the name
+	// says less, and for a list of bytes.
+	minNestedCredential = 16
+)
+
+// Secrecy is what a field's name says of its value.
+type Secrecy uint8
+
+// Every protocol and log masks secrets, unless the user asks to see them.
+const (
+	Public Secrecy = iota
+	// MaybeSecret is a name that games give to credentials and to state alike,
+	// such as token. The value decides; see [IsCredential].
+	MaybeSecret
+	Secret
+)
+
+// Names are matched by their letters in lower case, so that auth_token,
+// authToken and X-Auth-Token are one.
+var (
+	secretParts = []string{"password", "passwd", "passphrase"}
+	secretEnds  = strings.Fields(`authorization credential credentials apikey apikeys authkey sessionkey secretkey
+		apisecret clientsecret authticket sessionticket authtoken authtokens accesstoken accesstokens
+		refreshtoken sessiontoken apitoken logintoken bearertoken`)
+	maybeEnds = strings.Fields(`token ticket secret secrets cookie cookies auth authentication authcode jwt pwd passcode
+		accesskey privatekey licensekey cdkey encryptionkey signingkey
+		userpass loginpass serverpass adminpass rconpass`)
+	maybeNames = []string{"pass", "bearer"}
+	// wrapperEnds add nothing to a name, as in token_string.
+	wrapperEnds = strings.Fields("value string str data bytes blob hex header")
+)
+
+// SecrecyOf judges a field's name.
+func SecrecyOf(name string) Secrecy {
+	if nextRoot(name, 0) < 0 {
+		return Public
+	}
+	letters := make([]byte, 0, 64)
+	for i := range len(name) {
+		if isLetter(name[i]) {
+			letters = append(letters, name[i]|0x20)
 		}
 	}
-	return false
+	plain := string(letters)
+	isEnd := func(end string) bool { return strings.HasSuffix(plain, end) }
+	if i := slices.IndexFunc(wrapperEnds, isEnd); i >= 0 {
+		plain = strings.TrimSuffix(plain, wrapperEnds[i])
+	}
+	switch {
+	case slices.ContainsFunc(secretParts, func(part string) bool { return strings.Contains(plain, part) }), slices.ContainsFunc(secretEnds, isEnd):
+		return Secret
+	case slices.ContainsFunc(maybeEnds, isEnd), slices.Contains(maybeNames, plain):
+		return MaybeSecret
+	}
+	return Public
 }
 
-func hasPrefixFold(text, prefix string) bool {
-	return len(text) >= len(prefix) && strings.EqualFold(text[:len(prefix)], prefix)
+// IsSecretName reports whether all at and below a name is secret, whatever it is.
+func IsSecretName(name string) bool { return SecrecyOf(name) == Secret }
+
+// Hides reports whether a value under such a name is masked.
+func (s Secrecy) Hides(v *value.Value) bool {
+	return s == Secret || s == MaybeSecret && IsCredential(v)
+}
+
+// IsCredential reports whether a value is large enough to be a credential: a
+// text of [MinCredential] bytes, a number of over 32 bits, a long list of
+// numbers, or a branch with a long text in it.
+func IsCredential(v *value.Value) bool {
+	if !v.IsBranch() {
+		return isCredential(v.Text)
+	}
+	isByteList := v.Kind == value.List && len(v.Items) >= minNestedCredential && v.Items[0].Kind == value.Number
+	return isByteList || slices.ContainsFunc(v.Items, func(item value.Value) bool {
+		return (item.IsBranch() || item.Kind != value.Number && len(item.Text) >= minNestedCredential) && IsCredential(&item)
+	})
+}
+
+func isCredential(text string) bool {
+	if number, err := strconv.ParseFloat(text, 64); err == nil {
+		return math.Abs(number) > math.MaxUint32
+	}
+	return len(text) >= MinCredential
+}
+
+func isLetter(b byte) bool { return b|0x20 >= 'a' && b|0x20 <= 'z' }
+
+// roots are the words of which each name above holds one, the longer first.
+var roots = strings.Fields("password passwd passphrase pass token ticket secret cookie authorization auth credential key jwt pwd bearer")
+
+// startsRoot holds the first three letters of the roots, as five bits each, so
+// that a long text is passed over quickly.
+var startsRoot = func() (set [1 << 15]bool) {
+	for _, root := range roots {
+		set[int(root[0]&31)<<10|int(root[1]&31)<<5|int(root[2]&31)] = true
+	}
+	return set
+}()
+
+// nextRoot returns the end of the first root from an offset on, or -1.
+func nextRoot[T string | []byte](text T, from int) int {
+	var window uint16
+	for i := from; i < len(text); i++ {
+		window = (window<<5 | uint16(text[i]&31)) & (1<<15 - 1)
+		if !startsRoot[window] {
+			continue
+		}
+		start := i - 2
+		for _, root := range roots {
+			end := start + len(root)
+			if end <= len(text) && text[start]|0x20 == root[0] && strings.EqualFold(string(text[start:end]), root) {
+				return end
+			}
+		}
+	}
+	return -1
 }

@@ -1,14 +1,51 @@
 package dissect
 
-import "testing"
+import (
+	"slices"
+	"strings"
+	"testing"
+)
 
 func TestSecretNames(t *testing.T) {
-	for name, want := range map[string]bool{
-		"password": true, "PASSWD": true, "lobbyPassword2": true, "old_passwd": true,
-		"": false, "pass": false, "passwor": false, "passengers": false,
+	for want, names := range map[Secrecy][]string{
+		Secret:      slices.Concat(secretParts, secretEnds, strings.Fields("PASSWD lobbyPassword2 auth_token accessToken X-Api-Key Authorization client_secret")),
+		MaybeSecret: slices.Concat(maybeEnds, maybeNames, strings.Fields("Token steamTicket Set-Cookie reconnect_token token_string")),
+		Public:      strings.Fields("passwor passengers compass tokens tokens_left token_id secrets_found authority auth_tick flag_bearer key packet credits"),
 	} {
-		if got := IsSecretName(name); got != want {
-			t.Errorf("IsSecretName(%q) = %v, want %v", name, got, want)
+		for _, name := range names {
+			if got := SecrecyOf(name); got != want {
+				t.Errorf("SecrecyOf(%q) = %v, want %v", name, got, want)
+			}
 		}
 	}
+}
+
+// Each text is cut at its bar, or else kept whole.
+func TestSecretsInAnyFormat(t *testing.T) {
+	for _, text := range []string{
+		`{"n":1,"password|":"a"}`, "\x08password|hunter", `{"token|": "k3Jd9x"}`, `{"accessToken|":"a"}`, `{\"token|\":\"k3Jd9x\"}`,
+		"GET /?room=1&ticket|=k3Jd9x&v=2", "Cookie|: id=7", "Authorization|: Basic YTpi", "AUTH| k3Jd9x", "<secret|>opensesame</secret>",
+		"\x81\xa5token|\xa6k3Jd9x", "\x81\xa6ticket|\xc4\x08\x00\x01", "\x05token|\x06\x00k3Jd9x", `"token|":12345678901`,
+		`"auth|":{"user":"bo","key":"k3Jd9xk3Jd9xk3Jd9x"}`, `"ticket|":[20,0,0,0,113,7,99,201]`,
+		"\x05token|P" + strings.Repeat("k3Jd", 20),
+		`{"token":7,"position":1234567}`, `{"token":"red","tokens_left":"eleven"}`, "\x82\xa5token\x03\xa8position\x01", `{"auth":{"x":1,"y":2}}`,
+		"token=123456.5 name=somebody", "the token returns to start", "found a secret passage", "packet: abcdef12", "password",
+	} {
+		want, _, isCut := strings.Cut(text, "|")
+		if isCut {
+			want += SecretMask
+		}
+		if got := string(MaskedAfterSecret([]byte(strings.Replace(text, "|", "", 1)))); got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
+
+func FuzzMaskedAfterSecret(f *testing.F) {
+	f.Add(`{"token": "k3Jd9x"}`)
+	f.Fuzz(func(t *testing.T, before string) {
+		if got := MaskedAfterSecret([]byte(before + " passwd=\xff\xfe\xfd")); strings.HasSuffix(string(got), "\xfd") {
+			t.Errorf("%q is kept", got)
+		}
+	})
 }

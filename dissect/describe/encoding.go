@@ -155,7 +155,8 @@ func (c *compiler) member(parent *run.Field, name string) *run.Field {
 		n.Position = int(number)
 	}
 	f := &run.Field{Name: name, Path: run.JoinPath(parent.Path, name), Scope: parent.Scope, List: parent.List, Slot: parent.Slot}
-	f.Form, f.IsSecret = run.MemberForm, parent.IsSecret || n.IsSecret(name)
+	n.Secrecy = max(parent.Nested.Secrecy, n.SecrecyOf(name))
+	f.Form, f.IsSecret = run.MemberForm, parent.IsSecret || n.Secrecy == dissect.Secret
 	c.nest(f, n, info)
 	outer.named[name] = f
 	return f

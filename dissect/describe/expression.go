@@ -9,6 +9,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/tickshark/tickshark/dissect"
 	"github.com/tickshark/tickshark/dissect/describe/internal/run"
 	"github.com/tickshark/tickshark/dissect/internal/expr"
 )
@@ -197,6 +198,7 @@ func (b builder) name(n *expr.Node) (run.Evaluator, sort, error) {
 
 func (b builder) reads(f *run.Field) {
 	b.e.fields, b.e.IsSecret = append(b.e.fields, f), b.e.IsSecret || f.IsSecret
+	b.e.MayBeSecret = b.e.MayBeSecret || f.Nested != nil && f.Nested.Secrecy == dissect.MaybeSecret
 	if f.List != nil {
 		b.e.lists = append(b.e.lists, f.List)
 	}

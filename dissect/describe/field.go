@@ -52,7 +52,8 @@ func (c *compiler) allot(f *run.Field, at *yaml.Node) {
 
 func (c *compiler) field(f *run.Field, key *yaml.Node, o options) {
 	c.allot(f, key)
-	wasSecret := c.isSecret
+	wasSecret, mightBeSecret := c.isSecret, c.mayBeSecret
+	c.mayBeSecret = o["secret"] == nil && (mightBeSecret || dissect.SecrecyOf(f.Name) == dissect.MaybeSecret)
 	c.isSecret = wasSecret || !listsSecrets(o) && c.boolean(o["secret"]) || o["secret"] == nil && dissect.IsSecretName(f.Name)
 	// Until the field is read, its own name means an outer field of that name.
 	before := *f.Scope
@@ -80,7 +81,7 @@ func (c *compiler) field(f *run.Field, key *yaml.Node, o options) {
 		f.Item.SlotEnd, f.Item.Cost = c.p.Slots, f.Item.Cost+f.Until.Cost()
 	}
 	c.fallback(f, o, &before)
-	f.IsSecret, c.isSecret = f.Element().IsSecret, wasSecret
+	f.IsSecret, c.isSecret, c.mayBeSecret = f.Element().IsSecret, wasSecret, mightBeSecret
 	if f.IsSecret {
 		c.secrets++
 	}
@@ -124,7 +125,7 @@ func (c *compiler) content(f *run.Field, key *yaml.Node, o options, before *run.
 		f.Help = cmp.Or(dissect.Printable(c.text(o["type"])), "group")
 	}
 	c.refuseMisfits(f, o)
-	f.IsSecret = c.isSecret
+	f.IsSecret = c.isSecret || c.mayBeSecret && c.fitsCredential(f, o)
 	wasFramed := c.isFramed
 	if o["size"] != nil {
 		f.Length, c.isFramed = c.length(o["size"], before), true
@@ -158,6 +159,21 @@ func (c *compiler) content(f *run.Field, key *yaml.Node, o options, before *run.
 	c.parts(f, o)
 	c.checks(f, o)
 	f.Cost += f.Value.Cost() + f.Length.Cost()
+}
+
+// fitsCredential is [dissect.IsCredential] for a field's type.
+func (c *compiler) fitsCredential(f *run.Field, o options) bool {
+	isLong := func(length *yaml.Node) bool {
+		n, err := strconv.Atoi(c.text(length))
+		return err != nil || n >= dissect.MinCredential
+	}
+	switch {
+	case o["is"] != nil || o["value"] != nil:
+		return false
+	case f.Form == run.TextForm || f.Form == run.BytesForm || f.Form == run.DocumentForm:
+		return isLong(o["size"])
+	}
+	return f.Form == run.NumberForm && (f.Width > 32 || f.Width == 8 && o["repeat"] != nil && isLong(o["repeat"]))
 }
 
 func (c *compiler) refuseMisfits(f *run.Field, o options) {

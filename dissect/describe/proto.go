@@ -91,7 +91,7 @@ func namesSecret(message protoreflect.MessageDescriptor, seen map[protoreflect.F
 	seen[message.FullName()] = true
 	for i := range message.Fields().Len() {
 		f := message.Fields().Get(i)
-		if dissect.IsSecretName(string(f.Name())) || f.IsMap() || namesSecret(f.Message(), seen) {
+		if dissect.SecrecyOf(string(f.Name())) != dissect.Public || f.IsMap() || namesSecret(f.Message(), seen) {
 			return true
 		}
 	}

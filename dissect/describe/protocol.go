@@ -29,6 +29,7 @@ type compiler struct {
 	depth                 int
 	isFramed              bool // the end of the current message is known, so rest has a meaning
 	isSecret              bool // the current field is, or one around it
+	mayBeSecret           bool // by its name, or that of one around it
 	secrets               int  // fields so far
 
 	// These wait until all the messages are known.

@@ -29,6 +29,13 @@ func TestSecretsAreMaskedEverywhere(t *testing.T) {
 		{"encoding: json\nsetup: [password.now]\nsummary: '{password.now} {$}'", `{"password": {"now": "` + secret + `"}}`},
 		{"encoding: msgpack\nsecret: [key]\ninput: {tick: 1, value: [all]}", "\x81\xa3all\x91\x81\xa3key\xa8" + secret},
 		{"fields: {body: {type: protobuf, secret: [2]}}", "\x12\x09" + secret + "!"},
+		{"fields: {n: u8, token: bytes}\nsetup: [token]", "\x01" + secret},
+		{"fields: {ticket: u64}\nsetup: [ticket]", secret},
+		{"fields: {Cookie: 'u8[8]'}", secret},
+		{"fields: {auth: {fields: {n: u8, data: text}}}", "\x01" + secret},
+		{"encoding: json\nsetup: [token]\nsummary: '{token} {$}'", `{"token": "` + secret + `"}`},
+		{"encoding: json\ninput: {player: secret, tick: 1, value: [secret]}\nplayer_name: {player: 1, value: secret}", `{"secret": "` + secret + `"}`},
+		{"encoding: json\nsetup: [auth.key]\nsummary: '{auth.key}'", `{"auth": {"key": "` + secret + secret + `"}}`},
 		{"messages: {login: {fields: {password: 'text[7]'}}, other: {fields: {rest: bytes}}}", secret},
 	} {
 		p := parse(t, "protocol: game\n"+c.layout)
@@ -53,5 +60,18 @@ func TestMaskedSecretsStillDiffer(t *testing.T) {
 	first := flow.parts
 	if flow.send(dissect.Packet{Data: []byte("\x02ac\x01")}); slices.Equal(first, flow.parts) {
 		t.Errorf("two passwords both read %v", first)
+	}
+}
+
+func TestStateWithASecretsWordInItsNameIsShown(t *testing.T) {
+	for layout, packet := range map[string]string{
+		"fields: {token: u32, tokens_left: u64, secret: bool, ticket: 'text[3]'}\nsetup: [token]": "\x00\x00\x00\x07" + "12345678\x01red",
+		"encoding: json\nsetup: [token, auth]\ninput: {player: token, tick: 1, value: [ticket]}":  `{"token": 7, "tokens_left": 12345678901, "auth": {"x": 1.5}, "ticket": "red"}`,
+	} {
+		flow := open(t, parse(t, "protocol: game\n"+layout))
+		all := fmt.Sprint(flow.send(dissect.Packet{Data: []byte(packet)}), flow.fields, flow.parts)
+		if strings.Contains(all, "**") || !strings.Contains(all, "token=7") {
+			t.Errorf("%s\n%s", layout, all)
+		}
 	}
 }

@@ -111,7 +111,7 @@ func countKeys(keys tally[string], v value.Value, prefix string) {
 		if v.Kind == value.List {
 			name = strconv.Itoa(i)
 		}
-		isUsable := v.Kind == value.List && i < mostItems || plainKey.MatchString(name) && !dissect.IsSecretName(name)
+		isUsable := v.Kind == value.List && i < mostItems || plainKey.MatchString(name) && !dissect.SecrecyOf(name).Hides(&item)
 		if !isUsable || len(keys) >= mostKeys && keys[prefix+name] == 0 {
 			continue
 		}

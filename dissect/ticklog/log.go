@@ -233,7 +233,6 @@ func (l *Log) read(offset int64, length int) ([]byte, error) {
 
 // parse appends the records in the text between two heads' offsets.
 func (r *Reader) parse(records []Record, text []byte, row int, isLast bool) ([]Record, error) {
-	hasSecrets := !r.options.ShowSecrets && namesSecret(string(text))
 	first := len(records)
 	var lines strings.Builder
 	endRecord := func() {
@@ -265,7 +264,7 @@ func (r *Reader) parse(records []Record, text []byte, row int, isLast bool) ([]R
 			lines.WriteByte('\n')
 		case ticked, following:
 			endRecord()
-			record, err := r.record(s.text, row, hasSecrets)
+			record, err := r.record(s.text, row)
 			if err != nil {
 				return records, err
 			}
@@ -285,7 +284,7 @@ func (r *Reader) parse(records []Record, text []byte, row int, isLast bool) ([]R
 	return records, nil
 }
 
-func (r *Reader) record(text []byte, row int, hasSecrets bool) (Record, error) {
+func (r *Reader) record(text []byte, row int) (Record, error) {
 	members, err := r.format.members(text)
 	if errors.Is(err, value.ErrTooLarge) {
 		return Record{}, fmt.Errorf("row %d: %w", row, err)
@@ -293,15 +292,12 @@ func (r *Reader) record(text []byte, row int, hasSecrets bool) (Record, error) {
 	if err != nil {
 		return Record{}, &DamagedError{row}
 	}
-	if hasSecrets {
-		for i := range members {
-			members[i] = unfolded(members[i])
-		}
-		conceal(members)
-	}
 	record, err := r.schema.record(members)
 	if err != nil {
 		return Record{}, fmt.Errorf("row %d: %s", row, dissect.Printable(err.Error()))
+	}
+	if !r.options.ShowSecrets {
+		record.conceal()
 	}
 	record.Row = row
 	return record, nil

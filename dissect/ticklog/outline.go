@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tickshark/tickshark/dissect"
 	"github.com/tickshark/tickshark/dissect/value"
 )
 
@@ -32,7 +33,7 @@ var timePrefix = regexp.MustCompile(`^\[?(?:[\d./-]{5,10}[T -])?\d\d[:.]\d\d[:.]
 // until [Unfold] is called.
 func (l *Log) Outline(text string) value.Value {
 	options := l.schema.options
-	hasSecrets := !options.ShowSecrets && namesSecret(text)
+	hasSecrets := !options.ShowSecrets && dissect.SecretNameEnd(text) >= 0
 	hasIgnored := slices.ContainsFunc(options.Ignore, func(name string) bool { return strings.Contains(text, lastName(name)) })
 	if !hasSecrets && !hasIgnored {
 		return value.Value{Kind: value.Map, End: headingMark, Items: []value.Value{{Kind: value.Bytes, Text: text}}}

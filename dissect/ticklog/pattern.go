@@ -31,8 +31,7 @@ type hole struct {
 	name   string
 	isHex  bool
 	isRest bool
-	// isSecret means that the text before it names a secret.
-	isSecret bool
+	before string // the pattern's text, which may name a secret
 }
 
 var holeMark = regexp.MustCompile(`\{([\pL_][\pL\d_]*)(:\w*)?(\.\.\.)?\}`)
@@ -61,7 +60,7 @@ func compilePattern(text string) (*Pattern, error) {
 		source.WriteString(`\b`)
 	}
 	for i, mark := range marks {
-		h := hole{name: mark[1], isHex: mark[2] != "", isRest: mark[3] != "", isSecret: namesSecret(literals[i])}
+		h := hole{name: mark[1], isHex: mark[2] != "", isRest: mark[3] != "", before: literals[i]}
 		switch {
 		case h.isHex && mark[2] != ":hex":
 			return nil, fmt.Errorf("%s is unknown; write {name}, {name:hex} or {name...}", mark[2])
@@ -214,7 +213,7 @@ func (p *patterns) members(line []byte) (members []value.Value, err error) {
 		if p.isTitled && h.name == Checksum.String() {
 			member.Name = p.titleOf(pattern)
 		}
-		if h.isSecret && !p.schema.options.ShowSecrets && p.schema.roleOf(h.name) == State {
+		if !p.schema.options.ShowSecrets && p.schema.roleOf(h.name) == State && dissect.SecretNameEnd(h.before+member.Text) >= 0 {
 			member = masked(member, dissect.SecretMask)
 		}
 		members = append(members, member)

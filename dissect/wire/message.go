@@ -89,9 +89,9 @@ func (m *Message) sample(kind dissect.SampleKind, name string, size int) uint64 
 }
 
 // mask puts stars for the texts and bytes at or below the name of a secret.
-func mask(data []byte, fields []dissect.Field, isSecret bool) {
+func mask(data []byte, fields []dissect.Field, outer dissect.Secrecy) {
 	for _, f := range fields {
-		isSecret := isSecret || dissect.IsSecretName(f.Name)
+		secrecy := max(outer, dissect.SecrecyOf(f.Name))
 		size := 0
 		switch value := f.Value.(type) {
 		case string:
@@ -99,10 +99,11 @@ func mask(data []byte, fields []dissect.Field, isSecret bool) {
 		case []byte:
 			size = len(value)
 		}
+		isSecret := secrecy == dissect.Secret || secrecy == dissect.MaybeSecret && size >= dissect.MinCredential
 		if isSecret && f.Bits >= 8*size {
 			copy(data[f.Offset/8:], bytes.Repeat([]byte{'*'}, size))
 		}
-		mask(data, f.Children, isSecret)
+		mask(data, f.Children, secrecy)
 	}
 }
 

@@ -26,7 +26,7 @@ type Protocol struct {
 	// Kinds lists what Read gives to [Message.Kind], for filters.
 	Kinds []string
 	// Secrets means that some text or bytes have a name such as "password". They
-	// are then shown as stars; see [dissect.IsSecretName].
+	// are then shown as stars; see [dissect.SecrecyOf].
 	Secrets bool
 }
 
@@ -203,7 +203,7 @@ func (f *flow) report(p *dissect.Packet, m *Message) {
 	}
 	if f.Secrets && !f.showSecrets {
 		shown.Data = slices.Clone(m.data)
-		mask(shown.Data, shown.Fields(), false)
+		mask(shown.Data, shown.Fields(), dissect.Public)
 	}
 	f.out.Message(shown)
 }

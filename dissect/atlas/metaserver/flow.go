@@ -8,6 +8,7 @@ import (
 
 	"github.com/tickshark/tickshark/capture"
 	"github.com/tickshark/tickshark/dissect"
+	"github.com/tickshark/tickshark/dissect/value"
 )
 
 const (
@@ -37,7 +38,7 @@ func (f *flow) Decode(p *dissect.Packet) {
 		return
 	}
 	shown := dissect.Message{Place: p.Place, Kind: m.kind, Data: p.Data, View: view{}}
-	if f.hide && dissect.IsSecretName(string(m.key)) {
+	if f.hide && dissect.SecrecyOf(string(m.key)).Hides(new(value.OfBytes(m.value))) {
 		m.value = bytes.Repeat([]byte("*"), len(m.value))
 		shown.Data = slices.Concat(p.Data[:len(p.Data)-len(m.value)], m.value)
 	}

@@ -291,13 +291,33 @@ func TestSecretsAreComparedAndNotShown(t *testing.T) {
 		`{"tick":<tick>,"x":<x>,"vars":[{"value":"hunter<hp>","name":"sv_password"}]}`: "",
 		`{"tick":<tick>,"x":<x>,"args":["--password","hunter<hp>"]}`:                   "",
 		"tick=<tick> key=x value=<x>\ntick=<tick> key=password value=hunter<hp>":       "",
-		"step <tick> x <x> password: hunter<hp>":                                       "--pattern step {tick} x {x} password: {word}",
+		`{"tick":<tick>,"x":<x>,"token":"hunter<hp>"}`:                                 "", "tick=<tick> x=<x> ticket=hunter<hp>": "",
+		"step <tick>\nx: <x>\nCookie: id=hunter<hp>": "--pattern step {tick}", "step <tick> x <x> token hunter<hp>": "--pattern step {tick} x {x} token {word}",
+		"step <tick> x <x> password: hunter<hp>": "--pattern step {tick} x {x} password: {word}",
 	} {
 		a, b := play("", true, func(m moment) string { return m.fill(record + "\n") })
 		if got := outcome(flagsOf(flags), a, b); !strings.HasPrefix(got, "state 73") || strings.Contains(got, "hunter") {
 			t.Errorf("%s: %s", record, got)
 		}
 		check(t, record, outcome(flagsOf(flags+"|--show-secrets"), a, b), "state 73*hunter199")
+	}
+}
+
+func TestMaskingChangesNoVerdict(t *testing.T) {
+	for _, c := range []struct{ header, record, flags, hidden string }{
+		{"tick,x,api_key\n", "<tick>,<x>,hunter<hp>", "", "hunter"},
+		{"tick,token\n", "<tick>,<hp>", "", "**"},
+		{"tick,tokens_left\n", "<tick>,hunter<hp>", "", "**"},
+		{"tick,sync_token\n", "<tick>,abcdef<hp>", "--role checksum=sync_token", "**"},
+		{"tick,token,hp\n", "<tick>,thimble,5\n<tick>,battleship,<hp>", "--role key=token", "**"},
+		{"", `{"tick":<tick>,"credentials":{"noise":"hunter<hp>","x":<x>}}`, "--ignore noise", "hunter"},
+		{"", "step <tick>\nx: <x>\npassword: hunter<hp>\n  below: 1", "--pattern step {tick}", "hunter"},
+	} {
+		a, b := play(c.header, true, func(m moment) string { return m.fill(c.record + "\n") })
+		masked, shown := outcome(flagsOf(c.flags), a, b), outcome(flagsOf(c.flags+"|--show-secrets"), a, b)
+		if !slices.Equal(strings.Fields(masked)[:2], strings.Fields(shown)[:2]) || strings.Contains(masked, c.hidden) {
+			t.Errorf("%s: %s, but with --show-secrets %s", c.record, masked, shown)
+		}
 	}
 }
 

@@ -113,7 +113,7 @@ func (c *Comparison) Flows(disclosure Disclosure) (flows []desync.Flow) {
 		changes := s.changes()
 		f.Directions, f.ChangedCount = s.directions(changes), len(changes)
 		for _, change := range changes[:min(len(changes), maxListed)] {
-			isHarmless := s.isGameLike() && !slices.ContainsFunc(change.packets[:], func(p *packet) bool { return dissect.IsSecretName(string(p.data)) })
+			isHarmless := s.isGameLike() && !slices.ContainsFunc(change.packets[:], func(p *packet) bool { return dissect.SecretNameEnd(p.data) >= 0 })
 			f.Changed = append(f.Changed, s.describe(change, disclosure == AllBytes || disclosure == GameBytes && isHarmless))
 		}
 		flows = append(flows, f)

@@ -24,20 +24,37 @@ type Encoding struct {
 	SecretNames []string
 }
 
-// IsSecret reports whether members of this name are secrets.
-func (e *Encoding) IsSecret(name string) bool {
-	return dissect.IsSecretName(name) || slices.Contains(e.SecretNames, name)
+// SecrecyOf judges the name of a member.
+func (e *Encoding) SecrecyOf(name string) dissect.Secrecy {
+	if slices.Contains(e.SecretNames, name) {
+		return dissect.Secret
+	}
+	return dissect.SecrecyOf(name)
+}
+
+func (e *Encoding) isSecret(v *value.Value) bool { return e.SecrecyOf(v.Name).Hides(v) }
+
+// hidesValue reports whether what an expression gave is masked.
+func (m *machine) hidesValue(e *Expression, d datum) bool {
+	if !m.hidesSecrets || e.IsSecret || !e.MayBeSecret {
+		return m.hidesSecrets && e.IsSecret
+	}
+	if d.kind == expr.Text {
+		return dissect.IsCredential(new(value.OfBytes(m.bytes(d))))
+	}
+	return d.kind == expr.Unsigned && dissect.IsCredential(new(value.OfUint(d.bits)))
 }
 
 // Nested is a document, or a member that the description names by its path.
 type Nested struct {
 	*Encoding
-	Parent   *Field       // nil for the document
-	Position int          // in its parent, if that is a list; else -1
-	Zero     *value.Value // what it is when it is left out, or nil
-	IsTyped  bool         // a .proto file declares it, so its name is no slip
-	Cursor   int          // an index into machine.cursors
-	Doubt    string       // why a role cannot be taken without it
+	Parent   *Field          // nil for the document
+	Position int             // in its parent, if that is a list; else -1
+	Zero     *value.Value    // what it is when it is left out, or nil
+	IsTyped  bool            // a .proto file declares it, so its name is no slip
+	Cursor   int             // an index into machine.cursors
+	Secrecy  dissect.Secrecy // of its name, or one above it
+	Doubt    string          // why a role cannot be taken without it
 }
 
 // document is the value of a field, whose offsets count from a byte of the packet.
@@ -100,7 +117,7 @@ func (m *machine) readDocument(f *Field) (datum, bool) {
 
 func (m *machine) hideMembers(e *Encoding, v *value.Value, origin int) {
 	for i := range v.Items {
-		if item := &v.Items[i]; item.Name != "" && e.IsSecret(item.Name) {
+		if item := &v.Items[i]; e.isSecret(item) {
 			m.hide(8*(origin+item.Start), 8*(origin+item.End))
 		} else if item.IsBranch() {
 			m.hideMembers(e, item, origin)
@@ -225,7 +242,7 @@ type documentWriter struct {
 	longest      int // bytes of a text
 }
 
-func (w documentWriter) hides(v *value.Value) bool { return w.hidesSecrets && w.IsSecret(v.Name) }
+func (w documentWriter) hides(v *value.Value) bool { return w.hidesSecrets && w.isSecret(v) }
 
 func (w documentWriter) append(line []byte, v *value.Value) []byte {
 	switch {

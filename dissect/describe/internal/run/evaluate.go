@@ -17,7 +17,9 @@ type Expression struct {
 	IsFixed  bool   // it is a plain number
 	Number   int    // that number
 	IsSecret bool   // it reads a secret
-	Size     int    // in nodes
+	// MayBeSecret means that it reads a member that is one if its value is large enough.
+	MayBeSecret bool
+	Size        int // in nodes
 }
 
 // Cost is the steps that it takes; none for no expression.

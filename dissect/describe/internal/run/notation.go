@@ -160,6 +160,9 @@ func (s scribe) listText(leaves []Leaf, data []byte) string {
 }
 
 func (s scribe) memberText(f *Field, v *value.Value) string {
+	if s.hidesSecrets && f.Nested.Secrecy.Hides(v) {
+		return dissect.SecretMask
+	}
 	if n, err := strconv.ParseUint(v.Text, 10, 64); err == nil && v.Kind == value.Number && s.Kind == dissect.State {
 		return fmt.Sprintf("0x%08x", n)
 	}
@@ -210,7 +213,7 @@ func (s scribe) appendItemParts(parts []dissect.Part, path string, leaves []Leaf
 
 func (s scribe) appendMemberParts(parts []dissect.Part, path string, f *Field, v *value.Value) []dissect.Part {
 	switch {
-	case s.hidesSecrets && f.Nested.IsSecret(v.Name):
+	case s.hidesSecrets && (f.Nested.isSecret(v) || f.Nested.Secrecy.Hides(v)):
 		return append(parts, dissect.Part{Name: path, Text: maskedText(expr.Bytes(v.AppendCanonical(nil)))})
 	case v.Kind == value.List:
 		parts = append(parts, dissect.Part{Name: "count(" + path + ")", Text: strconv.Itoa(len(v.Items))})

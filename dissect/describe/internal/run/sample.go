@@ -106,7 +106,7 @@ func (m *machine) identify(e *Expression) identity {
 	switch d := e.Run(m); {
 	case d.kind == branchKind:
 		return identity(m.miss(noMember, "a player or a match that is no number or text"))
-	case e.IsSecret && m.hidesSecrets && m.isTrue(d):
+	case m.hidesValue(e, d) && m.isTrue(d):
 		return identity{expr.Text, digest(m.value(d))}
 	case d.kind == expr.Text:
 		return m.identifyText(m.bytes(d))
@@ -162,8 +162,8 @@ func (m *machine) collect(k *Kind) bool {
 
 func (m *machine) takeName(n *Naming, match identity) {
 	m.absence = 0
-	player, name := m.identify(n.Player), m.bytes(n.Name.Run(m))
-	if len(name) > 0 && m.absence&^unsent == 0 && (!n.Name.IsSecret || !m.hidesSecrets) {
+	player, given := m.identify(n.Player), n.Name.Run(m)
+	if name := m.bytes(given); len(name) > 0 && m.absence&^unsent == 0 && !m.hidesValue(n.Name, given) {
 		m.samples = append(m.samples, sample{match: match, player: player, value: name[:min(len(name), longestName)]})
 	}
 }

@@ -72,7 +72,7 @@ func (s *summary) piece(m *machine, p Piece) {
 	f := p.Field
 	switch {
 	case f == nil && p.Value == nil:
-	case m.hidesSecrets && (f != nil && f.IsSecret || f == nil && p.Value.IsSecret):
+	case f != nil && m.hidesSecrets && f.IsSecret, f == nil && m.hidesValue(p.Value, p.Value.Run(m)):
 		s.line = append(s.line, dissect.SecretMask...)
 	case f == nil:
 		s.line = anyValue.AppendValue(s.line, m.value(p.Value.Run(m)))
@@ -115,9 +115,12 @@ func (s *summary) leaf(m *machine, f *Field) {
 func (s *summary) value(m *machine, f *Field) {
 	if f.Nested != nil {
 		w, v := documentWriter{f.Nested.Encoding, m.hidesSecrets, s.end, longestText}, m.memberOrZero(f)
-		if f.Name == WholeDocument && v.Kind == value.Map {
+		switch {
+		case m.hidesSecrets && f.Nested.Secrecy.Hides(v):
+			s.line = append(s.line, dissect.SecretMask...)
+		case f.Name == WholeDocument && v.Kind == value.Map:
 			s.line = w.appendItems(s.line, v)
-		} else {
+		default:
 			s.line = w.append(s.line, v)
 		}
 		return
