@@ -2,6 +2,7 @@ package atlas
 
 import (
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/tickshark/tickshark/capture"
@@ -9,6 +10,7 @@ import (
 	"github.com/tickshark/tickshark/dissect/atlas/internal/codec"
 	"github.com/tickshark/tickshark/dissect/atlas/internal/object"
 	"github.com/tickshark/tickshark/dissect/atlas/internal/schema"
+	"github.com/tickshark/tickshark/dissect/value"
 )
 
 const (
@@ -75,7 +77,8 @@ func (d *dissector) tellFlaws(at dissect.Place) {
 func (c *connection) Decode(p *dissect.Packet) {
 	c.settleIfOld(p.Time)
 	c.streams[p.From].take(p)
-	if c.countMemory(); c.memory > maxMemory && c.held > fairShare {
+	c.countMemory()
+	if c.memory > maxMemory && c.held > fairShare {
 		c.freeMemory()
 	}
 }
@@ -108,7 +111,7 @@ func (c *connection) freeMemory() {
 	c.countMemory()
 }
 
-func (c *connection) report(m message, value codec.Value) {
+func (c *connection) report(m message, root *value.Value) {
 	if m.codec == codec.Bach && c.terms.choice == "" && m.data[1] == '\n' { // only Python indents
 		m.codec = codec.BachBeta2
 	}
@@ -116,7 +119,7 @@ func (c *connection) report(m message, value codec.Value) {
 	if m.lostBy != "" {
 		c.out.Alert(m.Place, resyncAlert, fmt.Sprintf("after %s, reading picks up at this %s message; %d bytes were skipped", m.lostBy, m.codec, m.skipped))
 	}
-	o := object.Of(value)
+	o := object.Of(root)
 	kind := c.kindOf(o)
 	notes := memo{codec: m.codec, isMasked: c.hide}
 	asked, isReply := c.pair(m.Place, o, kind.isError)
@@ -125,10 +128,10 @@ func (c *connection) report(m message, value codec.Value) {
 	}
 	c.out.Message(dissect.Message{Place: m.Place, Kind: kind.name, Data: m.data, Memo: notes.pack(), View: operationView{}})
 
-	if serialno := o.Serialno.Int(); serialno != 0 {
+	if o.Serialno != 0 {
 		// Old servers number all that they send, news and replies too.
-		isNews := o.Refno.Int() != 0 || kind.isInfo
-		c.calls.add(c.out, request[call]{Place: m.Place, key: call{m.From, serialno}, kind: kind.name, excused: isNews})
+		isNews := o.Refno != 0 || kind.isInfo
+		c.calls.add(c.out, request[call]{Place: m.Place, key: call{m.From, o.Serialno}, kind: kind.name, excused: isNews})
 	}
 	if kind.isError {
 		c.out.Alert(m.Place, errorAlert, errorText(m.Place, o, asked, isReply))
@@ -147,15 +150,15 @@ type operationKind struct {
 
 func (d *dissector) kindOf(o object.Object) operationKind {
 	name := o.Type()
-	if len(name) == 0 {
+	if name == "" {
 		return operationKind{name: untypedKind}
 	}
-	kind, ok := d.kinds[string(name)]
+	kind, ok := d.kinds[name]
 	if !ok {
-		shown := dissect.Printable(string(name[:min(len(name), maxKindSize)]))
+		shown := dissect.Printable(strings.Clone(name[:min(len(name), maxKindSize)]))
 		kind = operationKind{name: shown, isError: d.types.IsA(name, "error"), isInfo: d.types.IsA(name, "info")}
 		if len(d.kinds) < maxKinds && len(name) <= maxKindSize {
-			d.kinds[string(name)] = kind
+			d.kinds[strings.Clone(name)] = kind
 		}
 	}
 	return kind
@@ -164,9 +167,10 @@ func (d *dissector) kindOf(o object.Object) operationKind {
 // pair finds the request that an operation answers. Only the first reply is
 // measured.
 func (c *connection) pair(at dissect.Place, o object.Object, isError bool) (_ request[call], ok bool) {
-	refno := o.Refno.Int()
+	refno := o.Refno
 	if refno == 0 && isError {
-		refno = failedOperation(o).Serialno.Int()
+		failed, _ := failedOperation(o)
+		refno = failed.Serialno
 	}
 	if refno == 0 {
 		return request[call]{}, false
@@ -180,7 +184,8 @@ func (c *connection) pair(at dissect.Place, o object.Object, isError bool) (_ re
 	}
 	if !r.answered {
 		asker.answered++
-		if r.answered = true; !r.repeated {
+		r.answered = true
+		if !r.repeated {
 			c.measure(at, r.Time)
 		}
 	}
@@ -188,25 +193,25 @@ func (c *connection) pair(at dissect.Place, o object.Object, isError bool) (_ re
 }
 
 // failedOperation returns the operation that an error quotes, if any.
-func failedOperation(errorOperation object.Object) object.Object {
+func failedOperation(errorOperation object.Object) (_ object.Object, ok bool) {
 	for argument := range errorOperation.Arguments {
-		if o := object.Of(argument); o.IsOperation() {
-			return o
+		if argument.IsOperation() {
+			return argument, true
 		}
 	}
-	return object.Object{}
+	return object.Object{}, false
 }
 
 func errorText(at dissect.Place, o object.Object, asked request[call], isReply bool) string {
 	text := fmt.Sprintf("%s sends an error", at.Src())
 	if isReply {
 		text += fmt.Sprintf(" for %s #%d (frame %d)", asked.kind, asked.key.serialno, asked.Frame)
-	} else if failed := failedOperation(o); failed.Exists() {
+	} else if failed, ok := failedOperation(o); ok {
 		text += fmt.Sprintf(" for %.64s", failed.Type())
 	}
 	for argument := range o.Arguments {
-		if reason := argument.Get("message"); reason.Kind() == codec.String {
-			return fmt.Sprintf("%s: %.200s", text, reason.Text())
+		if reason := argument.Get("message"); reason.Kind == value.String {
+			return fmt.Sprintf("%s: %.200s", text, reason.Text)
 		}
 	}
 	return text
@@ -227,7 +232,7 @@ func (c *connection) inspect(at dissect.Place, o object.Object) {
 		c.types.Check(o, func(f schema.Finding) { c.tell(at, f) })
 	}
 	for argument := range o.Arguments {
-		c.inspect(at, object.Of(argument))
+		c.inspect(at, argument)
 	}
 }
 
@@ -246,7 +251,8 @@ func (d *dissector) tell(at dissect.Place, f schema.Finding) {
 
 // Advance implements dissect.Timer.
 func (c *connection) Advance(now capture.Time) {
-	if c.settleIfOld(now); len(c.trial.messages) == 0 {
+	c.settleIfOld(now)
+	if len(c.trial.messages) == 0 {
 		c.expire(now, c.timeout)
 	}
 }

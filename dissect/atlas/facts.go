@@ -8,8 +8,8 @@ import (
 
 	"github.com/tickshark/tickshark/capture"
 	"github.com/tickshark/tickshark/dissect"
-	"github.com/tickshark/tickshark/dissect/atlas/internal/codec"
 	"github.com/tickshark/tickshark/dissect/atlas/internal/object"
+	"github.com/tickshark/tickshark/dissect/value"
 )
 
 // form is one of the ways to say something that has changed, or is proposed to.
@@ -40,7 +40,7 @@ var formNames = [formCount]string{
 type forms [formCount]int
 
 func (f *forms) count(o object.Object) {
-	switch string(o.TypeMember.Key()) {
+	switch o.TypeMember.Name {
 	case "parents":
 		f[parentsKey]++
 	case "parent":
@@ -50,16 +50,16 @@ func (f *forms) count(o object.Object) {
 			f[typeKey]++
 		}
 	}
-	switch string(o.Category.Key()) {
+	switch o.Category.Name {
 	case "objtype":
 		f[objtypeKey]++
 	case "category":
 		f[categoryKey]++
 	}
 	switch {
-	case o.Args.Kind() == codec.List:
+	case o.Args.Kind == value.List:
 		f[argsList]++
-	case string(o.Args.Key()) == "args":
+	case o.Args.Name == "args":
 		f[argsMap]++
 	case o.Args.Exists():
 		f[argMap]++

@@ -30,8 +30,8 @@ func (c *channel) observe(packet *dissect.Packet) {
 	for {
 		switch r.Next() {
 		case codec.Found:
-			data, value := r.Message()
-			c.observations.report(message{Place: packet.Place, codec: r.Codec(), data: data, misreading: r.Misreading()}, value)
+			data, root := r.Message()
+			c.observations.report(message{Place: packet.Place, codec: r.Codec(), data: data, misreading: r.Misreading()}, root)
 		case codec.Failed:
 			err := r.Err()
 			c.out.Malformed(packet.Place, fmt.Errorf("%s message, %w", r.Codec(), &err))

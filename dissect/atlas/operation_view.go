@@ -2,11 +2,13 @@ package atlas
 
 import (
 	"math"
+	"strings"
 	"time"
 
 	"github.com/tickshark/tickshark/dissect"
 	"github.com/tickshark/tickshark/dissect/atlas/internal/codec"
 	"github.com/tickshark/tickshark/dissect/atlas/internal/object"
+	"github.com/tickshark/tickshark/dissect/value"
 )
 
 var operationFields = []dissect.FieldInfo{
@@ -67,8 +69,8 @@ func reread(m *dissect.Message) (object.Object, memo, *codec.Reader) {
 		requestFrame: int(m.Memo >> frameShift), latency: time.Duration(m.Memo>>latencyShift&longLatency) * time.Microsecond,
 	}
 	r := codec.NewReader(notes.codec, notes.isMasked)
-	value, _ := r.Parse(m.Data)
-	return object.Of(value), notes, r
+	root, _ := r.Parse(m.Data)
+	return object.Of(root), notes, r
 }
 
 // operationView shows any message of a connection after its negotiation.
@@ -79,10 +81,10 @@ func (operationView) Fields(m *dissect.Message) []dissect.Field {
 	defer r.Close()
 	var fields []dissect.Field
 	if o.TypeMember.Exists() {
-		fields = append(fields, placedField("type", string(o.Type()), o.TypeMember))
+		fields = append(fields, placedField("type", o.Type(), o.TypeMember))
 	}
 	if o.Category.Exists() {
-		fields = append(fields, placedField("category", o.Category.Scalar(), o.Category))
+		fields = append(fields, placedField("category", o.Category.Text, o.Category))
 	}
 	fields = append(fields, dissect.Field{Name: "codec", Value: notes.codec.String()})
 	if notes.requestFrame != 0 {
@@ -96,27 +98,33 @@ func (operationView) Fields(m *dissect.Message) []dissect.Field {
 	return append(fields, root)
 }
 
-func placedField(name string, value any, place codec.Value) dissect.Field {
-	start, end := place.Range()
-	return byteField(name, value, start, end-start)
+func placedField(name, text string, place *value.Value) dissect.Field {
+	return byteField(name, strings.Clone(text), place.Start, place.End-place.Start)
 }
 
-func valueField(value codec.Value) dissect.Field {
-	field := placedField(string(value.Key()), value.Scalar(), value)
-	switch value.Kind() {
+// valueField returns a field that outlives the tree.
+func valueField(v *value.Value) dissect.Field {
+	field := byteField(strings.Clone(v.Name), nil, v.Start, v.End-v.Start)
+	switch codec.KindOf(v) {
+	case codec.Int:
+		field.Value = codec.IntOf(v)
+	case codec.Float:
+		field.Value, _ = v.Float()
+	case codec.String:
+		field.Value = strings.Clone(v.Text)
 	case codec.Map:
 		field.Form = dissect.Group
 	case codec.List:
 		field.Form = dissect.List
-	default:
-		if value.IsMasked() {
-			field.Note = "masked; --show-secrets shows it"
-		}
-		return field
 	}
-	field.Children = make([]dissect.Field, 0, value.Len())
-	for child := range value.All {
-		field.Children = append(field.Children, valueField(child))
+	if codec.IsMasked(v) {
+		field.Note = "masked; --show-secrets shows it"
+	}
+	if v.IsBranch() {
+		field.Children = make([]dissect.Field, len(v.Items))
+		for i := range v.Items {
+			field.Children[i] = valueField(&v.Items[i])
+		}
 	}
 	return field
 }

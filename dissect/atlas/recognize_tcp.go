@@ -80,10 +80,10 @@ func holdsOperation(data []byte) bool {
 			if event != codec.Found {
 				continue
 			}
-			message, value := r.Message()
-			o := object.Of(value)
+			message, root := r.Message()
+			o := object.Of(root)
 			// JSON parses as Bach, but no Atlas library quotes its keys.
-			if start, _ := o.Category.Range(); o.IsOperation() && o.Category.Exists() && message[start] != '"' {
+			if o.IsOperation() && o.Category.Exists() && message[o.Category.Start] != '"' {
 				return true
 			}
 		}

@@ -162,10 +162,10 @@ func (s *stream) read(data []byte) {
 }
 
 func (s *stream) found(r *codec.Reader) {
-	data, value := r.Message()
+	data, root := r.Message()
 	m := message{Place: s.at, codec: r.Codec(), data: data, misreading: r.Misreading()}
 	if r.Searching() {
-		if s.onTrial == 0 && !object.Of(value).IsOperation() {
+		if s.onTrial == 0 && !object.Of(root).IsOperation() {
 			return
 		}
 		if s.onTrial++; s.onTrial == 1 {
@@ -176,7 +176,7 @@ func (s *stream) found(r *codec.Reader) {
 		}
 		m.searcher = r
 	}
-	s.deliver(m, value)
+	s.deliver(m, root)
 }
 
 func (s *stream) failed(r *codec.Reader) {

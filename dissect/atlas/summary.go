@@ -1,6 +1,7 @@
 package atlas
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -8,6 +9,7 @@ import (
 	"github.com/tickshark/tickshark/dissect"
 	"github.com/tickshark/tickshark/dissect/atlas/internal/codec"
 	"github.com/tickshark/tickshark/dissect/atlas/internal/object"
+	"github.com/tickshark/tickshark/dissect/value"
 )
 
 // How much of a message its summary shows.
@@ -25,13 +27,13 @@ func (operationView) AppendSummary(line []byte, m *dissect.Message) []byte {
 	o, notes, r := reread(m)
 	defer r.Close()
 	line = appendObject(line, o, 1)
-	if o.Serialno.Int() != 0 {
-		line = fmt.Appendf(line, " [#%d]", o.Serialno.Int())
+	if o.Serialno != 0 {
+		line = fmt.Appendf(line, " [#%d]", o.Serialno)
 	}
-	if o.Refno.Int() != 0 || notes.requestFrame != 0 {
+	if o.Refno != 0 || notes.requestFrame != 0 {
 		line = append(line, " [reply"...)
-		if o.Refno.Int() != 0 {
-			line = fmt.Appendf(line, " to #%d", o.Refno.Int())
+		if o.Refno != 0 {
+			line = fmt.Appendf(line, " to #%d", o.Refno)
 		}
 		if notes.hasLatency() {
 			line = fmt.Appendf(line, " in %.1f ms", dissect.Milliseconds(notes.latency))
@@ -46,12 +48,10 @@ func appendObject(line []byte, o object.Object, depth int) []byte {
 	if !o.IsOperation() && !isTypeOnly {
 		return appendEntity(line, o)
 	}
-	if line = appendName(line, o.Type()); len(o.Type()) == 0 {
-		line = append(line, untypedKind...)
-	}
+	line = appendName(line, cmp.Or(o.Type(), untypedKind))
 	for _, key := range [...]string{"from", "to"} {
-		if id := o.Get(key); len(id.Text()) > 0 {
-			line = appendName(append(append(append(line, ' '), key...), ' '), id.Text())
+		if id := codec.TextOf(o.Get(key)); id != "" {
+			line = appendName(append(append(append(line, ' '), key...), ' '), id)
 		}
 	}
 	count := 0
@@ -63,7 +63,7 @@ func appendObject(line []byte, o object.Object, depth int) []byte {
 		if count == 1 {
 			separator = ": "
 		}
-		line = appendObject(append(line, separator...), object.Of(argument), depth+1)
+		line = appendObject(append(line, separator...), argument, depth+1)
 	}
 	if count > summaryArguments && depth < summaryNesting {
 		line = fmt.Appendf(line, "; and %d more", count-summaryArguments)
@@ -77,17 +77,17 @@ var dullKeys = []string{"id", "name", "username", "parent", "parents", "type", "
 // appendEntity writes, for instance, `settler 230 "Ylva" pos=[1 2 3] ...`.
 func appendEntity(line []byte, o object.Object) []byte {
 	for _, key := range [...]string{"say", "message"} {
-		if text := o.Get(key); text.Kind() == codec.String {
+		if text := o.Get(key); text.Kind == value.String {
 			return appendBrief(line, text)
 		}
 	}
 	start := len(line)
 	if o.IsDefinition() {
-		line = append(appendName(line, o.Category.Text()), ' ')
-	} else if len(o.Type()) > 0 {
+		line = append(appendName(line, o.Category.Text), ' ')
+	} else if o.Type() != "" {
 		line = append(appendName(line, o.Type()), ' ')
 	}
-	if id := o.Get("id").Text(); len(id) > 0 {
+	if id := codec.TextOf(o.Get("id")); id != "" {
 		line = append(appendName(line, id), ' ')
 	}
 	for _, key := range [...]string{"name", "username"} {
@@ -105,53 +105,54 @@ func appendEntity(line []byte, o object.Object) []byte {
 // appendAttributes puts a space after each one.
 func appendAttributes(line []byte, o object.Object) []byte {
 	count := 0
-	for member := range o.All {
-		if slices.ContainsFunc(dullKeys, func(key string) bool { return key == string(member.Key()) }) {
+	for _, member := range o.Items {
+		if slices.Contains(dullKeys, member.Name) {
 			continue
 		}
 		if count++; count > summaryAttributes {
 			return append(line, "... "...)
 		}
-		line = append(appendBrief(append(appendName(line, member.Key()), '='), member), ' ')
+		line = append(appendBrief(append(appendName(line, member.Name), '='), member), ' ')
 	}
 	return line
 }
 
-func appendName(line, name []byte) []byte {
+func appendName(line []byte, name string) []byte {
 	if len(name) <= summaryName {
 		return append(line, name...)
 	}
 	return fmt.Appendf(line, "%.*s...", summaryName, name)
 }
 
-func appendBrief(line []byte, value codec.Value) []byte {
-	switch value.Kind() {
+func appendBrief(line []byte, v value.Value) []byte {
+	switch codec.KindOf(&v) {
 	case codec.Int:
-		return strconv.AppendInt(line, value.Int(), 10)
+		return strconv.AppendInt(line, codec.IntOf(&v), 10)
 	case codec.Float:
-		return appendShort(line, value.Float())
+		f, _ := v.Float()
+		return appendShort(line, f)
 	case codec.String:
-		text := fmt.Sprintf("%.*s", summaryText, value.Text())
-		if line = strconv.AppendQuote(line, text); len(text) < len(value.Text()) {
+		text := fmt.Sprintf("%.*s", summaryText, v.Text)
+		line = strconv.AppendQuote(line, text)
+		if len(text) < len(v.Text) {
 			line = append(line, "..."...)
 		}
 		return line
 	case codec.Map:
 		return append(line, "{...}"...)
 	case codec.List:
-		return appendItems(line, value)
+		return appendItems(line, v.Items)
 	}
 	return append(line, "none"...)
 }
 
-func appendItems(line []byte, list codec.Value) []byte {
+func appendItems(line []byte, items []value.Value) []byte {
 	line = append(line, '[')
-	count := 0
-	for item := range list.All {
-		if count++; count > 1 {
+	for i, item := range items {
+		if i > 0 {
 			line = append(line, ' ')
 		}
-		if count > summaryItems || item.Kind() >= codec.List {
+		if i == summaryItems || item.IsBranch() {
 			return append(line, "...]"...)
 		}
 		line = appendBrief(line, item)

@@ -8,6 +8,7 @@ import (
 	"github.com/tickshark/tickshark/capture"
 	"github.com/tickshark/tickshark/dissect"
 	"github.com/tickshark/tickshark/dissect/atlas/internal/codec"
+	"github.com/tickshark/tickshark/dissect/value"
 )
 
 // After a gap nothing marks a map as top level, and operations nest. So what a
@@ -28,11 +29,11 @@ type trial struct {
 }
 
 // deliver reports a message, or makes it wait.
-func (c *connection) deliver(m message, value codec.Value) {
+func (c *connection) deliver(m message, root *value.Value) {
 	t := &c.trial
 	if len(t.messages) == 0 {
 		if m.searcher == nil {
-			c.report(m, value)
+			c.report(m, root)
 			return
 		}
 		t.release = c.out.Hold(m.Place)
@@ -70,8 +71,8 @@ func (c *connection) settle() {
 			c.streams[m.From].onTrial, c.streams[m.From].lostBy = 0, ""
 		}
 		r := codec.NewReader(m.codec, c.hide)
-		if value, err := r.Parse(m.data); err == nil {
-			c.report(m, value)
+		if root, err := r.Parse(m.data); err == nil {
+			c.report(m, root)
 		}
 		r.Close()
 	}

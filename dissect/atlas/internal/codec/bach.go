@@ -124,7 +124,7 @@ func (p *parser) bachBareKey() status {
 	key := bytes.TrimRight(p.data[p.mark:p.pos-1], spaceBytes)
 	p.state = bachAtValue
 	s := p.name(key, verbatim)
-	if !isPlainKey(key) || !isLetter(key[0]) {
+	if !isPlainKey(p.item.key) || !isLetter(key[0]) {
 		if dissect.IsSecretName(string(key)) && bytes.ContainsAny(key, `",`) { // the password itself is in the key
 			return p.fail("a key has no ':' after it")
 		}
@@ -192,7 +192,7 @@ func (p *parser) bachBareValue() status {
 			return p.fail("what ends here is no number")
 		}
 		p.misreads(swallows)
-		if p.add(node{kind: None}, p.mark) == failed {
+		if p.add(None, "", p.mark) == failed {
 			return failed
 		}
 		p.begin(p.mark)
@@ -209,7 +209,7 @@ func (p *parser) bachBareValue() status {
 	case len(raw) == 0 && p.inside() == List: // at a list's edge it leaves no trace, so it never counts
 		return going
 	case len(raw) == 0:
-		return p.add(node{kind: None}, end)
+		return p.add(None, "", end)
 	case bytes.IndexByte(raw, '.') >= 0 || isNotFinite(raw):
 		return p.addNumber(Float, raw, end)
 	case bytes.ContainsAny(raw, "eE"):
@@ -253,7 +253,7 @@ var bachEscaper = strings.NewReplacer(`\`, `\\`, `"`, `\"`)
 
 // appendBach puts layout after each opening bracket, colon and comma.
 func appendBach(b []byte, m member, layout string) []byte {
-	if m.isNamed && isPlainKey([]byte(m.key)) {
+	if m.isNamed && isPlainKey(m.key) {
 		b = append(b, m.key+":"+layout...)
 	} else if m.isNamed {
 		b = append(b, `"`+bachEscaper.Replace(m.key)+`":`+layout...)

@@ -126,7 +126,7 @@ func (p *parser) binaryValue(c *cursor, tag uint64, isPartial bool) status {
 	switch tag {
 	case tagString:
 		if isPartial {
-			p.state = binaryInString
+			p.state, p.mark = binaryInString, len(p.text)
 		}
 		return p.addString(text, verbatim, p.pos)
 	case tagList, tagMap:
@@ -144,9 +144,9 @@ func (p *parser) binaryNumber(tag, first, second uint64) status {
 	var value float64
 	switch {
 	case tag == tagInt && first <= math.MaxInt64:
-		return p.add(node{kind: Int, number: first}, p.pos)
+		return p.addInt(int64(first), p.pos)
 	case tag == tagNegativeInt && first <= -math.MinInt64:
-		return p.add(node{kind: Int, number: -first}, p.pos)
+		return p.addInt(int64(-first), p.pos)
 	case tag < tagFloat:
 		return p.fail("what ends here is no integer of 64 bits")
 	case tag < tagSpecialFloat:
@@ -162,7 +162,7 @@ func (p *parser) binaryNumber(tag, first, second uint64) status {
 	default:
 		return p.fail("an unknown special float")
 	}
-	return p.add(node{kind: Float, number: math.Float64bits(value)}, p.pos)
+	return p.addFloat(value, p.pos)
 }
 
 // binaryPiece takes a further piece of a string, list or map.
@@ -184,12 +184,15 @@ func (p *parser) binaryPiece(c *cursor, tag uint64, isPartial bool) status {
 	if c.status != going {
 		return c.status
 	}
-	if p.pos = c.pos; !isPartial {
+	p.pos = c.pos
+	if !isPartial {
 		p.state = binaryAtValue
 	}
-	n := &p.nodes[len(p.nodes)-1]
-	if n.place.end = int32(p.pos); !n.isMasked {
-		n.text.end = p.store(raw, verbatim).end
+	joined := p.newest(len(p.open))
+	joined.End = p.pos
+	if !p.item.isSecret {
+		p.text = append(p.text, raw...)
+		joined.Text = borrow(p.text[p.mark:])
 	}
 	p.conceal(raw, '*')
 	return going

@@ -1,8 +1,9 @@
 // Package codec reads and writes the encodings of Atlas values.
 //
 // Each parser can stop at any byte and go on from there, so the cost of a
-// stream does not depend on how it is cut. Values go into a flat tree that is
-// reused, so an ordinary message allocates nothing.
+// stream does not depend on how it is cut. An ordinary message allocates
+// nothing: its tree, and every string in it, lives only until the Reader is next
+// called, so whoever keeps a string clones it. A member's Start includes its key.
 package codec
 
 import "fmt"

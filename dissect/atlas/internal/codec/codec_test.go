@@ -8,22 +8,24 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/tickshark/tickshark/dissect/value"
 )
 
 var all = []Codec{Packed, XML, Bach, BachBeta2, Binary1}
 
-func plain(v Value) any {
-	switch v.Kind() {
+func plain(v *value.Value) any {
+	switch KindOf(v) {
 	case List:
 		items := []any{}
-		for item := range v.All {
-			items = append(items, plain(item))
+		for _, item := range v.Items {
+			items = append(items, plain(&item))
 		}
 		return items
 	case Map:
 		members := map[string]any{}
-		for member := range v.All {
-			members[string(member.Key())] = plain(member)
+		for _, member := range v.Items {
+			members[member.Name] = plain(&member)
 		}
 		return members
 	}
@@ -142,9 +144,9 @@ func TestFormsThatTheEncodersDoNotWrite(t *testing.T) {
 func TestRanges(t *testing.T) {
 	for c, want := range map[Codec]string{Packed: "(b=$x)", XML: `<list name="b"><string>x</string></list>`, Bach: `b:["x"]`, Binary1: "\x09\x01b\x01\x08\x01x"} {
 		data := c.Append(nil, map[string]any{"a": 1.5, "b": []any{"x"}, "c": int64(1)})
-		value, err := NewReader(c, false).Parse(data)
-		if start, end := value.Get("b").Range(); err != nil || string(data[start:end]) != want {
-			t.Errorf("%s: %q, %v; want %q", c, data[start:end], err, want)
+		root, err := NewReader(c, false).Parse(data)
+		if b := root.Get("b"); err != nil || string(data[b.Start:b.End]) != want {
+			t.Errorf("%s: %q, %v; want %q", c, data[b.Start:b.End], err, want)
 		}
 	}
 }
@@ -233,16 +235,23 @@ func fuzz(f *testing.F, c Codec) {
 	})
 }
 
-func checkAgain(t *testing.T, c Codec, data []byte, value Value) {
+func checkAgain(t *testing.T, c Codec, data []byte, root *value.Value) {
 	copied := bytes.Clone(data)
 	again, err := NewReader(c, true).Parse(copied)
-	if err != nil || !bytes.Equal(copied, data) || show(plain(again)) != show(plain(value)) {
+	if err != nil || !bytes.Equal(copied, data) || show(plain(again)) != show(plain(root)) {
 		t.Fatalf("%q parses again as %q: %v", data, copied, err)
 	}
-	for _, n := range again.tree.nodes {
-		if n.place.start < 0 || n.place.end < n.place.start || int(n.place.end) > len(data) {
-			t.Fatalf("%q has a value at %v", data, n.place)
+	walk(again, func(v *value.Value) {
+		if v.Start < 0 || v.End < v.Start || v.End > len(data) {
+			t.Fatalf("%q has a value from %d to %d", data, v.Start, v.End)
 		}
+	})
+}
+
+func walk(v *value.Value, visit func(*value.Value)) {
+	visit(v)
+	for i := range v.Items {
+		walk(&v.Items[i], visit)
 	}
 }
 

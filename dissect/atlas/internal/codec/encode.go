@@ -71,21 +71,32 @@ func children(value any) (members []member) {
 	return members
 }
 
-// appendNumber appends nothing for a value that is no number. A float always
-// looks like one, since Bach has no other way to tell.
+// appendNumber appends nothing for a value that is no number.
 func appendNumber(b []byte, value any) []byte {
 	switch value := value.(type) {
 	case int64:
 		return strconv.AppendInt(b, value, 10)
 	case float64:
-		if math.IsInf(value, 1) {
-			return append(b, "inf"...)
-		}
-		text := bytes.ToLower(strconv.AppendFloat(nil, value, 'g', -1, 64))
-		if !bytes.ContainsAny(text, ".en") {
-			text = append(text, ".0"...)
-		}
-		return append(b, text...)
+		return appendFloat(b, value)
+	}
+	return b
+}
+
+// appendFloat writes a float so that it looks like one, which is how Bach and
+// [KindOf] tell.
+func appendFloat(b []byte, f float64) []byte {
+	switch {
+	case math.IsNaN(f):
+		return append(b, "nan"...)
+	case math.IsInf(f, 1):
+		return append(b, "inf"...)
+	case math.IsInf(f, -1):
+		return append(b, "-inf"...)
+	}
+	start := len(b)
+	b = strconv.AppendFloat(b, f, 'g', -1, 64)
+	if !bytes.ContainsAny(b[start:], ".e") {
+		b = append(b, ".0"...)
 	}
 	return b
 }

@@ -93,7 +93,7 @@ func (p *parser) packedScalar(raw []byte) status {
 		}
 		return p.addString(raw, unescapePacked, p.pos)
 	case len(raw) == 0:
-		return p.add(node{kind: None}, p.pos)
+		return p.add(None, "", p.pos)
 	case isNotFinite(raw):
 		p.misreads("drops an inf or nan")
 	}

@@ -2,14 +2,15 @@ package codec
 
 import (
 	"bytes"
-	"cmp"
 	"errors"
 	"fmt"
 	"math"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/tickshark/tickshark/dissect"
+	"github.com/tickshark/tickshark/dissect/value"
 )
 
 // status is how far a parser got.
@@ -41,10 +42,9 @@ type parser struct {
 	isLenient bool
 
 	progress
-	tree
-	open    []container
-	members []int32 // scratch
-	err     Error
+	builder
+	data []byte // the message, from its first byte
+	err  Error
 }
 
 // progress is the part of a parser that each message starts at zero.
@@ -61,17 +61,8 @@ type progress struct {
 type item struct {
 	kind     Kind
 	start    int
-	key      span
+	key      string
 	isSecret bool
-}
-
-// container is an unfinished map or list.
-type container struct {
-	index, last int32 // its node, and its newest child
-	kind        Kind
-	isSecret    bool
-	left        uint64 // Binary1: children still to come in this piece
-	isPartial   bool   // Binary1: another piece follows
 }
 
 // Misreading is where the C++ receiver takes a message for something else than
@@ -84,7 +75,8 @@ type Misreading struct {
 }
 
 func (p *parser) reset() {
-	p.progress, p.nodes, p.text, p.open = progress{}, p.nodes[:0], p.text[:0], p.open[:0]
+	p.progress = progress{}
+	p.clear()
 }
 
 func (p *parser) run() status {
@@ -100,7 +92,7 @@ func (p *parser) run() status {
 }
 
 func (p *parser) fail(reason string) status {
-	p.err = Error{Offset: p.pos, Reason: reason, IsStray: len(p.nodes) == 0}
+	p.err = Error{Offset: p.pos, Reason: reason, IsStray: p.count == 0}
 	return failed
 }
 
@@ -156,16 +148,6 @@ func (p *parser) skipSpaces() bool {
 	return p.pos < len(p.data)
 }
 
-// inside returns the kind of the innermost container, or Missing.
-func (p *parser) inside() Kind {
-	if len(p.open) == 0 {
-		return Missing
-	}
-	return p.top().kind
-}
-
-func (p *parser) top() *container { return &p.open[len(p.open)-1] }
-
 // begin starts a value at this offset.
 func (p *parser) begin(start int) {
 	p.item = item{start: start, isSecret: len(p.open) > 0 && p.top().isSecret}
@@ -176,18 +158,17 @@ type unescaper func(text, raw []byte) []byte
 
 func verbatim(text, raw []byte) []byte { return append(text, raw...) }
 
-func (p *parser) store(raw []byte, unescape unescaper) span {
+func (p *parser) store(raw []byte, unescape unescaper) string {
 	start := len(p.text)
 	p.text = unescape(p.text, raw)
-	return spanOf(inText+start, inText+len(p.text))
+	return borrow(p.text[start:])
 }
 
 // name gives the value that has begun its key.
 func (p *parser) name(raw []byte, unescape unescaper) status {
 	p.item.key = p.store(raw, unescape)
-	key := p.bytes(p.item.key)
-	p.item.isSecret = p.item.isSecret || p.hide && dissect.IsSecretName(string(key))
-	if p.wary && len(p.open) == 1 && !isPlainKey(key) {
+	p.item.isSecret = p.item.isSecret || p.hide && dissect.IsSecretName(p.item.key)
+	if p.wary && len(p.open) == 1 && !isPlainKey(p.item.key) {
 		return p.fail("an unlikely key")
 	}
 	return going
@@ -195,60 +176,59 @@ func (p *parser) name(raw []byte, unescape unescaper) status {
 
 func isLetter(b byte) bool { return b|0x20 >= 'a' && b|0x20 <= 'z' }
 
-func isPlainKey(key []byte) bool {
-	return len(key) > 0 && !slices.ContainsFunc(key, func(b byte) bool { return !plainKeyBytes[b] })
+func isPlainKey(key string) bool {
+	return key != "" && !slices.ContainsFunc([]byte(key), func(b byte) bool { return !plainKeyBytes[b] })
 }
 
-// add appends the value that has begun, and that ends at this offset.
-func (p *parser) add(n node, end int) status {
-	if len(p.nodes) >= maxValues {
+// add appends the scalar that has begun, and that ends at this offset.
+func (p *parser) add(kind Kind, text string, end int) status {
+	if p.count >= maxValues {
 		return p.exceed(tooMany)
 	}
-	n.key, n.place = p.item.key, spanOf(p.item.start, end)
-	if p.item.isSecret && n.kind >= Int && n.kind <= String {
-		n.kind, n.isMasked, n.number, n.text = String, true, 0, p.store([]byte(dissect.SecretMask), verbatim)
+	if p.item.isSecret && kind != None {
+		kind, text = String, mask
 	}
-	index := int32(len(p.nodes))
-	p.nodes = append(p.nodes, n)
-	if len(p.open) > 0 {
-		parent := p.top()
-		if parent.last == 0 {
-			p.nodes[parent.index].first = index
-		} else {
-			p.nodes[parent.last].next = index
-		}
-		parent.last = index
-	}
+	p.push(kind, p.item.key, text, p.item.start, end)
 	return going
 }
 
 func (p *parser) addString(raw []byte, unescape unescaper, end int) status {
 	text := p.store(raw, unescape)
 	p.conceal(raw, '*')
-	return p.add(node{kind: String, text: text}, end)
+	return p.add(String, text, end)
+}
+
+func (p *parser) addInt(n int64, end int) status {
+	start := len(p.text)
+	p.text = strconv.AppendInt(p.text, n, 10)
+	return p.add(Int, borrow(p.text[start:]), end)
+}
+
+func (p *parser) addFloat(f float64, end int) status {
+	start := len(p.text)
+	p.text = appendFloat(p.text, f)
+	return p.add(Float, borrow(p.text[start:]), end)
 }
 
 // addNumber takes an Int or a Float in decimal.
 func (p *parser) addNumber(kind Kind, raw []byte, end int) status {
-	n := node{kind: kind}
 	if kind == Int {
-		value, err := strconv.ParseInt(string(raw), 10, 64)
+		n, err := strconv.ParseInt(string(raw), 10, 64)
 		if err != nil {
 			return p.fail("what ends here is no integer of 64 bits")
 		}
-		n.number = uint64(value)
-	} else {
-		value, err := strconv.ParseFloat(string(raw), 64)
-		if string(raw) == "-nan" {
-			value, err = math.NaN(), nil
-		}
-		if err != nil && !errors.Is(err, strconv.ErrRange) {
-			return p.fail("what ends here is no number")
-		}
-		n.number = math.Float64bits(value)
+		p.conceal(raw, '0')
+		return p.addInt(n, end)
+	}
+	f, err := strconv.ParseFloat(string(raw), 64)
+	if string(raw) == "-nan" {
+		f, err = math.NaN(), nil
+	}
+	if err != nil && !errors.Is(err, strconv.ErrRange) {
+		return p.fail("what ends here is no number")
 	}
 	p.conceal(raw, '0')
-	return p.add(n, end)
+	return p.addFloat(f, end)
 }
 
 // isNotFinite reports whether a number that parses is an infinity or NaN.
@@ -256,79 +236,69 @@ func isNotFinite(raw []byte) bool { return bytes.ContainsAny(raw, "nN") }
 
 // enter opens the map or list that has begun.
 func (p *parser) enter(kind Kind) status {
-	if len(p.open) >= maxDepth {
+	switch {
+	case len(p.open) >= maxDepth:
 		return p.exceed(tooDeep)
+	case p.count >= maxValues:
+		return p.exceed(tooMany)
 	}
-	if p.add(node{kind: kind}, p.pos) == failed {
-		return failed
-	}
-	p.open = append(p.open, container{index: int32(len(p.nodes) - 1), kind: kind, isSecret: p.item.isSecret})
+	p.pushOpen(kind, p.item.key, p.item.start)
+	p.top().isSecret = p.item.isSecret
 	return going
 }
 
 // leave closes a map or list just before pos.
 func (p *parser) leave(kind Kind) status {
 	if p.inside() != kind {
-		if kind == Map {
-			return p.fail("the end of a map that is not open")
-		}
-		return p.fail("the end of a list that is not open")
+		return p.fail("the end of a " + kind.String() + " that is not open")
 	}
-	n := &p.nodes[p.top().index]
-	n.place.end = int32(p.pos)
-	if kind == Map && p.mayRepeatKeys(n) {
-		p.dropRepeatedKeys(n)
+	closed := p.pop(p.pos)
+	if kind == Map && mayRepeatKeys(closed.Items) {
+		closed.Items = p.dropRepeatedKeys(closed.Items)
 	}
-	if p.open = p.open[:len(p.open)-1]; len(p.open) == 0 {
+	if len(p.open) == 0 {
 		return complete
 	}
 	return going
 }
 
-// mayRepeatKeys clears most maps without a sort. A small one has keys that
-// differ in their length or their ends, and C++ writes a large one in order.
-func (p *parser) mayRepeatKeys(parent *node) bool {
+// mayRepeatKeys clears most maps cheaply. A small one has keys that differ in
+// their length or their ends, and C++ writes a large one in order.
+func mayRepeatKeys(members []value.Value) bool {
 	var seen [256]bool
-	var previous []byte
-	isAlike, isUnordered := false, false
-	for i := parent.first; i != 0; i = p.nodes[i].next {
-		key := p.bytes(p.nodes[i].key)
-		if len(key) == 0 {
-			return true
+	for i := range members {
+		key := members[i].Name
+		hash := byte(len(key)) * 37
+		if key != "" {
+			hash += key[0]*11 + key[len(key)-1]
 		}
-		if !isAlike {
-			hash := byte(len(key))*37 + key[0]*11 + key[len(key)-1]
-			isAlike, seen[hash] = seen[hash], true
+		if seen[hash] {
+			return !risesByKey(members)
 		}
-		isUnordered = isUnordered || bytes.Compare(previous, key) >= 0
-		previous = key
+		seen[hash] = true
 	}
-	return isAlike && isUnordered
+	return false
 }
 
-func (p *parser) dropRepeatedKeys(parent *node) {
-	members := p.members[:0]
-	for i := parent.first; i != 0; i = p.nodes[i].next {
-		members = append(members, i)
-	}
-	p.members = members
-	slices.SortFunc(members, func(a, b int32) int {
-		return cmp.Or(bytes.Compare(p.bytes(p.nodes[a].key), p.bytes(p.nodes[b].key)), int(a-b))
-	})
-	kept := slices.CompactFunc(members, func(a, b int32) bool {
-		same := bytes.Equal(p.bytes(p.nodes[a].key), p.bytes(p.nodes[b].key))
-		if same {
-			p.noteMisreading(p.nodes[a].key, "keeps only the first value of a repeated key, as shown here")
-		}
-		return same
-	})
-	if len(kept) < len(members) {
-		slices.Sort(kept)
-		next := int32(0)
-		for _, i := range slices.Backward(kept) {
-			p.nodes[i].next, next = next, i
+func risesByKey(members []value.Value) bool {
+	for i := 1; i < len(members); i++ {
+		if members[i-1].Name >= members[i].Name {
+			return false
 		}
 	}
+	return true
+}
+
+func (p *parser) dropRepeatedKeys(members []value.Value) []value.Value {
+	seen := map[string]bool{}
+	return slices.DeleteFunc(members, func(member value.Value) bool {
+		isRepeated := seen[member.Name]
+		if isRepeated {
+			p.noteMisreading(member.Name, "keeps only the first value of a repeated key, as shown here")
+		}
+		seen[member.Name] = true
+		return isRepeated
+	})
 }
 
 // misreads notes what the C++ receiver does to the value that has begun. It
@@ -339,13 +309,35 @@ func (p *parser) misreads(effect string) {
 	}
 	key := p.item.key
 	for i := len(p.open) - 1; p.misread.Count == 0 && i > 0 && p.open[i].kind == List; i-- {
-		key = p.nodes[p.open[i].index].key
+		key = p.newest(i).Name
 	}
 	p.noteMisreading(key, effect)
 }
 
-func (p *parser) noteMisreading(key span, effect string) {
-	if p.misread.Count++; p.misread.Count == 1 {
-		p.misread.Key, p.misread.Effect = string(p.bytes(key)), effect
+func (p *parser) noteMisreading(key, effect string) {
+	if p.misread.Count == 0 {
+		p.misread.Key, p.misread.Effect = strings.Clone(key), effect
+	}
+	p.misread.Count++
+}
+
+// conceal overwrites the bytes of a password with ones that parse alike, so
+// that the message keeps its layout. Masked messages are shared between
+// goroutines, so it writes only what differs.
+func (p *parser) conceal(raw []byte, with byte) {
+	if !p.item.isSecret {
+		return
+	}
+	for i := range raw {
+		if raw[i] != with {
+			raw[i] = with
+		}
+	}
+}
+
+// concealVarints makes the varints of a password zeros of the same length.
+func (p *parser) concealVarints(raw []byte) {
+	for i := range raw {
+		p.conceal(raw[i:i+1], raw[i]&0x80)
 	}
 }

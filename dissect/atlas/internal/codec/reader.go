@@ -2,8 +2,11 @@ package codec
 
 import (
 	"bytes"
+	"slices"
 	"sync"
 	"unsafe"
+
+	"github.com/tickshark/tickshark/dissect/value"
 )
 
 const (
@@ -50,14 +53,14 @@ func (r *Reader) Close() {
 	if r.Memory() > idleMemory {
 		return
 	}
-	empty := tree{nodes: r.nodes[:0], text: r.text[:0]}
-	*r = Reader{buffer: r.buffer[:0], parser: parser{tree: empty, open: r.open[:0], members: r.members}}
+	r.clear()
+	*r = Reader{buffer: r.buffer[:0], parser: parser{builder: r.builder}}
 	closedReaders.Put(r)
 }
 
 // Parse reads one whole message in place of a stream. If the Reader masks
 // passwords it does so in data too, but does not write to what is masked already.
-func (r *Reader) Parse(data []byte) (Value, error) {
+func (r *Reader) Parse(data []byte) (*value.Value, error) {
 	r.reset()
 	r.data = data
 	switch r.run() {
@@ -65,9 +68,9 @@ func (r *Reader) Parse(data []byte) (Value, error) {
 		return r.root(), nil
 	case failed:
 		err := r.err
-		return Value{}, &err
+		return nil, &err
 	}
-	return Value{}, &Error{Offset: r.pos, Reason: "no whole message"}
+	return nil, &Error{Offset: r.pos, Reason: "no whole message"}
 }
 
 // NewRulesReader returns a Reader of definitions in XML.
@@ -78,9 +81,12 @@ func (r *Reader) Codec() Codec { return r.codec }
 
 // Feed takes a copy of the next bytes. Call Next until it returns NeedMore.
 func (r *Reader) Feed(data []byte) {
-	if r.start > 0 {
-		r.buffer = r.buffer[:copy(r.buffer, r.buffer[r.start:])]
+	if unread := r.buffer[r.start:]; len(unread) == 0 || len(data) > cap(r.buffer)-len(r.buffer) {
+		// The tree points into the bytes that move, so their message starts over.
+		// Room for as many again keeps the cost of that linear.
+		r.buffer = slices.Grow(append(r.buffer[:0], unread...), len(unread)+len(data))
 		r.dropped, r.start = r.dropped+r.start, 0
+		r.reset()
 	}
 	r.buffer = append(r.buffer, data...)
 }
@@ -132,7 +138,7 @@ func (r *Reader) Shrink() {
 }
 
 // Message returns the bytes and the map of the message that Next has found.
-func (r *Reader) Message() ([]byte, Value) { return r.data[:r.pos], r.root() }
+func (r *Reader) Message() ([]byte, *value.Value) { return r.data[:r.pos], r.root() }
 
 // Misreading says how the C++ receiver would misread that message.
 func (r *Reader) Misreading() Misreading { return r.misread }
@@ -148,7 +154,7 @@ func (r *Reader) Unread() int { return len(r.buffer) - r.start }
 
 // Memory returns about how many bytes the Reader holds.
 func (r *Reader) Memory() int {
-	return cap(r.buffer) + cap(r.text) + cap(r.nodes)*int(unsafe.Sizeof(node{}))
+	return cap(r.buffer) + cap(r.text) + r.room*int(unsafe.Sizeof(value.Value{}))
 }
 
 // Search gives up the unread bytes, and looks for messages in what follows. It

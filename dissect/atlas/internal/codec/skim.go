@@ -1,8 +1,6 @@
 package codec
 
 import (
-	"math"
-
 	"github.com/tickshark/tickshark/dissect"
 )
 
@@ -15,44 +13,37 @@ import (
 // maySkim reports whether the parser is inside a message that needs no care.
 func (p *parser) maySkim() bool { return len(p.open) > 0 && !p.wary && !p.top().isSecret }
 
-// maxExactDigits is how many digits a float64 holds exactly. Dividing such a
-// number by an exact power of ten rounds as strconv does.
-const maxExactDigits = 15
+// maxSkimmedDigits is how many digits always fit in 64 bits.
+const maxSkimmedDigits = 18
 
-var powersOfTen = [maxExactDigits + 1]float64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15}
-
-// skimNumber reads the start of a number such as -12.5, and returns its bits
+// skimNumber reads the start of a number such as -12.5, and returns its text
 // and its end. It is a Float if it has a point or must be one, and Missing if
 // it is not ordinary.
-func skimNumber(data []byte, pos int, isFloat bool) (_ Kind, bits uint64, end int) {
-	isNegative := pos < len(data) && data[pos] == '-'
-	if isNegative {
-		pos++
+func (p *parser) skimNumber(start int, isFloat bool) (_ Kind, text string, end int) {
+	data, digits := p.data, start
+	if isAt(data, start, "-") {
+		digits++
 	}
-	bits, end = skimDigits(data, pos, 0)
-	digits, decimals := end-pos, 0
-	if point := end; point < len(data) && data[point] == '.' {
-		bits, end = skimDigits(data, point+1, bits)
-		isFloat, decimals = true, end-point-1
-	}
+	end = skimDigits(data, digits)
 	switch {
-	case digits == 0 || digits+decimals > maxExactDigits:
-		return Missing, 0, pos
-	case isFloat && isNegative:
-		return Float, math.Float64bits(-(float64(int64(bits)) / powersOfTen[decimals])), end
+	case end == digits || end-digits > maxSkimmedDigits:
+		return Missing, "", start
+	case isAt(data, end, "."):
+		end = skimDigits(data, end+1)
+		return Float, borrow(data[start:end]), end
 	case isFloat:
-		return Float, math.Float64bits(float64(int64(bits)) / powersOfTen[decimals]), end
-	case isNegative:
-		return Int, -bits, end
+		kept := len(p.text)
+		p.text = append(append(p.text, data[start:end]...), ".0"...)
+		return Float, borrow(p.text[kept:]), end
 	}
-	return Int, bits, end
+	return Int, borrow(data[start:end]), end
 }
 
-func skimDigits(data []byte, pos int, number uint64) (_ uint64, end int) {
-	for ; pos < len(data) && data[pos]-'0' <= 9; pos++ {
-		number = 10*number + uint64(data[pos]-'0')
+func skimDigits(data []byte, pos int) (end int) {
+	for pos < len(data) && data[pos]-'0' <= 9 {
+		pos++
 	}
-	return number, pos
+	return pos
 }
 
 var plainKeyBytes = setOf("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_0123456789")
@@ -63,7 +54,7 @@ func (p *parser) skimKey(pos int, follower byte) int {
 	for end < len(data) && plainKeyBytes[data[end]] {
 		end++
 	}
-	if end >= len(data) || data[end] != follower || p.hide && dissect.IsSecretName(string(data[pos:end])) {
+	if end >= len(data) || data[end] != follower || p.hide && dissect.IsSecretName(borrow(data[pos:end])) {
 		return 0
 	}
 	return end
@@ -74,30 +65,20 @@ func isAt(data []byte, pos int, text string) bool {
 	return len(data)-pos >= len(text) && string(data[pos:pos+len(text)]) == text
 }
 
-// put appends a skimmed value, which lies between pos and end, and moves past it.
-func (p *parser) put(kind Kind, key span, end int) *node {
-	index, parent := int32(len(p.nodes)), p.top()
-	p.nodes = append(p.nodes, node{})
-	if parent.last == 0 {
-		p.nodes[parent.index].first = index
-	} else {
-		p.nodes[parent.last].next = index
-	}
-	n := &p.nodes[index]
-	n.kind, n.key, n.place = kind, key, spanOf(p.pos, end)
-	parent.last, p.pos = index, end
-	return n
+// put appends a skimmed scalar, which lies between pos and end, and moves past it.
+func (p *parser) put(kind Kind, key, text string, end int) {
+	p.push(kind, key, text, p.pos, end)
+	p.pos = end
 }
 
 // putContainer opens a skimmed map or list, whose opening stops at end.
-func (p *parser) putContainer(kind Kind, key span, end int) {
-	p.put(kind, key, end)
-	p.open = append(p.open, container{})
-	p.top().index, p.top().kind = int32(len(p.nodes)-1), kind
+func (p *parser) putContainer(kind Kind, key string, end int) {
+	p.pushOpen(kind, key, p.pos)
+	p.pos = end
 }
 
 // hasRoom reports whether another value of any kind is within the limits.
-func (p *parser) hasRoom() bool { return len(p.nodes) < maxValues && len(p.open) < maxDepth }
+func (p *parser) hasRoom() bool { return p.count < maxValues && len(p.open) < maxDepth }
 
 // skimEnd closes a map or list at end, unless it is the message or is not open.
 func (p *parser) skimEnd(kind Kind, end int) bool {
@@ -122,13 +103,13 @@ func (p *parser) skimPacked() bool {
 	case ')':
 		return p.skimEnd(List, body)
 	}
-	var key span
+	var key string
 	if p.top().kind == Map {
 		end := p.skimKey(body, '=')
 		if end == 0 {
 			return false
 		}
-		key, body = spanOf(body, end), end+1
+		key, body = borrow(data[body:end]), end+1
 	}
 	switch kind := packedKinds[mark]; kind {
 	case Map, List:
@@ -138,13 +119,13 @@ func (p *parser) skimPacked() bool {
 		if end == len(data) || !packedMarks[data[end]] {
 			return false
 		}
-		p.put(String, key, end).text = spanOf(body, end)
+		p.put(String, key, borrow(data[body:end]), end)
 	case Int, Float:
-		found, bits, end := skimNumber(data, body, kind == Float)
+		found, text, end := p.skimNumber(body, kind == Float)
 		if found != kind || end == len(data) || !packedMarks[data[end]] {
 			return false
 		}
-		p.put(kind, key, end).number = bits
+		p.put(kind, key, text, end)
 	default:
 		return false
 	}
@@ -177,7 +158,7 @@ func (p *parser) skimXML() bool {
 func (p *parser) skimXMLValue(kind Kind, pos int) bool {
 	const attribute = ` name="`
 	data := p.data
-	var key span
+	var key string
 	if p.top().kind == Map {
 		if !isAt(data, pos, attribute) {
 			return false
@@ -186,7 +167,7 @@ func (p *parser) skimXMLValue(kind Kind, pos int) bool {
 		if end == 0 {
 			return false
 		}
-		key, pos = spanOf(pos+len(attribute), end), end+1
+		key, pos = borrow(data[pos+len(attribute):end]), end+1
 	}
 	if !isAt(data, pos, ">") {
 		return false
@@ -199,13 +180,13 @@ func (p *parser) skimXMLValue(kind Kind, pos int) bool {
 		if !isAt(data, end, "</string>") {
 			return false
 		}
-		p.put(String, key, end+len("</string>")).text = spanOf(body, end)
+		p.put(String, key, borrow(data[body:end]), end+len("</string>"))
 	default:
-		switch found, bits, end := skimNumber(data, body, kind == Float); {
+		switch found, text, end := p.skimNumber(body, kind == Float); {
 		case kind == Int && found == Int && isAt(data, end, "</int>"):
-			p.put(Int, key, end+len("</int>")).number = bits
+			p.put(Int, key, text, end+len("</int>"))
 		case kind == Float && found == Float && isAt(data, end, "</float>"):
-			p.put(Float, key, end+len("</float>")).number = bits
+			p.put(Float, key, text, end+len("</float>"))
 		default:
 			return false
 		}
@@ -235,13 +216,13 @@ func (p *parser) skimBach() bool {
 		}
 	}
 	if p.top().kind == List {
-		return p.skimBachValue(span{}, p.pos)
+		return p.skimBachValue("", p.pos)
 	}
 	end := p.skimKey(p.pos, ':')
-	return end != 0 && isLetter(p.data[p.pos]) && p.skimBachValue(spanOf(p.pos, end), end+1)
+	return end != 0 && isLetter(p.data[p.pos]) && p.skimBachValue(borrow(p.data[p.pos:end]), end+1)
 }
 
-func (p *parser) skimBachValue(key span, pos int) bool {
+func (p *parser) skimBachValue(key string, pos int) bool {
 	data := p.data
 	if pos >= len(data) {
 		return false
@@ -258,14 +239,14 @@ func (p *parser) skimBachValue(key span, pos int) bool {
 		if !isAt(data, end, `"`) {
 			return false
 		}
-		p.put(String, key, end+1).text = spanOf(pos+1, end)
+		p.put(String, key, borrow(data[pos+1:end]), end+1)
 		p.state = bachAfterValue
 	default:
-		kind, bits, end := skimNumber(data, pos, false)
+		kind, text, end := p.skimNumber(pos, false)
 		if kind == Missing || end == len(data) || !bachSeparators[data[end]] {
 			return false
 		}
-		p.put(kind, key, end).number = bits
+		p.put(kind, key, text, end)
 		p.state = bachAfterValue
 	}
 	return true

@@ -3,8 +3,11 @@ package codec
 import (
 	"bytes"
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"testing"
+
+	"github.com/tickshark/tickshark/dissect/value"
 )
 
 // everyday makes values of which most, but not all, are ordinary.
@@ -14,7 +17,7 @@ func everyday(random *rand.Rand, depth int) any {
 	case choice == 0:
 		return int64(random.Uint64()) >> random.IntN(64)
 	case choice == 1:
-		return float64(int64(random.Uint64())>>random.IntN(64)) / powersOfTen[random.IntN(len(powersOfTen))]
+		return float64(int64(random.Uint64())>>random.IntN(64)) / math.Pow10(random.IntN(16))
 	case choice == 2:
 		return randomValue(random, Packed, 1)
 	case choice >= 5 && depth > 0:
@@ -36,11 +39,12 @@ func TestSkimmingChangesNothing(t *testing.T) {
 		defer r.Close()
 		r.SetSearching(isSearching)
 		data = bytes.Clone(data)
-		_, err := r.Parse(data)
+		root, err := r.Parse(data)
 		text := fmt.Sprintf("%q %v %v", data, err, r.Misreading())
-		for i, n := range r.nodes {
-			v := Value{&r.tree, &r.nodes[i]}
-			text += fmt.Sprintf("\n%s %q %#v %v %d %d", n.kind, v.Key(), v.Scalar(), n.place, n.first, n.next)
+		if err == nil {
+			walk(root, func(v *value.Value) {
+				text += fmt.Sprintf("\n%s %q %#v %d %d %d", KindOf(v), v.Name, v.Scalar(), v.Start, v.End, len(v.Items))
+			})
 		}
 		return text
 	}

@@ -18,6 +18,9 @@ const (
 
 var xmlEndTags = [...]string{None: "</none>", Int: "</int>", Float: "</float>", String: "</string>"}
 
+// xmlEmptyValues is what an element with no content stands for.
+var xmlEmptyValues = [...]string{Int: "0", Float: "0.0"}
+
 // leadingNumbers is as much of an int or a float as the C++ library reads.
 var leadingNumbers = map[Kind]*regexp.Regexp{
 	Int:   regexp.MustCompile(`^[-+]?[0-9]+`),
@@ -166,7 +169,7 @@ func (p *parser) xmlScalar(raw []byte) status {
 	}
 	switch {
 	case len(raw) == 0:
-		return p.add(node{kind: p.item.kind}, p.pos)
+		return p.add(p.item.kind, xmlEmptyValues[p.item.kind], p.pos)
 	case p.item.kind == None:
 		return p.fail("a none has content")
 	}

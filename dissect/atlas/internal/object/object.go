@@ -2,97 +2,97 @@
 // generation or feature candidate their keys follow.
 package object
 
-import "github.com/tickshark/tickshark/dissect/atlas/internal/codec"
+import (
+	"github.com/tickshark/tickshark/dissect/atlas/internal/codec"
+	"github.com/tickshark/tickshark/dissect/value"
+)
 
 // Object is a map, with its well-known members picked out. A member that is
-// absent, or of the wrong type, is the zero Value.
+// absent, or of the wrong type, points to the zero Value.
 type Object struct {
-	codec.Value
+	*value.Value
 	// TypeMember is parent, parents or type, in that order, since an old entity
 	// may have an ordinary attribute called type.
-	TypeMember      codec.Value
-	Category        codec.Value // objtype or category
-	Args            codec.Value // args as a list or a map, or the map arg
-	Serialno, Refno codec.Value
+	TypeMember      *value.Value
+	Category        *value.Value // objtype or category
+	Args            *value.Value // args as a list or a map, or the map arg
+	Serialno, Refno int64
 	// The keys of time: in seconds up to 2023, and in milliseconds since.
 	HasSeconds, HasStamp bool
+	isNumbered           bool
 }
 
+var absent = new(value.Value)
+
 // Of picks out the members of a map.
-func Of(value codec.Value) Object {
-	o := Object{Value: value}
-	if value.Kind() != codec.Map {
-		return o
-	}
-	var parent, parents, named, objtype, category, args, arg codec.Value
-	for member := value.First(); member.Exists(); member = member.Next() {
-		switch string(member.Key()) {
-		case "parent":
-			parent = only(codec.String, member)
-		case "parents":
-			if member.First().Kind() == codec.String {
-				parents = only(codec.List, member)
-			}
-		case "type":
-			named = only(codec.String, member)
-		case "objtype":
-			objtype = only(codec.String, member)
-		case "category":
-			category = only(codec.String, member)
-		case "args":
-			args = first(only(codec.List, member), only(codec.Map, member))
-		case "arg":
-			arg = only(codec.Map, member)
-		case "serialno":
-			o.Serialno = only(codec.Int, member)
-		case "refno":
-			o.Refno = only(codec.Int, member)
-		case "seconds", "future_seconds":
-			o.HasSeconds = true
-		case "stamp", "future_milliseconds":
-			o.HasStamp = true
+func Of(v *value.Value) Object {
+	o := Object{Value: v, TypeMember: absent, Category: absent, Args: absent}
+	for i := range v.Items {
+		switch member := &v.Items[i]; member.Kind {
+		case value.String:
+			o.pickText(member)
+		case value.List, value.Map:
+			o.pickBranch(member)
+		case value.Number:
+			o.pickNumber(member)
 		}
 	}
-	o.TypeMember, o.Category, o.Args = first(parent, parents, named), first(objtype, category), first(args, arg)
 	return o
 }
 
-func only(kind codec.Kind, value codec.Value) codec.Value {
-	if value.Kind() != kind {
-		return codec.Value{}
+func (o *Object) pickText(member *value.Value) {
+	switch name := member.Name; {
+	case name == "parent", name == "type" && o.TypeMember == absent:
+		o.TypeMember = member
+	case name == "objtype", name == "category" && o.Category == absent:
+		o.Category = member
 	}
-	return value
 }
 
-func first(values ...codec.Value) codec.Value {
-	for _, value := range values {
-		if value.Exists() {
-			return value
+func (o *Object) pickBranch(member *value.Value) {
+	switch name := member.Name; {
+	case name == "args", name == "arg" && member.Kind == value.Map && o.Args == absent:
+		o.Args = member
+	case name == "parents" && member.Kind == value.List && o.TypeMember.Name != "parent":
+		if len(member.Items) > 0 && member.Items[0].Kind == value.String {
+			o.TypeMember = member
 		}
 	}
-	return codec.Value{}
+}
+
+func (o *Object) pickNumber(member *value.Value) {
+	switch member.Name {
+	case "serialno":
+		o.Serialno, o.isNumbered = codec.IntOf(member), true
+	case "refno":
+		o.Refno, o.isNumbered = codec.IntOf(member), true
+	case "seconds", "future_seconds":
+		o.HasSeconds = true
+	case "stamp", "future_milliseconds":
+		o.HasStamp = true
+	}
 }
 
 // Type returns the name of an instance's type, or of a definition's base.
-func (o Object) Type() []byte {
-	if o.TypeMember.Kind() == codec.List {
-		return o.TypeMember.First().Text()
+func (o Object) Type() string {
+	if o.TypeMember.Kind == value.List {
+		return o.TypeMember.Items[0].Text
 	}
-	return o.TypeMember.Text()
+	return o.TypeMember.Text
 }
 
 // IsOperation reports whether the object says that it is an operation, or says
 // nothing and has the members of one.
 func (o Object) IsOperation() bool {
-	if o.Category.Exists() {
-		return string(o.Category.Text()) == "op" && o.TypeMember.Exists()
+	if o.Category != absent {
+		return o.Category.Text == "op" && o.TypeMember != absent
 	}
-	return o.TypeMember.Exists() && first(o.Args, o.Serialno, o.Refno).Exists()
+	return o.TypeMember != absent && (o.Args != absent || o.isNumbered)
 }
 
 // IsDefinition reports whether the object defines a type.
 func (o Object) IsDefinition() bool {
-	switch string(o.Category.Text()) {
+	switch o.Category.Text {
 	case "class", "meta", "op_definition", "type", "data_type", "archetype":
 		return true
 	}
@@ -100,13 +100,13 @@ func (o Object) IsDefinition() bool {
 }
 
 // Arguments yields the arguments that are maps.
-func (o Object) Arguments(yield func(codec.Value) bool) {
-	if o.Args.Kind() == codec.Map {
-		yield(o.Args)
+func (o Object) Arguments(yield func(Object) bool) {
+	if o.Args.Kind == value.Map {
+		yield(Of(o.Args))
 		return
 	}
-	for item := range o.Args.All {
-		if item.Kind() == codec.Map && !yield(item) {
+	for i := range o.Args.Items {
+		if item := &o.Args.Items[i]; item.Kind == value.Map && !yield(Of(item)) {
 			return
 		}
 	}

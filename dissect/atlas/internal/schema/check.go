@@ -5,6 +5,7 @@ import (
 
 	"github.com/tickshark/tickshark/dissect/atlas/internal/codec"
 	"github.com/tickshark/tickshark/dissect/atlas/internal/object"
+	"github.com/tickshark/tickshark/dissect/value"
 )
 
 // Check reports what is wrong with one object, leaving its arguments aside. An
@@ -14,9 +15,9 @@ func (s *Schema) Check(o object.Object, report func(Finding)) {
 	if o.IsDefinition() {
 		return
 	}
-	d := s.types[string(o.Type())]
+	d := s.types[o.Type()]
 	switch {
-	case d == nil && len(o.Type()) > 0:
+	case d == nil && o.Type() != "":
 		report(Finding{UnknownType, fmt.Sprintf("no definition has the type %.64q", o.Type())})
 	case d != nil && d.isDeprecated:
 		report(Finding{Deprecated, fmt.Sprintf("the type %s is deprecated", d)})
@@ -26,24 +27,24 @@ func (s *Schema) Check(o object.Object, report func(Finding)) {
 	} else if d == nil {
 		d = s.types["root_entity"]
 	}
-	for member := range o.All {
-		s.checkAttribute(d, member, report)
+	for i := range o.Items {
+		s.checkAttribute(d, &o.Items[i], report)
 	}
 }
 
-func (s *Schema) checkAttribute(d *definition, member codec.Value, report func(Finding)) {
-	key := member.Key()
+func (s *Schema) checkAttribute(d *definition, member *value.Value, report func(Finding)) {
+	key := member.Name
 	var want shape
 	var source, deprecator *definition
 	for ancestor := range d.lineage {
-		if declared, ok := ancestor.attributes[string(key)]; ok && source == nil {
+		if declared, ok := ancestor.attributes[key]; ok && source == nil {
 			want, source = declared, ancestor
 		}
-		if ancestor.deprecatedAttributes[string(key)] && deprecator == nil {
+		if ancestor.deprecatedAttributes[key] && deprecator == nil {
 			deprecator = ancestor
 		}
 	}
-	if valueType := s.types[string(key)]; valueType != nil && valueType.valueShape.kind != codec.Missing {
+	if valueType := s.types[key]; valueType != nil && valueType.valueShape.kind != codec.Missing {
 		if source == nil || want.kind == valueType.valueShape.kind {
 			want, source = valueType.valueShape, valueType
 		}
@@ -54,7 +55,7 @@ func (s *Schema) checkAttribute(d *definition, member codec.Value, report func(F
 	if deprecator != nil {
 		report(Finding{Deprecated, fmt.Sprintf("the attribute %.64q is deprecated by the definition of %s", key, deprecator)})
 	}
-	if string(key) == "args" && member.Kind() == codec.Map { // feature candidate 002
+	if key == "args" && member.Kind == value.Map { // feature candidate 002
 		return
 	}
 	if problem := want.mismatch(member); problem != "" {
@@ -63,25 +64,25 @@ func (s *Schema) checkAttribute(d *definition, member codec.Value, report func(F
 }
 
 // mismatch returns "" if the value has the shape.
-func (want shape) mismatch(value codec.Value) string {
+func (want shape) mismatch(v *value.Value) string {
 	switch {
-	case !fits(value, want.kind):
-		return fmt.Sprintf("has type %s and should have %s", value.Kind(), want.kind)
-	case want.kind != codec.List || value.Kind() != codec.List:
+	case !fits(v, want.kind):
+		return fmt.Sprintf("has type %s and should have %s", codec.KindOf(v), want.kind)
+	case want.kind != codec.List || codec.KindOf(v) != codec.List:
 		return ""
-	case want.length > 0 && value.Len() != want.length:
-		return fmt.Sprintf("has %d items and should have %d", value.Len(), want.length)
+	case want.length > 0 && len(v.Items) != want.length:
+		return fmt.Sprintf("has %d items and should have %d", len(v.Items), want.length)
 	}
-	for item := range value.All {
-		if !fits(item, want.element) {
-			return fmt.Sprintf("holds an item of type %s and should hold %ss", item.Kind(), want.element)
+	for i := range v.Items {
+		if item := &v.Items[i]; !fits(item, want.element) {
+			return fmt.Sprintf("holds an item of type %s and should hold %ss", codec.KindOf(item), want.element)
 		}
 	}
 	return ""
 }
 
 // fits lets an int stand for a float, since Bach writes whole floats as ints.
-func fits(value codec.Value, want codec.Kind) bool {
-	kind := value.Kind()
-	return kind == want || want == codec.Missing || kind == codec.None || value.IsMasked() || kind == codec.Int && want == codec.Float
+func fits(v *value.Value, want codec.Kind) bool {
+	kind := codec.KindOf(v)
+	return kind == want || want == codec.Missing || kind == codec.None || codec.IsMasked(v) || kind == codec.Int && want == codec.Float
 }

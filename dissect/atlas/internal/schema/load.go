@@ -13,6 +13,7 @@ import (
 
 	"github.com/tickshark/tickshark/dissect/atlas/internal/codec"
 	"github.com/tickshark/tickshark/dissect/atlas/internal/object"
+	"github.com/tickshark/tickshark/dissect/value"
 )
 
 const (
@@ -110,8 +111,8 @@ func (s *Schema) read(path string, content []byte) error {
 		case event == codec.NeedMore:
 			return nil
 		}
-		_, value := r.Message()
-		if err := s.add(value, where(r.Offset())); err != nil {
+		_, root := r.Message()
+		if err := s.add(root, where(r.Offset())); err != nil {
 			return fmt.Errorf("%s: %w", where(r.Offset()), err)
 		}
 	}
@@ -124,8 +125,8 @@ var notAttributes = []string{
 }
 
 // add defines a type, or adds to one of the same name.
-func (s *Schema) add(value codec.Value, origin string) error {
-	name := nameIn(value.Get("id"))
+func (s *Schema) add(root *value.Value, origin string) error {
+	name := nameIn(root.Get("id"))
 	if name == "" {
 		return errors.New(`a definition needs a <string name="id">`)
 	}
@@ -133,23 +134,23 @@ func (s *Schema) add(value codec.Value, origin string) error {
 	if d.origin = origin; len(s.types) > maxTypes {
 		return fmt.Errorf("more than the limit of %d types", maxTypes)
 	}
-	if parents := slices.Concat(namesIn(value.Get("parent")), namesIn(value.Get("parents"))); len(parents) > maxAncestors {
+	if parents := slices.Concat(namesIn(root.Get("parent")), namesIn(root.Get("parents"))); len(parents) > maxAncestors {
 		return fmt.Errorf("more than the limit of %d parents", maxAncestors)
 	} else if len(parents) > 0 {
 		d.parents = parents
 	}
-	d.deprecate(value.Get("deprecated"))
-	isCategorised := object.Of(value).IsDefinition()
-	for member := range value.All {
-		switch key := string(member.Key()); {
+	d.deprecate(root.Get("deprecated"))
+	isCategorised := object.Of(root).IsDefinition()
+	for _, member := range root.Items {
+		switch key := member.Name; {
 		case key == "element_type":
 			d.elementType = nameIn(member)
 		case key == "list_length":
-			d.listLength = int(max(0, member.Int()))
+			d.listLength = int(max(0, codec.IntOf(&member)))
 		case slices.Contains(notAttributes, key), key == "category" && isCategorised:
-		case key == "attributes" && member.Kind() == codec.Map:
-			for attribute := range member.All {
-				d.setDefault(string(attribute.Key()), attribute.Get("default"))
+		case key == "attributes" && member.Kind == value.Map:
+			for _, attribute := range member.Items {
+				d.setDefault(attribute.Name, attribute.Get("default"))
 			}
 		default:
 			d.setDefault(key, member)
@@ -159,8 +160,9 @@ func (s *Schema) add(value codec.Value, origin string) error {
 }
 
 // setDefault gives an attribute the type of its default value, if it has one.
-func (d *definition) setDefault(name string, value codec.Value) {
-	switch kind := value.Kind(); {
+func (d *definition) setDefault(name string, initial value.Value) {
+	name = strings.Clone(name)
+	switch kind := codec.KindOf(&initial); {
 	case kind == codec.None:
 		d.attributes[name] = shape{}
 	case kind != codec.Missing && kind != d.attributes[name].kind:
@@ -169,26 +171,26 @@ func (d *definition) setDefault(name string, value codec.Value) {
 }
 
 // deprecate takes a list of attributes, or any other value for the type itself.
-func (d *definition) deprecate(mark codec.Value) {
-	switch mark.Kind() {
+func (d *definition) deprecate(mark value.Value) {
+	switch codec.KindOf(&mark) {
 	case codec.Missing:
 	case codec.List:
 		for _, name := range namesIn(mark) {
 			d.deprecatedAttributes[name] = true
 		}
 	case codec.Int:
-		d.isDeprecated = mark.Int() != 0
+		d.isDeprecated = codec.IntOf(&mark) != 0
 	default:
 		d.isDeprecated = !slices.Contains([]string{"0", "no", "false"}, strings.ToLower(nameIn(mark)))
 	}
 }
 
-func nameIn(value codec.Value) string { return string(bytes.TrimSpace(value.Text())) }
+func nameIn(v value.Value) string { return strings.Clone(strings.TrimSpace(codec.TextOf(v))) }
 
 // namesIn takes a string or a list of them.
-func namesIn(value codec.Value) []string {
-	names := []string{nameIn(value)}
-	for item := range value.All {
+func namesIn(v value.Value) []string {
+	names := []string{nameIn(v)}
+	for _, item := range v.Items {
 		names = append(names, nameIn(item))
 	}
 	return slices.DeleteFunc(names, func(name string) bool { return name == "" })

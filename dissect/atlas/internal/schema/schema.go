@@ -97,8 +97,8 @@ func (d *definition) lineage(yield func(*definition) bool) {
 }
 
 // IsA reports whether a type is the ancestor or inherits from it.
-func (s *Schema) IsA(name []byte, ancestor string) bool {
-	for d := range s.types[string(name)].lineage {
+func (s *Schema) IsA(name string, ancestor string) bool {
+	for d := range s.types[name].lineage {
 		if d.name == ancestor {
 			return true
 		}
