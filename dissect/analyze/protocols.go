@@ -22,10 +22,10 @@ import (
 // first one gets it, so those with a signature come first.
 func Builtin() []dissect.Protocol {
 	return []dissect.Protocol{
-		tls.Protocol{},
-		websocket.Protocol{},
-		enet.Protocol{},
-		kcp.Protocol{},
+		tls.Protocol,
+		websocket.Protocol,
+		enet.Protocol,
+		kcp.Protocol,
 		atlas.Protocol{},
 		metaserver.Protocol{},
 		retroarch.Protocol{},

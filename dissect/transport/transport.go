@@ -18,19 +18,41 @@ const (
 	maxHeld = 128 << 20
 )
 
-// Info starts the description of a layer, with the fields and alerts that all have.
-func Info(name dissect.Layer, title string, on capture.Transport) dissect.Info {
-	prefix := string(name) + "."
+// Protocol makes a [dissect.Protocol] of what is particular to one layer.
+type Protocol struct {
+	Name  dissect.Layer
+	Title string
+	On    capture.Transport
+	// Fields and Alerts are beside those that all layers have.
+	Fields  []dissect.FieldInfo
+	Alerts  []dissect.AlertType
+	Secrets bool // as in dissect.Info
+	// Start returns the layer's dissector for one capture.
+	Start func(*Layer) dissect.Dissector
+}
+
+// Info implements dissect.Protocol.
+func (p *Protocol) Info() dissect.Info {
+	name := string(p.Name)
 	return dissect.Info{
-		Name: string(name), Title: title, Transports: []capture.Transport{on}, Carries: true,
+		Name: name, Title: p.Title, Transports: []capture.Transport{p.On}, Carries: true, Secrets: p.Secrets,
 		Kinds: []string{messageKind},
-		Fields: []dissect.FieldInfo{
-			{Name: prefix + "size", Type: dissect.NumberField, Help: "The message's length in bytes"},
-			{Name: prefix + "data", Type: dissect.BytesField, Help: "The message, as the library handed it to the game"},
-		},
-		Settings: []dissect.Setting{stallSetting(name)},
-		Alerts:   []dissect.AlertType{stallAlert(name), unreadAlert(name)},
+		Fields: append([]dissect.FieldInfo{
+			{Name: name + ".size", Type: dissect.NumberField, Help: "The message's length in bytes"},
+			{Name: name + ".data", Type: dissect.BytesField, Help: "The message, as the library handed it to the game"},
+		}, p.Fields...),
+		Settings: []dissect.Setting{stallSetting(p.Name)},
+		Alerts:   append([]dissect.AlertType{stallAlert(p.Name), unreadAlert(p.Name)}, p.Alerts...),
 	}
+}
+
+// New implements dissect.Protocol.
+func (p *Protocol) New(out dissect.Output, config dissect.Config) (dissect.Dissector, error) {
+	stallAfter, err := config.Duration(stallSetting(p.Name))
+	if err != nil {
+		return nil, err
+	}
+	return p.Start(&Layer{Out: out, Config: config, name: p.Name, stallAfter: stallAfter}), nil
 }
 
 func stallSetting(name dissect.Layer) dissect.Setting {
@@ -47,17 +69,11 @@ func unreadAlert(name dissect.Layer) dissect.AlertType {
 
 // Layer is one layer's state in one capture.
 type Layer struct {
-	Out         dissect.Output
-	name        dissect.Layer
-	stallAfter  time.Duration
-	held        int
-	showSecrets bool
-}
-
-// NewLayer fails on a bad setting.
-func NewLayer(name dissect.Layer, out dissect.Output, config dissect.Config) (*Layer, error) {
-	stallAfter, err := config.Duration(stallSetting(name))
-	return &Layer{Out: out, name: name, stallAfter: stallAfter, showSecrets: config.ShowSecrets}, err
+	Out        dissect.Output
+	Config     dissect.Config
+	name       dissect.Layer
+	stallAfter time.Duration
+	held       int
 }
 
 // Reserve accounts for bytes that are to be held, unless they would pass maxHeld.

@@ -19,14 +19,14 @@ const (
 func (c *Conn) Show(p *dissect.Packet) {
 	memo := uint64(p.Channel) | uint64(p.Delivery)<<8
 	data := p.Data
-	if !c.showSecrets {
+	if !c.Config.ShowSecrets {
 		data = dissect.MaskedAfterSecret(data)
 	}
 	c.Out.Message(dissect.Message{Place: p.Place, Kind: messageKind, Data: data, Memo: memo, View: view{}})
 }
 
-// TextOpcode is the channel of WebSocket's text messages.
-const TextOpcode = 1
+// textOpcode is the channel of WebSocket's text messages.
+const textOpcode = 1
 
 // view shows a message that no protocol has claimed.
 type view struct{}
@@ -82,7 +82,7 @@ func (view) Fields(m *dissect.Message) (fields []dissect.Field) {
 	fields = append(fields,
 		dissect.Field{Name: "size", Value: uint64(len(m.Data))},
 		dissect.Field{Name: "data", Value: m.Data, Bits: 8 * len(m.Data)})
-	if layer == dissect.WebSocket && channel == TextOpcode {
+	if layer == dissect.WebSocket && channel == textOpcode {
 		fields = append(fields, dissect.Field{Name: "text", Value: string(m.Data), Bits: 8 * len(m.Data)})
 	}
 	return fields

@@ -11,22 +11,14 @@ import (
 var checksumAlert = dissect.AlertType{Code: "enet.checksum", Severity: dissect.Warning, Help: "A datagram fails ENet's CRC, so its receiver dropped it"}
 
 // Protocol is the ENet layer.
-type Protocol struct{}
-
-// Info implements dissect.Protocol.
-func (Protocol) Info() dissect.Info {
-	info := transport.Info(dissect.ENet, "ENet 1.3", capture.UDP)
-	info.Fields = append(info.Fields,
-		dissect.FieldInfo{Name: "enet.channel", Type: dissect.NumberField, Help: "The channel, from 0"},
-		dissect.FieldInfo{Name: "enet.delivery", Type: dissect.TextField, Help: "reliable, unreliable or unsequenced"})
-	info.Alerts = append(info.Alerts, checksumAlert)
-	return info
-}
-
-// New implements dissect.Protocol.
-func (Protocol) New(out dissect.Output, config dissect.Config) (dissect.Dissector, error) {
-	layer, err := transport.NewLayer(dissect.ENet, out, config)
-	return &dissector{layer: layer}, err
+var Protocol = &transport.Protocol{
+	Name: dissect.ENet, Title: "ENet 1.3", On: capture.UDP,
+	Fields: []dissect.FieldInfo{
+		{Name: "enet.channel", Type: dissect.NumberField, Help: "The channel, from 0"},
+		{Name: "enet.delivery", Type: dissect.TextField, Help: "reliable, unreliable or unsequenced"},
+	},
+	Alerts: []dissect.AlertType{checksumAlert},
+	Start:  func(l *transport.Layer) dissect.Dissector { return &dissector{layer: l} },
 }
 
 type dissector struct {

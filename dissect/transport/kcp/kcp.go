@@ -25,15 +25,9 @@ const (
 )
 
 // Protocol is the KCP layer.
-type Protocol struct{}
-
-// Info implements dissect.Protocol.
-func (Protocol) Info() dissect.Info { return transport.Info(dissect.KCP, "KCP", capture.UDP) }
-
-// New implements dissect.Protocol.
-func (Protocol) New(out dissect.Output, config dissect.Config) (dissect.Dissector, error) {
-	layer, err := transport.NewLayer(dissect.KCP, out, config)
-	return dissector{layer}, err
+var Protocol = &transport.Protocol{
+	Name: dissect.KCP, Title: "KCP", On: capture.UDP,
+	Start: func(l *transport.Layer) dissect.Dissector { return dissector{l} },
 }
 
 type segment struct {

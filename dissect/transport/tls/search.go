@@ -31,7 +31,7 @@ func (c *connection) candidates(from dissect.Side) (keys []*key) {
 		}
 		return []*key{k, k.updated()}
 	}
-	for _, log := range c.logs {
+	for _, log := range c.Config.Keys {
 		if c.sides[from].failures < maxFailures {
 			log.Refresh()
 		}

@@ -8,30 +8,19 @@ import (
 	"github.com/tickshark/tickshark/capture"
 	"github.com/tickshark/tickshark/dissect"
 	"github.com/tickshark/tickshark/dissect/transport"
-	"github.com/tickshark/tickshark/dissect/transport/keylog"
 )
 
 var noKeysAlert = dissect.AlertType{Code: "tls.no-keys", Severity: dissect.Note, Help: "A flow is TLS, and no key log has its keys; once a capture"}
 
 // Protocol is the TLS layer.
-type Protocol struct{}
-
-// Info implements dissect.Protocol.
-func (Protocol) Info() dissect.Info {
-	info := transport.Info(dissect.TLS, "TLS 1.2 and 1.3, with --keylog", capture.TCP)
-	info.Alerts = append(info.Alerts, noKeysAlert)
-	return info
-}
-
-// New implements dissect.Protocol.
-func (Protocol) New(out dissect.Output, config dissect.Config) (dissect.Dissector, error) {
-	layer, err := transport.NewLayer(dissect.TLS, out, config)
-	return &dissector{layer: layer, logs: config.Keys, effort: captureEffort}, err
+var Protocol = &transport.Protocol{
+	Name: dissect.TLS, Title: "TLS 1.2 and 1.3, with --keylog", On: capture.TCP,
+	Alerts: []dissect.AlertType{noKeysAlert},
+	Start:  func(l *transport.Layer) dissect.Dissector { return &dissector{layer: l, effort: captureEffort} },
 }
 
 type dissector struct {
 	layer         *transport.Layer
-	logs          []*keylog.Log
 	effort        int // that is left for searches
 	hasSaidNoKeys bool
 	plain         []byte // reused for each record

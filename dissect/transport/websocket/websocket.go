@@ -8,22 +8,14 @@ import (
 )
 
 // Protocol is the WebSocket layer.
-type Protocol struct{}
-
-// Info implements dissect.Protocol.
-func (Protocol) Info() dissect.Info {
-	info := transport.Info(dissect.WebSocket, "WebSocket", capture.TCP)
-	info.Fields = append(info.Fields,
-		dissect.FieldInfo{Name: "websocket.channel", Type: dissect.NumberField, Help: "The opcode: 1 for text, 2 for binary"},
-		dissect.FieldInfo{Name: "websocket.text", Type: dissect.TextField, Help: "A text message"})
-	info.Secrets = true // the upgrade may hold cookies
-	return info
-}
-
-// New implements dissect.Protocol.
-func (Protocol) New(out dissect.Output, config dissect.Config) (dissect.Dissector, error) {
-	layer, err := transport.NewLayer(dissect.WebSocket, out, config)
-	return &dissector{layer: layer}, err
+var Protocol = &transport.Protocol{
+	Name: dissect.WebSocket, Title: "WebSocket", On: capture.TCP,
+	Fields: []dissect.FieldInfo{
+		{Name: "websocket.channel", Type: dissect.NumberField, Help: "The opcode: 1 for text, 2 for binary"},
+		{Name: "websocket.text", Type: dissect.TextField, Help: "A text message"},
+	},
+	Secrets: true, // the upgrade may hold cookies
+	Start:   func(l *transport.Layer) dissect.Dissector { return &dissector{layer: l} },
 }
 
 type dissector struct {
