@@ -48,8 +48,7 @@ type stream struct {
 	newestAt     capture.Time // when it last had a new tick
 	stallTold    bool
 	disconnected bool
-	// The sequence numbers have left one out: ever, and since the last records.
-	hasSkipped, skippedSinceInput bool
+	skipped      int64 // sequence numbers left out since the last records
 
 	origin   origin
 	identity identity
@@ -98,11 +97,14 @@ func (f *flow) Decode(p *dissect.Packet) {
 	s.watchRole(m)
 	s.timeReplies(p, m)
 	if !s.accepts(p, m) {
+		if m.records > 0 {
+			s.inputs.ledger.Saw(m.last())
+		}
 		return
 	}
 	if m.hasAck() && m.ack > s.highestAck {
 		s.highestAck = m.ack
-		s.opposite().inputs.acknowledge(m.ack)
+		s.opposite().inputs.ledger.Acked(m.ack)
 	}
 	if m.kind == input {
 		s.noteDisconnects(p, m)
@@ -153,7 +155,7 @@ func (s *stream) accepts(p *dissect.Packet, m *message) bool {
 		}
 	}
 	if s.acceptedAt != 0 && m.sequence-s.accepted > 1 {
-		s.hasSkipped, s.skippedSinceInput = true, true
+		s.skipped += int64(m.sequence - s.accepted - 1)
 	}
 	s.accepted, s.acceptedAt = m.sequence, p.Time
 	return true

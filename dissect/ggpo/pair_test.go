@@ -113,3 +113,21 @@ func TestAPortThatChangesAtTheFaultLosesNoTick(t *testing.T) {
 		}
 	}
 }
+
+// Frame 541 brings the copy of tick 250 that B used, and 543 an altered one.
+func TestACaptureThatDropsOnlyTheUsedCopyMakesNoDesync(t *testing.T) {
+	for _, dropped := range [][]int{{541}, {541, 542}, {539, 540, 541, 542}, {541, 545, 547, 549}} {
+		for _, alsoAtSender := range []bool{false, true} {
+			both := captures(t, "altered-ignored-copy", "AB")
+			used := inputOf(both[1].Packets[540])
+			both[1] = both[1].Keep(func(i int) bool { return !slices.Contains(dropped, i+1) })
+			both[0] = both[0].Keep(func(i int) bool {
+				m := inputOf(both[0].Packets[i])
+				return !alsoAtSender || m == nil || !slices.Equal(m[:4], used[:4])
+			})
+			if r := prototest.Diff(t, analyze.Options{}, both...); r.Verdict != desync.Inconclusive {
+				t.Errorf("without %v: %s", dropped, r.Summary)
+			}
+		}
+	}
+}

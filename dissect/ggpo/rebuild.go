@@ -6,6 +6,7 @@ import (
 
 	"github.com/tickshark/tickshark/capture"
 	"github.com/tickshark/tickshark/dissect"
+	"github.com/tickshark/tickshark/dissect/internal/resend"
 	"github.com/tickshark/tickshark/dissect/wire"
 )
 
@@ -21,6 +22,7 @@ type rebuilder struct {
 	size         int
 	oldest, next int64 // the ticks held
 	held         []heldTick
+	ledger       resend.Ledger
 
 	hasValue       bool
 	afterGap       bool
@@ -29,14 +31,8 @@ type rebuilder struct {
 
 type heldTick struct {
 	record
-	frame int
-	time  capture.Time
-	last  int64 // of the message that it came in
-	// secondHand means that the receiver had taken a copy that the capture lacks.
-	secondHand bool
-	// afterSkip means that an earlier packet is missing, which the network lost
-	// unless the capture did.
-	afterSkip bool
+	frame     int
+	time      capture.Time
 	confirmed bool // by another copy
 
 	rival      record // a later copy that differs, if rivalFrame is not 0
@@ -48,10 +44,9 @@ func (r *rebuilder) at(tick int64) *heldTick { return &r.held[tick%window] }
 // take follows the receiver: the first accepted copy of a tick wins.
 func (s *stream) take(p *dissect.Packet, m *message) {
 	r := &s.inputs
-	isFirst := !r.started
 	switch {
-	case isFirst:
-		*r = rebuilder{started: true, size: m.size, oldest: m.start, next: m.start, held: make([]heldTick, window)}
+	case !r.started:
+		r.started, r.size, r.oldest, r.next, r.held = true, m.size, m.start, m.start, make([]heldTick, window)
 	case m.size != r.size:
 		s.flow.out.Malformed(p.Place, wire.Errorf(m.bitsOffset-1, "input_size is %d, and was %d before", m.size, r.size))
 		s.flow.out.Unread(p.Place, "a malformed input message")
@@ -61,14 +56,19 @@ func (s *stream) take(p *dissect.Packet, m *message) {
 		s.flush()
 		r.oldest, r.next, r.hasValue = m.start, m.start, false
 	}
+	// If more packets are missing than it has older ticks that are new, this one
+	// may only repeat one of them.
+	if s.skipped <= m.last()-r.next {
+		r.ledger.Saw(m.last())
+	}
+	s.skipped = 0
 	for b, tick := m.bits, m.start; b.more(); tick++ {
 		switch copied := b.record(); {
 		case tick == r.next:
 			if r.next-r.oldest == window {
 				s.release()
 			}
-			secondHand := tick <= s.opposite().highestAck || isFirst && !s.origin.startsAt(m.start)
-			*r.at(tick) = heldTick{record: copied, frame: p.Frame, time: p.Time, last: m.last(), secondHand: secondHand, afterSkip: s.skippedSinceInput}
+			*r.at(tick) = heldTick{record: copied, frame: p.Frame, time: p.Time}
 			r.next++
 		case tick < r.oldest:
 		case copied == r.at(tick).record:
@@ -77,20 +77,8 @@ func (s *stream) take(p *dissect.Packet, m *message) {
 			s.conflict(p, tick, &copied)
 		}
 	}
-	s.skippedSinceInput = false
 	for r.oldest < m.start {
 		s.release()
-	}
-}
-
-// acknowledge takes the receiver's newest tick. One that ends none of the
-// capture's messages came in a message that the capture lacks.
-func (r *rebuilder) acknowledge(ack int64) {
-	if ack < r.oldest || ack >= r.next || r.at(ack).last == ack {
-		return
-	}
-	for tick := ack; tick >= r.oldest && r.at(tick).frame == r.at(ack).frame; tick-- {
-		r.at(tick).secondHand = true
 	}
 }
 
@@ -121,36 +109,20 @@ func (s *stream) release() {
 	s.checkRedundancy(tick, held)
 	before, unknownBefore := r.value, r.unknown
 	held.apply(&r.value, &r.unknown, r.size)
-	// A receiver's own packets can be missing only from its capture, so where some
-	// are, a packet to it may be too.
-	isDoubtful := held.secondHand || held.afterSkip && s.opposite().hasSkipped
-	isUnsure := isDoubtful && (held.rivalFrame != 0 || !held.confirmed)
+	// Copies that all agree stand for those that the capture lacks.
+	isUnsure := r.ledger.MayLack(tick) && (held.rivalFrame != 0 || !held.confirmed)
 	s.emit(rebuilt{tick, held.frame, held.time, r.value, r.unknown, r.afterGap, isUnsure})
-	// Unknown bits are compared by their changes, which need one value a tick.
-	if held.rivalFrame != 0 && !isDoubtful && unknownBefore == (inputBits{}) {
+	r.afterGap = false
+	switch {
+	case held.rivalFrame == 0:
+	case isUnsure: // either copy may be the altered one, so no later tick may rest on them
+		r.afterGap = true
+		for i := range r.size {
+			r.unknown[i] |= held.assigned[i] ^ held.rival.assigned[i] | held.on[i] ^ held.rival.on[i]
+		}
+	case unknownBefore == (inputBits{}): // unknown bits are compared by their changes, which need one value a tick
 		held.rival.apply(&before, &unknownBefore, r.size)
-		s.emit(rebuilt{tick, held.rivalFrame, held.time, before, unknownBefore, r.afterGap, false})
-	}
-	r.afterGap = isUnsure
-	if isUnsure {
-		r.discount(held)
-	}
-}
-
-// discount keeps later ticks from resting on a copy that the receiver may not have used.
-func (r *rebuilder) discount(held *heldTick) {
-	if held.rivalFrame == 0 {
-		r.forget()
-		return
-	}
-	for i := range r.size { // either copy may be the altered one
-		r.unknown[i] |= held.assigned[i] ^ held.rival.assigned[i] | held.on[i] ^ held.rival.on[i]
-	}
-}
-
-func (r *rebuilder) forget() {
-	for i := range r.size {
-		r.value[i], r.unknown[i] = 0, 0xff
+		s.emit(rebuilt{tick: tick, frame: held.rivalFrame, time: held.time, value: before})
 	}
 }
 
@@ -164,8 +136,11 @@ func (c *record) apply(value, unknown *inputBits, size int) {
 func (s *stream) restart(tick int64, first *heldTick) {
 	r := &s.inputs
 	r.hasValue, r.value, r.unknown = true, inputBits{}, inputBits{}
-	if r.afterGap = !s.origin.startsAt(tick); r.afterGap {
-		r.forget()
+	r.afterGap = !s.origin.startsAt(tick)
+	if r.afterGap {
+		for i := range r.size {
+			r.unknown[i] = 0xff
+		}
 		return
 	}
 	if tick <= maxFrameDelay { // every host plays zero for the ticks that frame delay skips

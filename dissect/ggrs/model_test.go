@@ -24,13 +24,15 @@ type model struct {
 	isOld           bool
 	latency, jitter time.Duration
 	loss            float64
-	alterations     float64 // the share of input messages in which a bit flips
+	alterations     float64       // the share of input messages in which a bit flips
+	alteredAfter    time.Duration // if set, so does one in the first from then on
 	ticks           int
 
-	random  *rand.Rand
-	now     time.Duration
-	hosts   []*host
-	pending map[time.Duration][]datagram
+	random     *rand.Rand
+	now        time.Duration
+	hasAltered bool
+	hosts      []*host
+	pending    map[time.Duration][]datagram
 }
 
 type host struct {
@@ -210,7 +212,8 @@ func (m *model) send(l *link, d datagram) {
 	if m.random.Float64() < m.loss {
 		return
 	}
-	if d.kind == 2 && m.random.Float64() < m.alterations {
+	if d.kind == 2 && (m.random.Float64() < m.alterations || m.alteredAfter > 0 && m.now >= m.alteredAfter && !m.hasAltered) {
+		m.hasAltered = true
 		d.entries[m.random.IntN(len(d.entries))][0] ^= 1 << m.random.IntN(8)
 	}
 	at := m.now + m.latency + time.Duration(m.random.Int64N(int64(m.jitter)+1)).Round(time.Millisecond)

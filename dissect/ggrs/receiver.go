@@ -6,6 +6,7 @@ import (
 
 	"github.com/tickshark/tickshark/capture"
 	"github.com/tickshark/tickshark/dissect"
+	"github.com/tickshark/tickshark/dissect/internal/resend"
 )
 
 const (
@@ -24,6 +25,7 @@ const (
 type receiver struct {
 	stream  *stream
 	records []record // a ring, by tick
+	ledger  resend.Ledger
 	acked   int64
 	// kept is how far before its newest record the receiver has a base. Acks show
 	// where a game keeps more than the default.
@@ -37,10 +39,19 @@ type receiver struct {
 	isMasked bool
 	strays   int // messages in a row whose base lies beyond the run
 
-	next       int64 // the tick that is to become a sample next
-	afterGap   bool
-	size       int   // of the last sample
-	quietUntil int64 // no conflict before this tick raises an alert
+	next     int64 // the tick that is to become a sample next
+	afterGap bool
+	size     int   // of the last sample
+	sureFrom int64 // the tick after the last unsure sample, or 0
+	fault    fault
+}
+
+// fault is the latest run of conflicts, which one altered record causes.
+type fault struct {
+	// That record is of a tick from oldest to first, where the conflicts begin.
+	oldest, first, end int64
+	// isUnsure means that the receiver may not have used it.
+	isUnsure bool
 }
 
 // standing says whether the receiver used the copy that a record is from.
@@ -79,6 +90,7 @@ func (r *receiver) take(at dissect.Place, start int64, entries []byte) {
 	if !r.admit(at, &from) {
 		return
 	}
+	r.ledger.Saw(from.last)
 	r.releaseUpTo(from.last - maxRecords)
 	if !r.isRunning {
 		return
@@ -90,7 +102,7 @@ func (r *receiver) take(at dissect.Place, start int64, entries []byte) {
 		entry, entries = packing.cut(entries)
 		d.record = packing.decode(d.record, base.value, entry)
 		if !r.takeCopy(tick, d.record, &from) {
-			r.conflict(at, tick, base)
+			r.conflict(at, tick, start)
 		}
 	}
 	if from.standing != ignored {
@@ -163,17 +175,18 @@ func (r *receiver) takeCopy(tick int64, value []byte, from *origin) bool {
 	return true
 }
 
-func (r *receiver) conflict(at dissect.Place, tick int64, base *record) {
-	held := r.at(tick)
+func (r *receiver) conflict(at dissect.Place, tick, start int64) {
+	held, base := r.at(tick), r.at(start-1)
 	held.isContested = true
 	if base.standing != used && !base.isConfirmed { // the base may be what is wrong
 		held.standing = doubtful
 	}
-	if tick >= r.quietUntil {
+	if tick >= r.fault.end {
+		r.fault = fault{oldest: max(0, min(start, held.start)-1), first: max(tick, r.next)}
 		r.stream.flow.out.Alert(at, conflictAlert, fmt.Sprintf("two copies of tick %d from %s differ, so a message was altered; the receiver uses the one in frame %d",
 			tick, at.Src(), held.frame))
 	}
-	r.quietUntil = max(r.quietUntil, tick+quietTicks)
+	r.fault.end = max(r.fault.end, tick+quietTicks)
 }
 
 // acknowledge takes the receiver's word for its newest tick. It sends one for
@@ -185,6 +198,7 @@ func (r *receiver) acknowledge(ack int64) {
 		return
 	}
 	r.acked = ack
+	r.ledger.Acked(ack)
 	if !r.isRunning || ack < first {
 		return
 	}
@@ -213,10 +227,19 @@ func (r *receiver) flush() {
 func (r *receiver) releaseUpTo(last int64) {
 	for ; r.isRunning && r.next <= min(last, r.newest); r.next++ {
 		held := r.at(r.next)
-		isUnsure := held.standing != used && (held.isContested || !held.isConfirmed)
+		isLone := held.isContested || !held.isConfirmed // copies that all agree stand for those that the capture lacks
+		isUnsure := isLone && held.standing != used
+		mayLack := isLone && r.ledger.MayLack(r.next)
+		if isUnsure || mayLack {
+			r.sureFrom = r.next + 1
+		}
+		if r.next == r.fault.first {
+			r.fault.isUnsure = r.sureFrom > r.fault.oldest
+		}
 		isResized := r.isMasked && len(held.value) != r.size // which changes the mask
 		r.stream.addInputs(dissect.Sample{
-			Tick: r.next, Frame: held.frame, Time: held.time, Value: held.value, AfterGap: r.afterGap || isResized, Unsure: isUnsure,
+			Tick: r.next, Frame: held.frame, Time: held.time, Value: held.value, AfterGap: r.afterGap || isResized,
+			Unsure: isUnsure || mayLack || r.fault.isUnsure && r.next < r.fault.end,
 		}, r.isMasked)
 		// If an unsure record is wrong and no copy contests it, what follows is wrong alike.
 		r.isMasked, r.afterGap, r.size = r.isMasked || isUnsure, isUnsure, len(held.value)

@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"github.com/tickshark/tickshark/dissect"
+	"github.com/tickshark/tickshark/dissect/analyze"
+	"github.com/tickshark/tickshark/dissect/desync"
 	"github.com/tickshark/tickshark/dissect/ggrs"
 	"github.com/tickshark/tickshark/dissect/internal/prototest"
 )
@@ -44,7 +46,7 @@ func check(t *testing.T, name string, reported *prototest.Reported, used func(pl
 		var mask []byte
 		for _, sample := range s.Samples {
 			want := used(player, int(sample.Tick))
-			if want == nil || sample.Unsure {
+			if want == nil {
 				continue
 			}
 			samples++
@@ -54,7 +56,7 @@ func check(t *testing.T, name string, reported *prototest.Reported, used func(pl
 			if sample.Unknown != nil && sample.AfterGap {
 				mask = xor(sample.Value, want)
 			}
-			if got := xor(sample.Value, mask); !bytes.Equal(got, want) {
+			if got := xor(sample.Value, mask); !sample.Unsure && !bytes.Equal(got, want) {
 				t.Errorf("%s: player %d from %s at tick %d is %x, want %x", name, player, s.Src, sample.Tick, got, want)
 				break
 			}
@@ -177,5 +179,55 @@ func TestRecordingsGiveWhatEachGameLogged(t *testing.T) {
 		if samples, masked := check(t, name+", late", prototest.Report(t, ggrs.Protocol{}, late), used); samples < len(logged)/2 || masked != samples {
 			t.Errorf("%s, late: %d samples of %d, %d masked", name, samples, len(logged), masked)
 		}
+	}
+}
+
+// firstDifference returns the first tick at which two hosts used different inputs, or -1.
+func (m *model) firstDifference() int64 {
+	a, b := m.hosts[0], m.hosts[1]
+	for tick := range m.ticks {
+		for player := range m.players() {
+			if tick <= min(a.status[player], b.status[player]) && !bytes.Equal(a.used(player, tick), b.used(player, tick)) {
+				return int64(tick)
+			}
+		}
+	}
+	return -1
+}
+
+// One message is altered, and the captures drop a burst of packets just before it,
+// which may hold the copy that was used and every ack of that.
+func TestAnAlteredCopyIsADesyncOnlyIfItWasUsed(t *testing.T) {
+	found, used := 0, 0
+	for seed := range uint64(10 * *matches) {
+		r := rand.New(rand.NewPCG(seed, 4))
+		m := &model{
+			seats: [][]int{{0}, {1}}, delay: 2, window: 8, isOld: r.IntN(2) == 0, ticks: 120, alteredAfter: time.Duration(700+r.IntN(500)) * time.Millisecond,
+			latency: time.Duration(5+r.IntN(40)) * time.Millisecond, jitter: time.Duration(30*r.IntN(2)) * time.Millisecond, loss: 0.1 * float64(r.IntN(2)),
+		}
+		m.play(seed)
+		want := m.firstDifference()
+		if want >= 0 {
+			used++
+			if got := prototest.Diff(t, analyze.Options{}, m.hosts[0].capture, m.hosts[1].capture); got.Verdict == desync.Agree {
+				t.Errorf("seed %d: %s; want tick %d", seed, got.Summary, want)
+			} else if got.Verdict == desync.Desync && got.Matches[0].Differences[0].Tick == want {
+				found++
+			}
+			continue
+		}
+		var damaged []prototest.Capture
+		for _, h := range m.hosts {
+			end := h.capture.Packets[0].Time.Add(m.alteredAfter + time.Duration(r.IntN(60))*time.Millisecond)
+			start := end.Add(-time.Duration(r.IntN(80)) * time.Millisecond)
+			damaged = append(damaged, h.capture.Keep(func(i int) bool { return h.capture.Packets[i].Time < start || h.capture.Packets[i].Time > end }))
+		}
+		if got := prototest.Diff(t, analyze.Options{}, damaged...); got.Verdict == desync.Desync {
+			t.Errorf("seed %d: %s", seed, got.Summary)
+		}
+	}
+	t.Log(found, used)
+	if found < used*4/5 {
+		t.Errorf("%d of %d desyncs were found", found, used)
 	}
 }

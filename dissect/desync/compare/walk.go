@@ -206,3 +206,17 @@ func Changes(a, b *Copy) []desync.Change {
 	}
 	return changes
 }
+
+// DifferingBits returns a mask of the bits in which two copies are seen to
+// differ, or nil if their lengths do.
+func DifferingBits(a, b *Copy) []byte {
+	if len(a.Bytes) != len(b.Bytes) {
+		return nil
+	}
+	bits := make([]byte, len(a.Bytes))
+	copy(bits, movedApart(a, b))
+	for i := range bits {
+		bits[i] |= (a.Bytes[i] ^ b.Bytes[i]) &^ a.UnknownAt(i) &^ b.UnknownAt(i)
+	}
+	return bits
+}

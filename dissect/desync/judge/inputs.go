@@ -2,7 +2,6 @@ package judge
 
 import (
 	"slices"
-	"time"
 
 	"github.com/tickshark/tickshark/dissect"
 	"github.com/tickshark/tickshark/dissect/desync"
@@ -13,10 +12,6 @@ import (
 	"github.com/tickshark/tickshark/dissect/desync/record"
 )
 
-// dropWindow is how near in time a packet that a capture provably dropped makes
-// it likely that it dropped another: drops come in bursts.
-const dropWindow = 300 * time.Millisecond
-
 // judgeInputs sorts each conflict of a path's series.
 func (m *Match) judgeInputs(p *Path, paths []*Path) {
 	judge := func(c *compare.Conflict) *Finding { return m.judgeCopies(p, c) }
@@ -24,19 +19,12 @@ func (m *Match) judgeInputs(p *Path, paths []*Path) {
 		judge = (&echoJudge{m, p, map[[2]*align.Track]float64{}, map[*align.Track]bool{}}).judge
 	}
 	var running *Finding
-	wasDoubted := false
 	for i := range p.Series.Conflicts {
-		c, doubts := &p.Series.Conflicts[i], p.Oddities[LostCopy].Count
+		c := &p.Series.Conflicts[i]
 		f := judge(c)
 		if f == nil || f.Cause == desync.Contradicted {
 			f = m.judgeObjection(p, c, f)
 		}
-		// Where values build on each other, what follows a doubt rests on it.
-		if info := p.Own[0].Info; f != nil && wasDoubted && c.Follows && (info.Deltas || info.Sticky) {
-			p.note(LostCopy, c, nil, nil)
-			f = nil
-		}
-		wasDoubted = p.Oddities[LostCopy].Count > doubts
 		switch {
 		case f == nil:
 		case running != nil && c.Follows && running.Cause == f.Cause:
@@ -227,9 +215,7 @@ func (m *Match) judgeTrack(p *Path, c *compare.Conflict, copies, standard []comp
 			note(IgnoredCopy, other)
 		}
 		return right, ""
-	case wrong.Is(record.Unsure) || sent[0].Is(record.Unsure) && m.Places.Position(sent[0].Track) != place.AtSender:
-		note(LostCopy, wrong)
-	case m.mayLackACopy(p, &sent[0], wrong, find(copies, standard) != nil):
+	case m.isInDoubt(p, &sent[0], wrong, find(copies, standard) != nil):
 		note(LostCopy, wrong)
 	case notation.Items != nil && notation.Items(wrong.Bytes) < notation.Items(sent[0].Bytes):
 		return wrong, desync.Missing
@@ -237,46 +223,6 @@ func (m *Match) judgeTrack(p *Path, c *compare.Conflict, copies, standard []comp
 		return wrong, desync.Altered
 	}
 	return nil, ""
-}
-
-// mayLackACopy reports whether a capture may lack the copy that decides: the
-// receiver's first, or the sender's correction.
-func (m *Match) mayLackACopy(p *Path, sent, wrong *compare.Copy, hasRightCopy bool) bool {
-	info := wrong.Track.Info
-	changed := func() int { return m.onlyNear(wrong, sent.Track.Observer, p.From) }
-	// A protocol with deltas has to follow its receiver, and says when it is unsure.
-	isResent := info.Copies == dissect.FirstCopy && !info.Deltas && !info.Unnumbered && sent.Track.Route == wrong.Track.Route && newestWith(wrong) > newestWith(sent)
-	if !hasRightCopy {
-		return isResent && changed() < 2 // unless every copy was changed
-	}
-	return isResent || m.onlyNear(sent, wrong.Track.Observer, p.To) > 0 || info.Copies == dissect.LastCopy && changed() > 1
-}
-
-// newestWith returns the highest tick that first came in the same packet as a copy.
-func newestWith(c *compare.Copy) int64 {
-	newest, cursor := c.Tick, c.Track.StartAt(c.Tick+1)
-	for copies := cursor.Next(); len(copies) > 0 && copies[0].Frame == c.Frame; copies = cursor.Next() {
-		newest = copies[0].Tick
-	}
-	return newest
-}
-
-// onlyNear counts the packets from a host, at about the time of a copy, that the
-// copy's observer saw and another lacks. If the other stood at that host, its
-// capture dropped them or they were changed.
-func (m *Match) onlyNear(near *compare.Copy, lacking *record.Observer, from *align.Host) (count int) {
-	for _, f := range m.Flows {
-		runs := [2]*record.Run{f.A, f.B}
-		for i, r := range runs {
-			if !slices.Contains(near.Track.Runs, r) || runs[1-i].Observer != lacking {
-				continue
-			}
-			for _, at := range f.Only[i][sets.One(m.HostAt(f.A, 1) == from)] {
-				count += sets.One(at.Sub(near.Time).Abs() <= dropWindow)
-			}
-		}
-	}
-	return count
 }
 
 // blameFor says who changed an input between two tracks.

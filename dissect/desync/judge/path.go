@@ -24,6 +24,7 @@ type Path struct {
 	Findings []*Finding
 	Oddities [oddities]Occurrence
 	Reach
+	faults map[fault][]byte // the bits that have differed
 }
 
 // Oddity is something about a tick that falls short of a desync.
