@@ -52,6 +52,7 @@ const (
 	byteOrderMagic = 0x1a2b3c4d
 	tlsKeyLog      = 0x544c534b // a kind of secrets
 	blockFraming   = 12         // the type, and the length at both ends
+	sectionFields  = 16         // before the options, in a section block
 	packetFields   = 20         // before the data, in a packet block
 )
 
@@ -149,14 +150,14 @@ func (r *pcapngReader) peekBlock() (kind uint32, body []byte, err error) {
 }
 
 func (r *pcapngReader) section(body []byte) error {
-	if len(body) < 16 {
+	if len(body) < sectionFields {
 		return errShortBlock
 	}
 	if major := r.order.uint16(body[4:]); major != 1 {
 		return badRecordf("a section has pcapng version %d, and only version 1 is known", major)
 	}
 	r.interfaces, r.isOurs = r.interfaces[:0], false
-	for code, value := range r.options(body[16:]) {
+	for code, value := range r.options(body[sectionFields:]) {
 		r.isOurs = r.isOurs || code == applicationOption && string(value) == "tickshark"
 	}
 	return nil
