@@ -71,7 +71,7 @@ func tcpFrame(src, dst netip.AddrPort, flags byte, seq, ack uint32, data string)
 func sealed(frame []byte) []byte {
 	var ip ipPacket
 	_ = ip.parse(ethernet(frame))
-	covered := slices.Concat(ip.src.AsSlice(), ip.dst.AsSlice(), []byte{0, byte(ip.protocol)}, be.AppendUint16(nil, uint16(ip.length)), ip.payload)
+	covered := slices.Concat(ip.addresses, []byte{0, byte(ip.protocol)}, be.AppendUint16(nil, uint16(ip.length)), ip.payload)
 	sum := 0
 	for i, b := range covered {
 		sum += int(b) << (8 * (1 - i%2))

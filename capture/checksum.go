@@ -29,21 +29,18 @@ const maxUnjoined = 1480
 // sum is indifferent.
 func (ip *ipPacket) sumTransport() checksum {
 	b := ip.payload
-	var body uint64
-	if ip.protocol == UDP {
-		ip.claimedSum = le.Uint16(b[6:])
-		body = addWords(uint64(le.Uint16(b[4:])), b[udpHeader:])
-	} else {
-		ip.claimedSum = le.Uint16(b[16:])
-		body = addWords(addWord(le.Uint64(b[4:]), uint64(le.Uint32(b[12:]))), b[18:])
+	body, afterSum := uint64(le.Uint16(b[4:6])), udpHeader
+	if ip.protocol == TCP {
+		body, afterSum = addWord(le.Uint64(b[4:]), uint64(le.Uint32(b[12:]))), 18
 	}
+	body = addWords(body, b, afterSum)
 	ip.digest = mix(body, uint64(ip.id)<<32|uint64(ip.length))
 	if len(b) < ip.length {
 		return sumUnknown
 	}
 	withoutLength := addWord(ip.hostSum, uint64(ip.protocol)<<8)
 	pseudoHeader := addWord(withoutLength, uint64(bits.ReverseBytes32(uint32(ip.length))))
-	portsAndSum := uint64(le.Uint32(b)) + uint64(ip.claimedSum)
+	portsAndSum := uint64(ip.ports) + uint64(ip.claimedSum)
 	switch {
 	case fold(addWord(addWord(pseudoHeader, body), portsAndSum)) == 0xffff:
 		return sumRight
@@ -55,7 +52,7 @@ func (ip *ipPacket) sumTransport() checksum {
 	return sumWrong
 }
 
-func (d *direction) count(sum checksum) {
+func (d *direction) countSum(sum checksum) {
 	switch sum {
 	case sumRight:
 		d.sums = min(d.sums+1, mostRight)
@@ -75,35 +72,29 @@ func (d *direction) fateOfWrong() fate {
 	return undecided
 }
 
-// addWords adds bytes to a one's complement sum.
-func addWords(sum uint64, b []byte) uint64 {
-	for ; len(b) >= 32; b = b[32:] {
+// addWords adds the bytes from an offset on to a one's complement sum. There
+// must be eight bytes in all.
+func addWords(sum uint64, b []byte, at int) uint64 {
+	for ; at <= len(b)-32; at += 32 {
+		words := (*[32]byte)(b[at:])
 		var carry uint64
-		sum, carry = bits.Add64(sum, le.Uint64(b), 0)
-		sum, carry = bits.Add64(sum, le.Uint64(b[8:]), carry)
-		sum, carry = bits.Add64(sum, le.Uint64(b[16:]), carry)
-		sum, carry = bits.Add64(sum, le.Uint64(b[24:]), carry)
+		sum, carry = bits.Add64(sum, le.Uint64(words[:]), 0)
+		sum, carry = bits.Add64(sum, le.Uint64(words[8:]), carry)
+		sum, carry = bits.Add64(sum, le.Uint64(words[16:]), carry)
+		sum, carry = bits.Add64(sum, le.Uint64(words[24:]), carry)
 		sum = addWord(sum, carry)
 	}
-	for ; len(b) >= 8; b = b[8:] {
-		sum = addWord(sum, le.Uint64(b))
+	for ; at <= len(b)-8; at += 8 {
+		sum = addWord(sum, le.Uint64(b[at:at+8:len(b)]))
 	}
-	var tail uint64
-	if len(b) >= 4 {
-		tail, b = uint64(le.Uint32(b)), b[4:]
-	}
-	if len(b) >= 2 {
-		tail, b = tail|uint64(le.Uint16(b))<<32, b[2:]
-	}
-	if len(b) == 1 {
-		tail |= uint64(b[0]) << 48
-	}
-	return addWord(sum, tail)
+	added := 8 - (len(b) - at) // of the last eight bytes
+	return addWord(sum, le.Uint64(b[len(b)-8:len(b):len(b)])>>(8*uint(added)))
 }
 
 func addWord(sum, word uint64) uint64 {
 	sum, carry := bits.Add64(sum, word, 0)
-	return sum + carry
+	sum, _ = bits.Add64(sum, 0, carry)
+	return sum
 }
 
 func fold(sum uint64) uint16 {

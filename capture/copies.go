@@ -1,6 +1,10 @@
 package capture
 
-import "time"
+import (
+	"cmp"
+	"math"
+	"time"
+)
 
 const (
 	// passedOnWithin is how long a packet may queue between a host's interfaces.
@@ -23,7 +27,7 @@ type copyFinder struct {
 	directions    directionTable
 	recent        [2048]sighting // by direction and digest
 	entered       [256]entry     // by digest
-	hasInterfaces bool           // the capture tells them or the packets' directions apart
+	hasInterfaces bool
 }
 
 // sighting is a packet at the point where it was first captured.
@@ -32,7 +36,7 @@ type sighting struct {
 	time          Time // of the latest copy there
 	claimedSum    uint16
 	flag          Direction
-	count         uint32 // at this point
+	count         int32 // at this point
 }
 
 // entry is a packet that a NAT in the capturing host may be about to pass on.
@@ -44,6 +48,42 @@ type entry struct {
 	hopLimit  uint8
 }
 
+// judge returns a whole packet's direction and fate. The direction is that of
+// one side of a NAT, on whichever the packet was seen.
+func (c *copyFinder) judge(p *Packet, ip *ipPacket) (*direction, fate) {
+	key := ip.directionKey()
+	d := c.directions.cached(key)
+	if d == nil {
+		d = c.directions.lookUp(key, ip)
+	}
+	sum := ip.sumTransport()
+	if c.hasInterfaces || p.Interface != 0 || p.Direction != UnknownDirection {
+		d = c.acrossNAT(p, ip, d)
+		key = d.key
+	}
+	d.hasIDs = d.hasIDs || ip.id != d.firstID
+	digest, point := ip.digest^key, ip.point(p)
+	first := &c.recent[digest%uint64(len(c.recent))]
+	seen := original
+	if first.digest == digest {
+		seen = first.repeat(p, ip, d, point)
+	}
+	if seen == original {
+		// A struct literal would be copied through the stack, which stalls.
+		first.digest, first.point, first.time = digest, point, p.Time
+		first.claimedSum, first.flag, first.count = ip.claimedSum, p.Direction, 1
+		d.countOriginal()
+		d.countSum(sum)
+	}
+	switch {
+	case seen == ownCopy:
+		return d, unused
+	case sum == sumWrong:
+		return d, d.fateOfWrong()
+	}
+	return d, used
+}
+
 // novelty says whether a packet has been seen before.
 type novelty uint8
 
@@ -53,49 +93,36 @@ const (
 	ownCopy           // made by the capture
 )
 
-// place returns the packet's direction and novelty. It gives the packet the
-// addresses of one side of a NAT, on whichever it was seen.
-func (c *copyFinder) place(p *Packet, ip *ipPacket) (*direction, novelty) {
-	d := c.directions.of(ip)
-	c.hasInterfaces = c.hasInterfaces || p.Interface != 0 || p.Direction != UnknownDirection
-	if c.hasInterfaces && d.alias == nil && p.Peer == 0 {
-		c.watchForNAT(p, ip, d)
+// repeat takes a packet with the sighting's digest.
+func (s *sighting) repeat(p *Packet, ip *ipPacket, d *direction, point uint64) novelty {
+	after := p.Time.Sub(s.time).Abs()
+	if point != s.point && after <= passedOnWithin {
+		d.isForwarded = d.isForwarded || p.Direction != s.flag
+		return ownCopy
 	}
-	if d.alias != nil {
-		d = d.alias
-		ip.readdress(d.src, d.dst)
+	if ip.claimedSum != s.claimedSum || after > copyWithin {
+		return original
 	}
-	d.hasIDs = d.hasIDs || ip.id != d.firstID
-	digest := ip.digest ^ d.key
-	point := ip.point(p)
-	first := &c.recent[digest%uint64(len(c.recent))]
-	if first.digest == digest {
-		after := p.Time.Sub(first.time).Abs()
-		if point != first.point && after <= passedOnWithin {
-			d.isForwarded = d.isForwarded || p.Direction != first.flag
-			return d, ownCopy
-		}
-		if ip.claimedSum == first.claimedSum && after <= copyWithin {
-			first.count, first.time = first.count+1, p.Time
-			if isSameInstant := after == 0 && d.hasIDs; d.isDuplicate(int(first.count)) && !isSameInstant {
-				return d, duplicate
-			}
-			return d, ownCopy
-		}
+	s.count, s.time = s.count+1, p.Time
+	isSameInstant := after == 0 && d.hasIDs
+	if d.isDuplicate(s.count) && !isSameInstant {
+		return duplicate
 	}
-	// A struct literal would be copied through the stack, which stalls.
-	first.digest, first.point, first.time = digest, point, p.Time
-	first.claimedSum, first.flag, first.count = ip.claimedSum, p.Direction, 1
-	if d.originals++; d.originals > recentOriginals {
+	return ownCopy
+}
+
+func (d *direction) countOriginal() {
+	d.originals++
+	if d.originals > recentOriginals {
 		d.originals, d.repeated, d.repeats = d.originals/2, d.repeated/2, d.repeats/2
 	}
-	return d, original
 }
 
 // isDuplicate counts the nth sighting of a packet, and reports whether that is
 // one beyond what the capture makes of every packet.
-func (d *direction) isDuplicate(n int) bool {
-	if d.repeats++; n == 2 {
+func (d *direction) isDuplicate(n int32) bool {
+	d.repeats = min(d.repeats+1, math.MaxInt32/4)
+	if n == 2 {
 		d.repeated++
 	}
 	if isRule := 4*d.repeated >= 3*d.originals; !isRule { // a capture may drop some of its copies
@@ -103,6 +130,16 @@ func (d *direction) isDuplicate(n int) bool {
 	}
 	usual := 1 + (2*d.repeats+d.originals)/(2*max(d.originals, 1)) // rounded
 	return (n-1)%usual == 0
+}
+
+// acrossNAT returns the direction to report, in a capture that tells its
+// interfaces or the packets' directions apart.
+func (c *copyFinder) acrossNAT(p *Packet, ip *ipPacket, d *direction) *direction {
+	c.hasInterfaces = true
+	if d.alias == nil && p.Peer == 0 {
+		c.watchForNAT(p, ip, d)
+	}
+	return cmp.Or(d.alias, d)
 }
 
 // watchForNAT notices a packet that leaves the host one hop older and with one
@@ -113,9 +150,9 @@ func (c *copyFinder) watchForNAT(p *Packet, ip *ipPacket, d *direction) {
 	isLeaving := p.Direction == Outbound || p.Direction == UnknownDirection && p.Interface != in.iface && ip.id != 0
 	if isLeaving && in.digest == ip.digest && in.direction != nil && in.direction.alias == nil &&
 		in.hopLimit == ip.hopLimit+1 && p.Time.Sub(in.time).Abs() <= passedOnWithin &&
-		(in.direction.src == d.src) != (in.direction.dst == d.dst) {
+		(in.direction.Src == d.Src) != (in.direction.Dst == d.Dst) {
 		d.alias = in.direction
-		c.directions.opposite(d, ip).alias = c.directions.opposite(in.direction, ip)
+		c.directions.opposite(d, ip.peer).alias = c.directions.opposite(in.direction, ip.peer)
 	} else if p.Direction != Outbound {
 		in.digest, in.direction, in.time, in.iface, in.hopLimit = ip.digest, d, p.Time, p.Interface, ip.hopLimit
 	}
@@ -126,7 +163,7 @@ func (ip *ipPacket) point(p *Packet) uint64 {
 	point := uint64(p.Link)<<32 | uint64(p.Interface)<<16 | uint64(p.Direction)<<8 | uint64(ip.hopLimit)
 	switch {
 	case p.Link == linkEthernet && !ip.isMislabelled: // the addresses, and a VLAN tag or else the IP version and class
-		return point ^ mix(le.Uint64(p.Data), le.Uint64(p.Data[8:]))
+		return point ^ mix(le.Uint64(p.Data[:8]), le.Uint64(p.Data[8:16]))
 	case p.Link == linkSLL2: // the interface; the address is padded with any bytes
 		return point ^ mix(uint64(le.Uint32(p.Data[4:])), 0)
 	case p.Link == linkPKTAP || p.Link == linkPKTAPOld: // the interface's name

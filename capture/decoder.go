@@ -73,13 +73,11 @@ type origin struct {
 	direction Direction
 }
 
-func originOf(p *Packet) origin { return origin{p.Frame, p.Time, p.Direction} }
-
 // NewDecoder returns a Decoder that calls emit from its methods.
 func NewDecoder(emit func(*Payload)) *Decoder {
 	d := &Decoder{emit: emit}
 	d.fragments = defragmenter{byKey: map[datagramKey]*datagram{}, abandoned: d.incomplete, onLimit: d.limit}
-	d.streams = reassembler{byKey: map[streamKey]*stream{}, emit: emit, onLimit: d.limit}
+	d.streams = reassembler{byKey: map[Route]*stream{}, emit: emit, onLimit: d.limit}
 	return d
 }
 
@@ -87,58 +85,56 @@ func NewDecoder(emit func(*Payload)) *Decoder {
 // yet to be judged. It fails if the link type is not supported or a header is
 // broken, and can be called again after that. Traffic other than UDP and TCP is
 // no error.
-func (d *Decoder) Decode(p *Packet) error {
-	err := d.inspect(p)
-	if d.current.fate != undecided && len(d.waiting) == 0 {
-		d.deliver(p, &d.current)
-		return err
+func (d *Decoder) Decode(p *Packet) (err error) {
+	c := &d.current
+	c.fate = unused
+	isWhole := c.ip.parseUsual(p)
+	if !isWhole {
+		isWhole, err = d.assemble(p, &c.ip)
 	}
+	if isWhole {
+		c.direction, c.fate = d.copies.judge(p, &c.ip)
+	}
+	if c.fate == undecided || len(d.waiting) > 0 {
+		d.wait(p)
+	} else {
+		d.deliver(p, c)
+	}
+	return err
+}
+
+// wait puts the current packet behind those that wait for a checksum to be judged.
+func (d *Decoder) wait(p *Packet) {
 	w := waitingPacket{inspected: d.current, packet: *p, since: d.watch.At(p.Time)}
 	w.packet.Data, w.ip.payload = bytes.Clone(p.Data), bytes.Clone(w.ip.payload)
 	d.waiting = append(d.waiting, w)
 	d.waitingSize += len(w.packet.Data) + len(w.ip.payload)
 	d.CatchUp(p.Time)
-	return err
 }
 
-// inspect sets d.current.
-func (d *Decoder) inspect(p *Packet) error {
-	c, ip := &d.current, &d.current.ip
-	c.fate = unused
+// assemble reads the headers, and reports whether the packet is or completes a
+// datagram or a segment.
+func (d *Decoder) assemble(p *Packet, ip *ipPacket) (isWhole bool, err error) {
 	if err := ip.parse(p); err != nil {
-		return err
+		return false, err
 	}
 	if ip.isMislabelled && d.OnMislabelled != nil {
 		d.OnMislabelled(p)
 	}
 	for ip.isFragment && ip.mayLeadToTransport() {
-		if isWhole, err := d.fragments.add(ip, originOf(p)); !isWhole {
-			return err
+		if isWhole, err := d.fragments.add(ip, origin{p.Frame, p.Time, p.Direction}); !isWhole {
+			return false, err
 		}
 		if err := ip.skipExtensions(); err != nil {
-			return err
+			return false, err
 		}
 		ip.unwrap()
 	}
 	if !ip.hasTransport() {
-		return nil
+		return false, nil
 	}
-	if err := ip.parseTransport(); err != nil {
-		return err
-	}
-	sum := ip.sumTransport()
-	var seen novelty
-	if c.direction, seen = d.copies.place(p, ip); seen == original {
-		c.direction.count(sum)
-	}
-	switch {
-	case seen == ownCopy:
-	case sum == sumWrong:
-		c.fate = c.direction.fateOfWrong()
-	default:
-		c.fate = used
-	}
-	return nil
+	err = ip.parseTransport()
+	return err == nil, err
 }
 
 func (d *Decoder) deliver(p *Packet, c *inspected) {
@@ -148,22 +144,21 @@ func (d *Decoder) deliver(p *Packet, c *inspected) {
 	if c.fate == unused {
 		return
 	}
-	ip, from := &c.ip, originOf(p)
+	ip, way := &c.ip, p.Direction
 	if c.direction.isForwarded {
-		from.direction = UnknownDirection
+		way = UnknownDirection
 	}
 	switch {
 	case c.fate == damaged:
 		if d.OnDamaged != nil {
-			d.OnDamaged(&Payload{Frame: p.Frame, Time: p.Time, Transport: ip.protocol, Src: ip.source(), Dst: ip.destination()})
+			d.OnDamaged(&Payload{Frame: p.Frame, Time: p.Time, Path: &c.direction.Path})
 		}
 	case ip.protocol == TCP:
-		d.streams.add(ip, from)
+		d.streams.add(ip, &c.direction.Path, origin{p.Frame, p.Time, way})
 	default:
 		out := &d.datagram
-		out.Frame, out.Time, out.Transport, out.Direction = p.Frame, p.Time, UDP, from.direction
-		out.Src, out.Dst = c.direction.src, c.direction.dst
-		out.Data, out.Truncated = ip.payload[udpHeader:], ip.length > len(ip.payload)
+		out.Frame, out.Time, out.Direction, out.Truncated = p.Frame, p.Time, way, ip.length > len(ip.payload)
+		out.Path, out.Data = &c.direction.Path, ip.payload[udpHeader:]
 		d.emit(out)
 	}
 }
@@ -209,6 +204,9 @@ func (d *Decoder) Advance(now Time) {
 	d.streams.expire(now)
 }
 
+// IsWaiting reports whether a TCP segment waits behind a hole.
+func (d *Decoder) IsWaiting() bool { return d.streams.waiting.Len() > 0 }
+
 // Waiting returns the frame and time of the TCP segment that has waited longest
 // behind a hole, or 0 if none waits. Should the hole never be filled, that
 // segment is emitted late, under its own frame.
@@ -233,10 +231,8 @@ func (d *Decoder) incomplete(ip *ipPacket, last origin) {
 	if ip.protocol != UDP {
 		return
 	}
-	ip.srcPort, ip.dstPort = ip.ports()
 	d.emit(&Payload{
-		Frame: last.frame, Time: last.time, Direction: last.direction, Transport: UDP,
-		Src: ip.source(), Dst: ip.destination(),
+		Path: &Path{Route: ip.route()}, Frame: last.frame, Time: last.time, Direction: last.direction,
 		Data: ip.payload[min(udpHeader, len(ip.payload)):], Incomplete: true,
 	})
 }

@@ -66,7 +66,10 @@ type fragment struct {
 	isLast      bool
 }
 
-func (ip *ipPacket) datagramKey() datagramKey { return datagramKey{ip.src, ip.dst, ip.id, ip.protocol} }
+func (ip *ipPacket) datagramKey() datagramKey {
+	src, dst := ip.ends()
+	return datagramKey{src, dst, ip.id, ip.protocol}
+}
 
 // add takes a fragment. If that completes a datagram, it makes ip the whole.
 func (d *defragmenter) add(ip *ipPacket, from origin) (isWhole bool, err error) {
@@ -186,7 +189,8 @@ func (d *defragmenter) remove(g *datagram) bool {
 	if !g.hasNews() {
 		return false
 	}
-	d.abandoned(&ipPacket{src: g.key.src, dst: g.key.dst, protocol: g.key.protocol, payload: g.unbrokenStart()}, g.last)
+	addresses := slices.Concat(g.key.src.AsSlice(), g.key.dst.AsSlice())
+	d.abandoned(&ipPacket{addresses: addresses, protocol: g.key.protocol, payload: g.unbrokenStart()}, g.last)
 	return true
 }
 

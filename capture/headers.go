@@ -46,7 +46,7 @@ func Headers(p *Packet) Outline {
 	err = ip.parseOuter(p)
 	o.link(p.Link, size, etherType, ip.isMislabelled)
 	o.shims(etherType)
-	if err != nil || !ip.src.IsValid() {
+	if err != nil || ip.addresses == nil {
 		return o.Outline
 	}
 	o.ip(&ip)
@@ -61,8 +61,8 @@ func Headers(p *Packet) Outline {
 		o.shims(w.next)
 		o.ip(&ip)
 	}
-	src, dst := ip.ports()
-	o.Src, o.Dst = netip.AddrPortFrom(ip.src, src), netip.AddrPortFrom(ip.dst, dst)
+	route := ip.route()
+	o.Src, o.Dst = route.Src, route.Dst
 	if !ip.isFragment || ip.offset == 0 {
 		o.transport(ip.protocol, ip.payload)
 	}
@@ -136,12 +136,13 @@ func (o *outliner) link(link LinkType, size int, etherType uint16, isMislabelled
 func (o *outliner) ip(ip *ipPacket) {
 	b := o.rest()
 	size := cap(b) - cap(ip.payload) // with options and extension headers
-	src, dst := ip.src.String(), ip.dst.String()
+	from, to := ip.ends()
+	src, dst := from.String(), to.String()
 	summary, protocol := src+" > "+dst, protocolName(ip.protocol)
 	if ip.isFragment {
 		summary += fmt.Sprintf(", fragment at byte %d of datagram %d", ip.offset, ip.id)
 	}
-	if ip.src.Is4() {
+	if from.Is4() {
 		o.add("IPv4", summary, size, numberField("length", b, 2, 4), numberField("id", b, 4, 6), numberField("time to live", b, 8, 9),
 			HeaderField{"protocol", protocol, 9, 10}, HeaderField{"source", src, 12, 16}, HeaderField{"destination", dst, 16, 20})
 		return

@@ -2,6 +2,7 @@ package capture
 
 import (
 	"errors"
+	"math/bits"
 	"net/netip"
 )
 
@@ -10,6 +11,12 @@ const (
 	ipv6Header = 40
 	udpHeader  = 8
 	tcpHeader  = 20
+)
+
+// The bits of an IPv4 header's fourth word that mark a fragment.
+const (
+	moreFragments = 0x2000
+	fragmentBits  = 0x3fff // with the offset
 )
 
 // The extension headers of IPv6.
@@ -31,10 +38,10 @@ var (
 
 // ipPacket is what the decoder needs of the headers up to UDP or TCP.
 type ipPacket struct {
-	src, dst netip.Addr
-	protocol Transport // 0 if the frame holds no IP
-	payload  []byte    // as much as was captured
-	length   int       // of the payload on the wire
+	addresses []byte    // the source's and then the destination's; nil without IP
+	protocol  Transport // 0 if the frame holds no IP
+	payload   []byte    // as much as was captured
+	length    int       // of the payload on the wire
 
 	isMislabelled bool // the file says Ethernet, and the frame is none
 
@@ -51,24 +58,44 @@ type ipPacket struct {
 	hostSum uint64 // both addresses' share of the checksum
 
 	// These are known once the packet is whole.
-	srcPort, dstPort uint16
-	claimedSum       uint16
-	digest           uint64 // of the identifier and the transport's bytes
+	ports      uint32 // both, read as one little-endian word
+	claimedSum uint16
+	digest     uint64 // of the identifier and the transport's bytes
 }
 
-// parse reads the headers in place. This is the path of every packet, and
-// gopacket's DecodingLayerParser alone would cost more than all the rest.
-func (ip *ipPacket) parse(p *Packet) (err error) {
-	if p.Link == linkEthernet && wordAt(p.Data, 12) == etherIPv4 { // the usual case, three calls sooner
-		ip.protocol, ip.peer, ip.isMislabelled = 0, p.Peer, false
-		err = ip.parseV4(p.Data[ethernetHeader:], max(p.Length, len(p.Data))-ethernetHeader)
-	} else {
-		err = ip.parseOuter(p)
-	}
-	if err == nil && ip.mayBeTunnel() {
+// parse reads the headers in place, down to the innermost IP header.
+func (ip *ipPacket) parse(p *Packet) error {
+	err := ip.parseOuter(p)
+	if err == nil {
 		ip.unwrap()
 	}
 	return err
+}
+
+// parseUsual does the work of parse and parseTransport in a few steps, if the
+// packet is as nearly all of a game's are: a whole datagram in IPv4 on Ethernet.
+// gopacket's DecodingLayerParser alone would cost more than all the analysis.
+func (ip *ipPacket) parseUsual(p *Packet) bool {
+	const ipAt, udpAt, noOptions = ethernetHeader, ethernetHeader + ipv4Header, 0x45
+	b := p.Data
+	if len(b) < udpAt+udpHeader || p.Link != linkEthernet {
+		return false
+	}
+	v4, udp := (*[ipv4Header]byte)(b[ipAt:]), (*[udpHeader]byte)(b[udpAt:])
+	length := int(be.Uint16(udp[4:]))
+	isUDP := be.Uint16(b[12:14]) == etherIPv4 && v4[0] == noOptions && Transport(v4[9]) == UDP
+	if !isUDP || be.Uint16(v4[6:])&fragmentBits != 0 || isTunnelPort(be.Uint16(udp[2:])) {
+		return false
+	}
+	if length < udpHeader || length > len(b)-udpAt || int(be.Uint16(v4[2:])) != ipv4Header+length {
+		return false
+	}
+	ip.protocol, ip.peer, ip.isMislabelled, ip.isFragment = UDP, p.Peer, false, false
+	ip.hopLimit, ip.id, ip.length = v4[8], uint32(be.Uint16(v4[4:])), length
+	ip.hosts, ip.hostSum = le.Uint64(v4[12:]), le.Uint64(v4[12:])
+	ip.ports, ip.claimedSum = le.Uint32(udp[:]), le.Uint16(udp[6:])
+	ip.addresses, ip.payload = v4[12:], b[udpAt:udpAt+length]
+	return true
 }
 
 // parseOuter opens no tunnel.
@@ -115,14 +142,11 @@ func (ip *ipPacket) parseV4(b []byte, onWire int) error {
 	if len(b) < size {
 		return errHeadersCut
 	}
-	ip.src, ip.dst = netip.AddrFrom4([4]byte(b[12:])), netip.AddrFrom4([4]byte(b[16:]))
-	ip.hosts, ip.hostSum = le.Uint64(b[12:]), le.Uint64(b[12:]) // as setHosts would
+	ip.setAddresses(b[12:20])
 	ip.protocol, ip.hopLimit, ip.id = Transport(b[9]), b[8], uint32(be.Uint16(b[4:]))
 	ip.payload, ip.length = b[size:min(total, len(b))], total-size
-	fragment := be.Uint16(b[6:])
-	if ip.isFragment = fragment&0x3fff != 0; ip.isFragment {
-		ip.offset, ip.hasMore = int(fragment&0x1fff)*8, fragment&0x2000 != 0
-	}
+	fragment := be.Uint16(b[6:]) & fragmentBits
+	ip.isFragment, ip.offset, ip.hasMore = fragment != 0, int(fragment&^moreFragments)*8, fragment&moreFragments != 0
 	if ip.protocol == authenticationHeader {
 		return ip.skipExtensions()
 	}
@@ -140,58 +164,69 @@ func (ip *ipPacket) parseV6(b []byte, onWire int) error {
 	if ip.length == 0 { // offloaded, or a jumbogram
 		ip.length = onWire - ipv6Header
 	}
-	ip.src, ip.dst = netip.AddrFrom16([16]byte(b[8:])), netip.AddrFrom16([16]byte(b[24:]))
-	ip.setHosts(b[8:40])
+	ip.setAddresses(b[8:40])
 	ip.protocol, ip.hopLimit, ip.id = Transport(b[6]), b[7], 0
 	ip.payload = b[ipv6Header:min(ipv6Header+ip.length, len(b))]
 	ip.isFragment = false
 	return ip.skipExtensions()
 }
 
-// setHosts takes the source's address followed by the destination's.
-func (ip *ipPacket) setHosts(addresses []byte) {
-	ip.hosts = le.Uint64(addresses)
-	ip.hostSum = ip.hosts
-	for at := 8; at < len(addresses); at += 8 {
-		word := le.Uint64(addresses[at:])
+func (ip *ipPacket) setAddresses(addresses []byte) {
+	first := le.Uint64(addresses)
+	ip.addresses, ip.hosts, ip.hostSum = addresses, first, first
+	for rest := addresses[8:]; len(rest) >= 8; rest = rest[8:] {
+		word := le.Uint64(rest)
 		ip.hosts, ip.hostSum = mix(ip.hosts, word), addWord(ip.hostSum, word)
 	}
+}
+
+// ends returns invalid addresses if the frame holds no IP.
+func (ip *ipPacket) ends() (src, dst netip.Addr) {
+	half := len(ip.addresses) / 2
+	src, _ = netip.AddrFromSlice(ip.addresses[:half])
+	dst, _ = netip.AddrFromSlice(ip.addresses[half:])
+	return src, dst
 }
 
 // parseTransport checks the UDP or TCP header of a whole packet, and leaves out
 // what follows a datagram.
 func (ip *ipPacket) parseTransport() error {
-	b, size, bad := ip.payload, udpHeader, errBadUDP
 	if ip.protocol == TCP {
-		size, bad = tcpHeader, errBadTCP
+		return ip.parseTCP()
 	}
-	if ip.length < size {
-		return bad
+	if len(ip.payload) < udpHeader {
+		return ip.lacksHeader(udpHeader, errBadUDP)
 	}
-	if len(b) < size {
-		return errHeadersCut
-	}
-	ip.srcPort, ip.dstPort = be.Uint16(b), be.Uint16(b[2:])
-	claimed := int(be.Uint16(b[4:]))
-	if ip.protocol == TCP {
-		claimed = int(b[12]>>4) * 4
-	} else if claimed == 0 { // offloaded, or a jumbogram
-		claimed = ip.length
-	}
-	if claimed < size || claimed > ip.length {
-		return bad
-	}
-	if ip.protocol == UDP && claimed < ip.length {
-		ip.payload, ip.length = b[:min(claimed, len(b))], claimed
+	h := (*[udpHeader]byte)(ip.payload)
+	ip.ports, ip.claimedSum = le.Uint32(h[:]), le.Uint16(h[6:])
+	switch claimed := int(be.Uint16(h[4:])); {
+	case claimed == ip.length, claimed == 0: // 0 is offloaded, or a jumbogram
+	case claimed < udpHeader, claimed > ip.length:
+		return errBadUDP
+	default:
+		ip.payload, ip.length = ip.payload[:min(claimed, len(ip.payload))], claimed
 	}
 	return nil
 }
 
-func (ip *ipPacket) source() netip.AddrPort      { return netip.AddrPortFrom(ip.src, ip.srcPort) }
-func (ip *ipPacket) destination() netip.AddrPort { return netip.AddrPortFrom(ip.dst, ip.dstPort) }
+func (ip *ipPacket) parseTCP() error {
+	b := ip.payload
+	if len(b) < tcpHeader {
+		return ip.lacksHeader(tcpHeader, errBadTCP)
+	}
+	ip.ports, ip.claimedSum = le.Uint32(b), le.Uint16(b[16:])
+	if size := int(b[12]>>4) * 4; size < tcpHeader || size > ip.length {
+		return errBadTCP
+	}
+	return nil
+}
 
-func (ip *ipPacket) readdress(src, dst netip.AddrPort) {
-	ip.src, ip.srcPort, ip.dst, ip.dstPort = src.Addr(), src.Port(), dst.Addr(), dst.Port()
+// lacksHeader says why less than a header was captured.
+func (ip *ipPacket) lacksHeader(size int, tooShort error) error {
+	if ip.length < size {
+		return tooShort
+	}
+	return errHeadersCut
 }
 
 // skipExtensions goes on to the transport's header, or to a fragment's data.
@@ -234,8 +269,10 @@ func (ip *ipPacket) mayLeadToTransport() bool {
 	return ip.hasTransport() || isTunnel(ip.protocol) || ip.protocol != 0 && isExtension(ip.protocol)
 }
 
-// ports returns zeros if the packet does not show them.
-func (ip *ipPacket) ports() (src, dst uint16) {
+func portsWord(src, dst uint16) uint32 { return bits.ReverseBytes32(uint32(src)<<16 | uint32(dst)) }
+
+// shownPorts returns zeros if the packet does not show them.
+func (ip *ipPacket) shownPorts() (src, dst uint16) {
 	if !ip.hasTransport() || len(ip.payload) < 4 || ip.isFragment && ip.offset > 0 {
 		return 0, 0
 	}

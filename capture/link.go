@@ -137,7 +137,7 @@ func notEthernet(data []byte, etherType uint16) (int, uint16) {
 		return size, inner
 	}
 	switch first := byteAt(data, 0); {
-	case first == 0x45 && len(data) >= ipv4Header && (int(wordAt(data, 2)) == len(data) || fold(addWords(0, data[:ipv4Header])) == 0xffff):
+	case first == 0x45 && len(data) >= ipv4Header && (int(wordAt(data, 2)) == len(data) || fold(addWords(0, data[:ipv4Header], 0)) == 0xffff):
 		return 0, etherIPv4
 	case first>>4 == 6 && int(wordAt(data, 4))+ipv6Header == len(data) && (Transport(data[6]) == UDP || Transport(data[6]) == TCP):
 		return 0, etherIPv6

@@ -43,7 +43,7 @@ func newMargin(packets []Packet) *margin {
 		if ip.parse(p) != nil || !ip.hasTransport() || ip.isFragment && ip.offset > 0 {
 			continue
 		}
-		ip.srcPort, ip.dstPort = ip.ports()
+		ip.ports = portsWord(ip.shownPorts())
 		direction, point := ip.directionKey(), ip.point(p)
 		m.packets++
 		m.directions[direction]++

@@ -8,7 +8,6 @@ package capture
 
 import (
 	"errors"
-	"net/netip"
 	"time"
 )
 
@@ -97,14 +96,20 @@ func (t Transport) String() string {
 	return "udp"
 }
 
+// Path is a Route as a Decoder remembers it. Its payloads mostly share one.
+type Path struct {
+	// Memo is the caller's, for whatever it looked up by the Route.
+	Memo any
+	Route
+}
+
 // Payload is one UDP datagram, or the next bytes of one direction of a TCP
 // connection.
 type Payload struct {
+	*Path
 	Frame     int // the packet that completed it
 	Time      Time
-	Transport Transport
 	Direction Direction
-	Src, Dst  netip.AddrPort
 	Data      []byte // valid only during the callback
 
 	// Truncated marks a payload whose end the snap length cut off. On TCP the

@@ -49,27 +49,41 @@ func newPcapReader(in *window) (format, error) {
 }
 
 func (r *pcapReader) next(p *Packet) error {
+	record := r.in.unread()
+	if len(record) < r.recordHeader || len(record) < r.recordSize(record) {
+		if err := r.fill(); err != nil {
+			return err
+		}
+		record = r.in.unread()
+	}
+	seconds, fraction := r.order.pair(record)
+	captured, length := r.order.pair(record[8:])
+	if seconds|captured|length == 0 {
+		return badRecord("there are zeros where a record should be")
+	}
+	size := r.recordHeader + int(captured)
+	r.in.skip(size)
+	p.Frame++
+	p.Time = Time(seconds)*Time(time.Second) + Time(fraction)*r.unit
+	p.Link = r.link
+	p.Length = int(max(length, captured))
+	p.Data = record[r.recordHeader:size:size]
+	return nil
+}
+
+func (r *pcapReader) recordSize(header []byte) int {
+	return r.recordHeader + int(r.order.uint32(header[8:]))
+}
+
+// fill brings the whole of the next record into the window.
+func (r *pcapReader) fill() error {
 	header, err := r.in.peek(r.recordHeader)
 	if err != nil {
 		return err
 	}
-	seconds, fraction := r.order.uint32(header), r.order.uint32(header[4:])
-	captured, length := r.order.uint32(header[8:]), r.order.uint32(header[12:])
-	if captured > maxPacket {
+	if captured := r.order.uint32(header[8:]); captured > maxPacket {
 		return badRecordf("a record claims %d bytes, and the limit is %d", captured, maxPacket)
 	}
-	if seconds|captured|length == 0 {
-		return badRecord("there are zeros where a record should be")
-	}
-	record, err := r.in.peek(r.recordHeader + int(captured))
-	if err != nil {
-		return err
-	}
-	r.in.skip(len(record))
-	p.Frame++
-	p.Time = Time(seconds)*Time(time.Second) + Time(fraction)*r.unit
-	p.Link = r.link
-	p.Data = record[r.recordHeader:]
-	p.Length = max(int(length), len(p.Data))
-	return nil
+	_, err = r.in.peek(r.recordSize(header))
+	return err
 }

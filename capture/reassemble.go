@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"container/list"
 	"fmt"
-	"net/netip"
 	"slices"
 	"sort"
 	"time"
@@ -49,7 +48,7 @@ var (
 // when the SYN was missed, know nothing of the snap length or of frames, and
 // cannot bound their table of connections.
 type reassembler struct {
-	byKey     map[streamKey]*stream
+	byKey     map[Route]*stream
 	byUse     list.List // of *stream, quietest first
 	waiting   list.List // of the streams that hold segments
 	heldBytes int
@@ -59,15 +58,13 @@ type reassembler struct {
 	onLimit   func(string)
 }
 
-type streamKey struct{ src, dst netip.AddrPort }
-
 // sequence is a TCP sequence number, which wraps.
 type sequence uint32
 
 func (s sequence) minus(t sequence) int { return int(int32(s - t)) }
 
 type stream struct {
-	key         streamKey
+	path        *Path
 	use, wait   *list.Element
 	lastUsed    Time
 	first, next sequence // of the first byte seen, and of the one to deliver next
@@ -95,11 +92,10 @@ type segment struct {
 	heldSince  time.Duration
 }
 
-func (r *reassembler) add(ip *ipPacket, from origin) {
+func (r *reassembler) add(ip *ipPacket, path *Path, from origin) {
 	b := ip.payload
 	size, flags := int(b[12]>>4)*4, b[13]
-	key := streamKey{ip.source(), ip.destination()}
-	reverse := streamKey{key.dst, key.src}
+	key, reverse := path.Route, path.reversed()
 	seg := segment{origin: from, start: sequence(be.Uint32(b[4:])), data: b[min(size, len(b)):], isFinal: flags&flagFIN != 0}
 	if flags&flagRST != 0 {
 		if s := r.byKey[key]; s == nil || s.heedsReset(seg.start) {
@@ -135,7 +131,7 @@ func (r *reassembler) add(ip *ipPacket, from origin) {
 	case s.offer != nil && seg.start == s.offer.end && seg.start != s.next:
 		s = r.reconnect(s)
 	}
-	r.accept(r.streamFor(s, key, &seg), seg)
+	r.accept(r.streamFor(s, path, &seg), seg)
 }
 
 // heedsReset reports whether the receiver takes a reset with this number: one
@@ -146,7 +142,7 @@ func (s *stream) heedsReset(at sequence) bool {
 }
 
 // acknowledge takes the number that a stream's receiver awaits.
-func (r *reassembler) acknowledge(key streamKey, ack sequence, isOpening bool, at Time) {
+func (r *reassembler) acknowledge(key Route, ack sequence, isOpening bool, at Time) {
 	s := r.byKey[key]
 	if s == nil {
 		return
@@ -162,15 +158,15 @@ func (r *reassembler) acknowledge(key streamKey, ack sequence, isOpening bool, a
 
 // reconnect replaces a stream by the one that was offered in its place.
 func (r *reassembler) reconnect(old *stream) *stream {
-	s := r.streamFor(old, old.key, old.offer)
+	s := r.streamFor(old, old.path, old.offer)
 	r.accept(s, *old.offer)
 	return s
 }
 
-// streamFor returns the segment's stream: s, which is nil or has the same key,
+// streamFor returns the segment's stream: s, which is nil or has the same route,
 // or one that it begins. Without a SYN a stream begins at the first bytes seen,
 // so that they are not delayed.
-func (r *reassembler) streamFor(s *stream, key streamKey, seg *segment) *stream {
+func (r *reassembler) streamFor(s *stream, path *Path, seg *segment) *stream {
 	isSYN := seg.isOpening
 	if s != nil && s.owns(seg) {
 		r.byUse.MoveToBack(s.use)
@@ -190,9 +186,9 @@ func (r *reassembler) streamFor(s *stream, key streamKey, seg *segment) *stream 
 		}
 		r.remove(quietest)
 	}
-	s = &stream{key: key, lastUsed: seg.time, first: seg.start, next: seg.start, acked: seg.start, hasSYN: isSYN, isStart: isSYN, isGap: !isSYN}
+	s = &stream{path: path, lastUsed: seg.time, first: seg.start, next: seg.start, acked: seg.start, hasSYN: isSYN, isStart: isSYN, isGap: !isSYN}
 	s.use = r.byUse.PushBack(s)
-	r.byKey[key] = s
+	r.byKey[path.Route] = s
 	return s
 }
 
@@ -233,7 +229,7 @@ func (r *reassembler) deliver(s *stream, seg *segment) {
 	}
 	s.length += int64(fresh)
 	r.payload = Payload{
-		Frame: seg.frame, Time: seg.time, Direction: seg.direction, Transport: TCP, Src: s.key.src, Dst: s.key.dst,
+		Path: s.path, Frame: seg.frame, Time: seg.time, Direction: seg.direction,
 		Data: data, Truncated: isCut, Start: s.isStart, Gap: s.isGap, End: seg.isFinal, Health: s.gauge.read(),
 	}
 	s.next, s.isStart, s.isGap, s.hasEnded = seg.end, false, isCut, seg.isFinal
@@ -306,7 +302,7 @@ func (r *reassembler) finish(s *stream, by origin) {
 func (r *reassembler) remove(s *stream) {
 	r.skipAllHoles(s)
 	r.byUse.Remove(s.use)
-	delete(r.byKey, s.key)
+	delete(r.byKey, s.path.Route)
 }
 
 func (s *stream) isOverdue(now time.Duration) bool {

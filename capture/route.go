@@ -15,6 +15,8 @@ type Route struct {
 	Src, Dst  netip.AddrPort
 }
 
+func (r Route) reversed() Route { return Route{r.Transport, r.Dst, r.Src} }
+
 // Routed is where a packet belongs.
 type Routed struct {
 	// Route has no Transport if the packet is neither UDP nor TCP, and no ports
@@ -75,6 +77,7 @@ func (r *Router) Route(p *Packet) Routed {
 }
 
 func (ip *ipPacket) route() Route {
-	src, dst := ip.ports()
-	return Route{ip.protocol, netip.AddrPortFrom(ip.src, src), netip.AddrPortFrom(ip.dst, dst)}
+	src, dst := ip.ends()
+	srcPort, dstPort := ip.shownPorts()
+	return Route{ip.protocol, netip.AddrPortFrom(src, srcPort), netip.AddrPortFrom(dst, dstPort)}
 }

@@ -41,8 +41,12 @@ func (s *selector) keeps(p *Packet) bool {
 }
 
 func (s *selector) matches() bool {
-	return (len(s.hosts) == 0 || slices.Contains(s.hosts, s.ip.src) || slices.Contains(s.hosts, s.ip.dst)) &&
-		(len(s.ports) == 0 || s.ip.hasTransport() && s.hasPort())
+	return (len(s.hosts) == 0 || s.hasHost()) && (len(s.ports) == 0 || s.ip.hasTransport() && s.hasPort())
+}
+
+func (s *selector) hasHost() bool {
+	src, dst := s.ip.ends()
+	return slices.Contains(s.hosts, src) || slices.Contains(s.hosts, dst)
 }
 
 // hasPort keeps a later fragment, which shows no ports, unless its first
@@ -51,7 +55,7 @@ func (s *selector) hasPort() bool {
 	if s.ip.isFragment && s.ip.offset > 0 {
 		return !slices.Contains(s.unwanted[:], s.ip.datagramKey())
 	}
-	src, dst := s.ip.ports()
+	src, dst := s.ip.shownPorts()
 	isWanted := slices.Contains(s.ports, src) || slices.Contains(s.ports, dst)
 	if s.ip.isFragment {
 		key := s.ip.datagramKey()

@@ -71,19 +71,18 @@ func isTunnel(protocol Transport) bool {
 	return protocol == ipv4InIP || protocol == ipv6InIP || protocol == greInIP
 }
 
-// mayBeTunnel is the cheap test of every packet.
-func (ip *ipPacket) mayBeTunnel() bool {
-	if ip.protocol != UDP {
-		return isTunnel(ip.protocol)
-	}
-	port := wordAt(ip.payload, 2)
+func isTunnelPort(port uint16) bool {
 	return port == portVXLAN || port == portLinuxVXLAN || port == portGeneve || port == portTZSP
+}
+
+func (ip *ipPacket) mayBeTunnel() bool {
+	return isTunnel(ip.protocol) || ip.protocol == UDP && isTunnelPort(wordAt(ip.payload, 2))
 }
 
 // unwrap makes ip the innermost packet.
 func (ip *ipPacket) unwrap() {
 	for range maxTunnels {
-		if ip.enter().name == "" {
+		if !ip.mayBeTunnel() || ip.enter().name == "" {
 			return
 		}
 	}
@@ -98,7 +97,7 @@ func (ip *ipPacket) enter() wrapper {
 	}
 	w := tunnelHeader(ip.protocol, ip.payload)
 	inner := ipPacket{peer: ip.peer, isMislabelled: ip.isMislabelled}
-	if w.name == "" || w.size > len(ip.payload) || inner.parseFrom(w.next, ip.payload[w.size:], ip.length-w.size) != nil || !inner.src.IsValid() {
+	if w.name == "" || w.size > len(ip.payload) || inner.parseFrom(w.next, ip.payload[w.size:], ip.length-w.size) != nil || inner.addresses == nil {
 		return wrapper{}
 	}
 	*ip = inner

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"io"
+	"math/bits"
 )
 
 var (
@@ -36,6 +37,9 @@ func (w *window) peek(n int) ([]byte, error) {
 	return w.buffer[w.start : w.start+n : w.start+n], nil
 }
 
+// unread returns what peek can show without reading.
+func (w *window) unread() []byte { return w.buffer[w.start:w.end] }
+
 // skip consumes bytes that peek has shown.
 func (w *window) skip(n int) { w.start += n }
 
@@ -44,7 +48,7 @@ func (w *window) offset() int64 { return w.base + int64(w.start) }
 func (w *window) isEmpty() bool { return w.start == w.end }
 
 func (w *window) fill(n int) error {
-	unread := w.buffer[w.start:w.end]
+	unread := w.unread()
 	if n > len(w.buffer) {
 		w.buffer = make([]byte, max(n, windowSize))
 	}
@@ -82,6 +86,15 @@ func (o byteOrder) uint32(b []byte) uint32 {
 		return be.Uint32(b)
 	}
 	return le.Uint32(b)
+}
+
+// pair reads two uint32.
+func (o byteOrder) pair(b []byte) (first, second uint32) {
+	both := le.Uint64(b)
+	if o.isBig {
+		return bits.ReverseBytes32(uint32(both)), bits.ReverseBytes32(uint32(both >> 32))
+	}
+	return uint32(both), uint32(both >> 32)
 }
 
 func (o byteOrder) uint64(b []byte) uint64 {

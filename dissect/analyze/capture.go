@@ -187,7 +187,9 @@ func (c *Capture) begin(p *capture.Packet) {
 
 // settle follows the payloads of a packet.
 func (c *Capture) settle() {
-	c.holdForSegments()
+	if c.segmentFrame != 0 || c.decoder.IsWaiting() {
+		c.holdForSegments()
+	}
 	c.alerter.Advance(c.now)
 	if c.order.isHolding() {
 		c.order.drain(c.now)

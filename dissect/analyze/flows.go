@@ -2,7 +2,6 @@ package analyze
 
 import (
 	"cmp"
-	"encoding/binary"
 	"fmt"
 	"maps"
 	"net/netip"
@@ -21,22 +20,25 @@ const (
 	idleSweepEvery  = time.Minute
 )
 
-// flow is the engine's state of one conversation.
+// flow is the engine's state of one conversation. What every packet needs
+// stands first, here and in a layer, so that it shares few lines of the cache.
 type flow struct {
-	layer                     // the lowest
+	senders  [2]sender
 	resigner dissect.Resigner // its decoder, if it is one
-	unread   []unread
 	// isRecognised means that a game's protocol has claimed it, or that a layer
 	// has shown its messages. TLS with no keys is other traffic.
 	isRecognised   bool
 	hasData, ended [2]bool
 	isClosed       bool
 
-	firstFrame      int
 	last            capture.Time
 	usedAt          time.Duration // a reading of Capture.trafficWatch
 	payloads, bytes int
-	series          []*series
+	series          []series
+
+	layer      // the lowest
+	firstFrame int
+	unread     []unread
 }
 
 // flowKey has no padding, and so is hashed in one step.
@@ -52,56 +54,39 @@ func keyOf(transport capture.Transport, a, b netip.AddrPort) flowKey {
 	return flowKey{a.Addr(), b.Addr(), uint64(transport)<<32 | uint64(a.Port())<<16 | uint64(b.Port())}
 }
 
-// flowTable finds a payload's flow. Hashing two addresses costs more than
-// decoding a packet, so a small cache stands before the map.
+// flowTable finds a payload's flow.
 type flowTable struct {
 	all        map[flowKey]*flow
 	claimed    map[*dissect.Flow]*layer
 	recognised int
-	cache      [1 << cacheBits]*flow
 }
 
-const cacheBits = 12
-
-// cacheSlot is the same for both directions.
-func (t *flowTable) cacheSlot(p *capture.Payload) **flow {
-	hosts := lowBits(p.Src.Addr()) + lowBits(p.Dst.Addr())
-	ports := uint32(p.Src.Port()) + uint32(p.Dst.Port())
-	return &t.cache[(hosts<<16+ports)*0x9e3779b1>>(32-cacheBits)]
-}
-
-// lowBits returns the last two bytes of an address. As4 stays in a register,
-// where As16 stalls on a copy through the stack.
-func lowBits(a netip.Addr) uint32 {
-	if a.Is4() {
-		b := a.As4()
-		return binary.BigEndian.Uint32(b[:]) & 0xffff
-	}
-	b := a.As16()
-	return uint32(b[14])<<8 | uint32(b[15])
+// sender is what a payload's Path remembers, since hashing two addresses costs
+// more than decoding a packet.
+type sender struct {
+	flow *flow
+	side dissect.Side
 }
 
 // find returns nil for a new flow.
-func (t *flowTable) find(p *capture.Payload) (*flow, dissect.Side) {
-	slot := t.cacheSlot(p)
-	if f := *slot; f != nil && !f.isClosed && f.info.Transport == p.Transport {
-		ends := &f.info.Ends
-		if p.Src == ends[0] && p.Dst == ends[1] {
-			return f, 0
-		}
-		if p.Src == ends[1] && p.Dst == ends[0] {
-			return f, 1
-		}
+func (t *flowTable) find(p *capture.Path) (*flow, dissect.Side) {
+	if s, ok := p.Memo.(*sender); ok && !s.flow.isClosed {
+		return s.flow, s.side
 	}
+	return t.lookUp(p)
+}
+
+func (t *flowTable) lookUp(p *capture.Path) (*flow, dissect.Side) {
 	f := t.all[keyOf(p.Transport, p.Src, p.Dst)]
 	if f == nil {
 		return nil, 0
 	}
-	*slot = f
-	if p.Src == f.info.Ends[0] {
-		return f, 0
+	s := &f.senders[0]
+	if p.Src != f.info.Ends[0] {
+		s = &f.senders[1]
 	}
-	return f, 1
+	p.Memo = s
+	return f, s.side
 }
 
 func (t *flowTable) sorted(order func(a, b *flow) int) []*flow {
@@ -119,7 +104,7 @@ type lastUse struct {
 
 // payload takes each datagram or run of TCP bytes from the decoder.
 func (c *Capture) payload(p *capture.Payload) {
-	f, from := c.flows.find(p)
+	f, from := c.flows.find(p.Path)
 	if p.Incomplete {
 		c.incomplete(f, from, p)
 		return
@@ -221,6 +206,7 @@ func (c *Capture) openFlow(p *capture.Payload) *flow {
 		c.closeLeastUsed(false, maxOtherFlows)
 	}
 	f := &flow{firstFrame: p.Frame}
+	f.senders = [2]sender{{f, 0}, {f, 1}}
 	f.layer = layer{flow: f, info: dissect.Flow{Source: c.name, Pieces: c.self.Pieces, Transport: p.Transport, Ends: [2]netip.AddrPort{p.Src, p.Dst}, IsWhole: p.Start}}
 	t.all[keyOf(p.Transport, p.Src, p.Dst)] = f
 	return f

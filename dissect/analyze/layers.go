@@ -14,15 +14,15 @@ const maxUnread = 256
 // layer is one level of a flow. The lowest takes the flow's payloads, and each
 // other one takes what the Carrier below it delivers.
 type layer struct {
-	info         dissect.Flow
 	flow         *flow
-	below, above *layer
 	decoder      dissect.Decoder // nil until it is claimed, and after it is closed
-	probe        *probe          // nil unless packets are held
+	messages     int
+	below, above *layer
+	info         dissect.Flow
+	probe        *probe // nil unless packets are held
 	// skip is the number of packets to pass over before the next attempt at
 	// recognition, and rejections the number of failed attempts.
 	skip, rejections int
-	messages         int
 	// A message that waited for an earlier one is listed at the packet that
 	// released it, and not at the one that brought it. latest holds that packet
 	// by side and channel, and released by side, for the last one delivered.

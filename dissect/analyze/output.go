@@ -1,6 +1,10 @@
 package analyze
 
-import "github.com/tickshark/tickshark/dissect"
+import (
+	"math"
+
+	"github.com/tickshark/tickshark/dissect"
+)
 
 // output is the dissect.Output of one protocol in one capture.
 type output struct {
@@ -19,17 +23,21 @@ func (c *Capture) layerOf(info *dissect.Flow) *layer {
 
 func (o *output) Message(m dissect.Message) {
 	c := o.capture
-	if l := c.layerOf(m.Flow); l != nil {
-		l.messages++
-		m.Place = l.listed(m.Place)
-		c.flows.recognise(l.flow)
-	} else {
+	l := c.layerOf(m.Flow)
+	if l == nil {
 		c.tally.countMessages(o.protocol, 1)
+	} else {
+		l.messages++
+		c.flows.recognise(l.flow)
 	}
-	if c.observer.Message != nil {
-		o.message = m
-		c.order.message(&o.message)
+	if c.observer.Message == nil {
+		return
 	}
+	o.message = m
+	if l != nil {
+		o.message.Place = l.listed(m.Place)
+	}
+	c.order.message(&o.message)
 }
 
 func (o *output) Alert(at dissect.Place, kind dissect.AlertType, text string) {
@@ -63,7 +71,8 @@ func (o *output) Host(h dissect.Host) {
 
 func (o *output) Measure(m dissect.Measurement) {
 	c := o.capture
-	if l := c.layerOf(m.Flow); l != nil && c.tally.recognised < maxListedFlows { // only listed flows show their series
+	isFinite := math.Abs(m.Value) <= math.MaxFloat64
+	if l := c.layerOf(m.Flow); l != nil && isFinite && c.tally.recognised < maxListedFlows { // only listed flows show their series
 		l.flow.seriesOf(m.From, &m.Metric).add(m.Value)
 	}
 	if c.observer.Measurement != nil {

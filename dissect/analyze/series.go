@@ -28,66 +28,69 @@ const (
 
 // series is a histogram, so that its memory does not grow with the capture.
 type series struct {
-	Series
-	from    dissect.Side
-	first   int      // the number of the lowest bucket in use
-	buckets []uint32 // from there to the highest
+	count    int
+	min, max float64
+	first    int      // the number of the lowest bucket in use
+	buckets  []uint32 // from there to the highest
+	from     dissect.Side
+	metric   dissect.Metric
 }
 
 func (f *flow) seriesOf(from dissect.Side, metric *dissect.Metric) *series {
-	for _, s := range f.series {
-		if s.from == from && s.Name == metric.Name {
+	for i := range f.series {
+		if s := &f.series[i]; s.from == from && s.metric.Name == metric.Name {
 			return s
 		}
 	}
-	s := &series{from: from, Series: Series{Metric: *metric, Peer: f.info.Ends[from]}}
-	f.series = append(f.series, s)
-	return s
+	f.series = append(f.series, series{from: from, metric: *metric, min: math.Inf(1), max: math.Inf(-1)})
+	return &f.series[len(f.series)-1]
 }
 
+// add takes a finite value.
 func (s *series) add(value float64) {
-	if math.IsNaN(value) || math.IsInf(value, 0) {
-		return
+	s.count++
+	if value < s.min {
+		s.min = value
 	}
-	if s.Count == 0 || value < s.Min {
-		s.Min = value
+	if value > s.max {
+		s.max = value
 	}
-	if s.Count == 0 || value > s.Max {
-		s.Max = value
+	bucket := 0
+	if value > lowestBucket {
+		bucket = int(min((math.Float64bits(value)-math.Float64bits(lowestBucket))>>bucketShift, bucketCount-1))
 	}
-	s.Count++
-	bucket := (int64(math.Float64bits(value)>>bucketShift) - int64(math.Float64bits(lowestBucket)>>bucketShift))
-	if value < lowestBucket {
-		bucket = 0
+	if uint(bucket-s.first) >= uint(len(s.buckets)) {
+		s.reach(bucket)
 	}
-	*s.bucket(int(min(bucket, bucketCount-1)))++
+	s.buckets[bucket-s.first]++
 }
 
-func (s *series) bucket(n int) *uint32 {
+// reach adds the buckets up or down to the nth.
+func (s *series) reach(n int) {
 	switch {
 	case s.buckets == nil:
 		s.first, s.buckets = n, make([]uint32, 1)
 	case n < s.first:
 		s.first, s.buckets = n, append(make([]uint32, s.first-n), s.buckets...)
-	case n >= s.first+len(s.buckets):
+	default:
 		s.buckets = append(s.buckets, make([]uint32, n+1-s.first-len(s.buckets))...)
 	}
-	return &s.buckets[n-s.first]
 }
 
 func (s *series) quantile(q float64) float64 {
-	left := int(math.Ceil(q * float64(s.Count)))
+	left := int(math.Ceil(q * float64(s.count)))
 	for bucket, count := range s.buckets {
 		if left -= int(count); left <= 0 {
 			middle := math.Float64frombits(math.Float64bits(lowestBucket) + uint64(s.first+bucket)<<bucketShift + 1<<(bucketShift-1))
-			return min(max(middle, s.Min), s.Max)
+			return min(max(middle, s.min), s.max)
 		}
 	}
-	return s.Max
+	return s.max
 }
 
-func (s *series) summary() Series {
-	sum := s.Series
-	sum.Median, sum.P95 = s.quantile(0.5), s.quantile(0.95)
-	return sum
+func (s *series) summary(of *dissect.Flow) Series {
+	return Series{
+		Metric: s.metric, Peer: of.Ends[s.from], Count: s.count,
+		Min: s.min, Max: s.max, Median: s.quantile(0.5), P95: s.quantile(0.95),
+	}
 }

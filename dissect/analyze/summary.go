@@ -187,7 +187,7 @@ func (t *tally) flow(f *flow, facts []string) {
 		return
 	}
 	for _, series := range f.series {
-		s.Series = append(s.Series, series.summary())
+		s.Series = append(s.Series, series.summary(&f.info))
 	}
 	t.flows = append(t.flows, s)
 }

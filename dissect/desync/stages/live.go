@@ -62,9 +62,12 @@ func NewAlerter(o *record.Observer, raise func(dissect.Alert)) *Alerter {
 // Advance raises what the latest packet, or the passing of time, has proved.
 func (a *Alerter) Advance(now capture.Time) {
 	a.observer.Advance(now)
-	if len(a.suspects) == 0 {
-		return
+	if len(a.suspects) > 0 {
+		a.review(now)
 	}
+}
+
+func (a *Alerter) review(now capture.Time) {
 	a.suspects = slices.DeleteFunc(a.suspects, func(s *suspect) bool {
 		// A clock that stepped back must not leave the conflict open for that long.
 		isSettled := now.Sub(s.SettledAt) >= settleMargin || s.SettledAt.Sub(now) > time.Minute
