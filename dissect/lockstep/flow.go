@@ -15,20 +15,21 @@ var notation = dissect.Word(keyNames...)
 // flow decodes the packets between two peers.
 type flow struct {
 	*dissector
+	link   dissect.Link
+	health health
+	peers  [2]peer
 	info   *dissect.Flow
 	match  dissect.Match
-	link   dissect.Link
-	peers  [2]peer
-	health health
 }
 
 // peer is what is known of the words that one side offers.
 type peer struct {
 	offers, echoes dissect.Stream // of its words; the other side sends the echoes
 	ticks          dissect.Unwrapper
-	words          [rememberedWords]word
-	count          int  // of its words; the newest is words[count%rememberedWords]
+	count          int  // of its words
 	hasEchoed      bool // it has taken a word of the other side
+	newest         word
+	earlier        [rememberedWords]word // by number
 }
 
 // word is one offered word and what became of it.
@@ -42,26 +43,31 @@ type word struct {
 	offered, rightEcho, wrongEcho, warned bool
 }
 
-func (p *peer) newest() *word { return &p.words[uint(p.count)%rememberedWords] }
+func (p *peer) numbered(n int) *word { return &p.earlier[uint(n)%rememberedWords] }
 
+// find takes a signum other than 0.
 func (p *peer) find(signum uint32) *word {
-	for n := p.count; n > max(0, p.count-rememberedWords); n-- {
-		if w := &p.words[uint(n)%rememberedWords]; w.signum == signum {
+	if p.newest.signum == signum {
+		return &p.newest
+	}
+	for n := p.count - 1; n > max(0, p.count-rememberedWords); n-- {
+		if w := p.numbered(n); w.signum == signum {
 			return w
 		}
 	}
 	return nil
 }
 
-// isNew reports whether a signum comes after all that the peer has used.
-func (p *peer) isNew(signum uint32) bool {
-	return p.count == 0 || int32(signum-p.newest().signum) > 0
-}
-
-func (p *peer) push(signum uint32) *word {
+// word returns the word with a signum, which is new if it comes after all that
+// the peer has used. It is nil if it is too old to remember.
+func (p *peer) word(signum uint32) (w *word, isNew bool) {
+	if p.count > 0 && int32(signum-p.newest.signum) <= 0 {
+		return p.find(signum), false
+	}
+	*p.numbered(p.count) = p.newest
 	p.count++
-	*p.newest() = word{signum: signum, number: p.count}
-	return p.newest()
+	p.newest = word{signum: signum, number: p.count}
+	return &p.newest, true
 }
 
 func (f *flow) startMatch() {
@@ -78,24 +84,17 @@ func (f *flow) startMatch() {
 
 // Decode implements dissect.Decoder.
 func (f *flow) Decode(p *dissect.Packet) {
-	if isJoined(p.Data) {
-		for _, part := range split(*p) {
-			f.Decode(&part)
-		}
-		return
-	}
-	if len(p.Data) != statusSize {
-		f.out.Malformed(p.Place, sizeError(p.Data))
-		return
-	}
-	message := dissect.Message{Place: p.Place, Kind: "status", Data: p.Data, View: statusView{}}
-	s := readStatus(p.Data)
-	if !parityHolds(p.Data) || s.Signum == 0 {
-		f.out.Message(message)
+	if len(p.Data) != statusSize || !parityHolds(p.Data) {
 		f.reject(p)
 		return
 	}
-	if f.reopens(p, s) {
+	s := readStatus(p.Data)
+	if s.Signum == 0 {
+		f.reject(p)
+		return
+	}
+	sender := &f.peers[p.From]
+	if s.EchoSignum == 0 && f.reopens(p, s) {
 		f.match.Close()
 		f.startMatch()
 	}
@@ -103,21 +102,15 @@ func (f *flow) Decode(p *dissect.Packet) {
 	// altered. The echo still tells one match from another.
 	f.link.Packet(p, p.Data[2:statusSize-1])
 
-	sender := &f.peers[p.From]
-	message.Tick, message.HasTick = sender.ticks.Unwrap(uint64(s.Signum), 32), true
-	var w *word
-	isNew := sender.isNew(s.Signum)
-	if isNew {
-		w = sender.push(s.Signum)
-	} else {
-		w = sender.find(s.Signum)
-	}
+	tick := sender.ticks.Unwrap(uint64(s.Signum), 32)
+	w, isNew := sender.word(s.Signum)
+	var number uint64
 	if w != nil {
-		message.Memo = uint64(w.number)
+		number = uint64(w.number)
 	}
-	f.out.Message(message)
+	f.out.Message(dissect.Message{Place: p.Place, Kind: "status", Data: p.Data, Tick: tick, HasTick: true, Memo: number, View: statusView{}})
 
-	f.offer(p, s, w, message.Tick)
+	f.offer(p, s, w, tick)
 	if s.EchoSignum != 0 {
 		sender.hasEchoed = true
 		f.echo(p, s)
@@ -128,7 +121,19 @@ func (f *flow) Decode(p *dissect.Packet) {
 	f.checkHealth(p, isNew)
 }
 
+// reject takes a packet that is no sound status.
 func (f *flow) reject(p *dissect.Packet) {
+	if isJoined(p.Data) {
+		for _, part := range split(*p) {
+			f.Decode(&part)
+		}
+		return
+	}
+	if len(p.Data) != statusSize {
+		f.out.Malformed(p.Place, sizeError(p.Data))
+		return
+	}
+	f.out.Message(dissect.Message{Place: p.Place, Kind: "status", Data: p.Data, View: statusView{}})
 	if !parityHolds(p.Data) {
 		f.out.Alert(p.Place, parityAlert, fmt.Sprintf("parity is 0x%02x and should be 0x%02x; the packet is ignored", p.Data[12], parity(p.Data)))
 	} else {
@@ -136,16 +141,16 @@ func (f *flow) reject(p *dissect.Packet) {
 	}
 }
 
-// reopens reports whether the packet opens another match on the same ports: a
-// peer that has echoed before offers a word with nothing taken. A delayed copy
-// of the first match's opening does not count.
+// reopens reports whether a packet with no echo opens another match on the same
+// ports, as it does from a peer that has echoed before. A delayed copy of the
+// first match's opening does not count.
 func (f *flow) reopens(p *dissect.Packet, s Status) bool {
 	const longestDelay = 2000 // ms
 	sender := &f.peers[p.From]
-	if s.EchoSignum != 0 || !sender.hasEchoed {
+	if !sender.hasEchoed {
 		return false
 	}
-	behind := int32(sender.newest().signum - s.Signum)
+	behind := int32(sender.newest.signum - s.Signum)
 	return behind < 0 || behind > longestDelay || p.Time.Sub(f.health.lastPacket) > 2*f.stallAfter && behind > 0
 }
 
@@ -197,7 +202,7 @@ func (f *flow) wentOn(p *dissect.Packet, sender *peer) {
 	if sender.count <= 2 || f.peers[p.From.Other()].count == 0 {
 		return
 	}
-	if w := &sender.words[(sender.count-1)%rememberedWords]; !w.rightEcho && !w.wrongEcho {
+	if w := sender.numbered(sender.count - 1); !w.rightEcho && !w.wrongEcho {
 		f.out.Alert(p.Place, unechoedAlert, fmt.Sprintf("%s went on from word #%d (0x%04x, signum %d, frame %d), which has no echo in this capture; the other peer's capture would show whether it arrived",
 			p.Src(), w.number, w.value, w.signum, w.frame))
 	}

@@ -107,7 +107,7 @@ func (f *flow) countWord(p *dissect.Packet) {
 func (f *flow) whoWaits(now capture.Time) string {
 	var text string
 	for side := range dissect.Side(2) {
-		sender, w := &f.peers[side], f.peers[side].newest()
+		sender, w := &f.peers[side], &f.peers[side].newest
 		self, other := f.info.Ends[side], f.info.Ends[side.Other()]
 		var clause string
 		switch {

@@ -50,17 +50,19 @@ func sizeError(data []byte) error {
 }
 
 func readStatus(data []byte) Status {
+	b := (*[statusSize]byte)(data) // an array needs no checks of its bounds
 	return Status{
-		Word:       binary.BigEndian.Uint16(data),
-		Echo:       binary.BigEndian.Uint16(data[2:]),
-		Signum:     binary.BigEndian.Uint32(data[4:]),
-		EchoSignum: binary.BigEndian.Uint32(data[8:]),
+		Word:       binary.BigEndian.Uint16(b[0:]),
+		Echo:       binary.BigEndian.Uint16(b[2:]),
+		Signum:     binary.BigEndian.Uint32(b[4:]),
+		EchoSignum: binary.BigEndian.Uint32(b[8:]),
 	}
 }
 
 // parity is the XOR of the first twelve bytes.
 func parity(data []byte) byte {
-	x := binary.BigEndian.Uint32(data) ^ binary.BigEndian.Uint32(data[4:]) ^ binary.BigEndian.Uint32(data[8:])
+	b := (*[statusSize - 1]byte)(data)
+	x := binary.LittleEndian.Uint32(b[0:]) ^ binary.LittleEndian.Uint32(b[4:]) ^ binary.LittleEndian.Uint32(b[8:])
 	x ^= x >> 16
 	return byte(x ^ x>>8)
 }

@@ -23,26 +23,26 @@ const (
 // link is the record behind a dissect.Link.
 type link struct {
 	observer *Observer
-	match    *Match // nil until a stream names the link
-	flow     *dissect.Flow
-	streams  []*stream
-	earlier  []piece
+	match    *Match        // nil until a stream names the link
 	step     time.Duration // usual between its packets
 	lastFrom dissect.Side
 	progress
+	flow    *dissect.Flow
+	streams []*stream
+	earlier []piece
 }
 
 // progress is what a link holds of its current run, besides the streams.
 type progress struct {
-	breaks  int // before this run
-	extent  Extent
-	packets Packets
-	replies [2][]time.Duration
-	losses  Losses
+	extent Extent
 	// lastNews is the frame in which each side last sent a higher tick.
 	lastNews [2]int
 	// wasSilent holds from a silence until the next tick shows whether play goes on.
 	wasSilent bool
+	replies   [2][]time.Duration
+	breaks    int // before this run
+	packets   Packets
+	losses    Losses
 }
 
 // piece is a run that is still packed.
@@ -58,7 +58,7 @@ func (l *link) Packet(p *dissect.Packet, identity []byte) {
 	if l.match != nil && l.match.IsSuspect {
 		l.match.touch(p.Place)
 	}
-	options := l.observer.options
+	options := &l.observer.options
 	if !options.KeepPackets {
 		return
 	}

@@ -1,12 +1,12 @@
 package record
 
 import (
-	"bytes"
 	"encoding/binary"
 	"math"
 	"slices"
 
 	"github.com/tickshark/tickshark/capture"
+	"github.com/tickshark/tickshark/dissect"
 )
 
 const (
@@ -26,7 +26,7 @@ type Sighting struct {
 // Flags say what is special about a Sighting.
 type Flags uint8
 
-// The last three are for streams without tick numbers, once they are aligned.
+// Skipped, Overdue and Inserted are for streams without tick numbers, once they are aligned.
 const (
 	hasValue Flags = 1 << iota // otherwise a record repeats the one before it
 	hasUnknown
@@ -35,25 +35,29 @@ const (
 	Skipped  // stands for a sample that the stream went on without
 	Overdue  // stands for a last sample that had time to come
 	Inserted // was never sent
+	isNear
+
+	ofRecord = hasValue | hasUnknown | isNear
 )
 
 // Is reports whether the sighting has any of the flags.
 func (s *Sighting) Is(flags Flags) bool { return s.Flags&flags != 0 }
 
-// Log stores sightings in arrival order, at about seven bytes each: a record
+// Log stores sightings in arrival order, at about nine bytes each: a record
 // holds only its difference from the one before it in the same chunk. Adding
 // overwrites nothing, so what Sightings returns stays as it is.
 type Log struct {
-	sealed []chunk
+	// Of the latest record.
+	tick, micros int64
+	frame        int
+	digest       uint64
+
 	open   chunk
+	sealed []chunk
 	// forgotten is the highest tick of the last chunk that was dropped, if trimmed.
 	forgotten int64
 	trimmed   bool
 	spare     []byte // for the next chunk
-
-	tick, micros int64
-	frame        int
-	value        []byte
 }
 
 type chunk struct {
@@ -62,44 +66,70 @@ type chunk struct {
 	lowest, highest int64
 }
 
+// A record begins with its flags. If they have isNear, then two bytes each of
+// tick and frame and three of time follow, and else three varints.
+const nearSize = 8
+
 // Add stores a copy of the sighting.
 func (l *Log) Add(s *Sighting) {
+	sample := dissect.Sample{Tick: s.Tick, Frame: s.Frame, Time: s.Time, Value: s.Bytes, Unknown: s.Unknown}
+	l.add(&sample, digestOf(&sample), s.Flags&^ofRecord)
+}
+
+func (l *Log) add(s *dissect.Sample, digest uint64, flags Flags) {
 	c := &l.open
-	if c.count == sightingsPerChunk {
-		l.sealed = append(l.sealed, *c)
-		if *c = (chunk{data: l.spare}); l.spare == nil {
-			c.data = make([]byte, 0, len(l.sealed[len(l.sealed)-1].data)*17/16)
-		}
-		l.spare = nil
-		l.tick, l.micros, l.frame = 0, 0, 0
-	}
-	flags := s.Flags &^ (hasValue | hasUnknown)
-	if c.count == 0 {
-		c.lowest, c.highest = s.Tick, s.Tick
-		c.data = slices.Grow(c.data, firstChunkSize)
-	}
-	if c.count == 0 || !bytes.Equal(s.Bytes, l.value) {
+	if c.count%sightingsPerChunk == 0 {
+		l.beginChunk(s.Tick)
+		flags |= hasValue
+	} else if digest != l.digest {
 		flags |= hasValue
 	}
-	if len(s.Unknown) == len(s.Bytes) && !AllZero(s.Unknown) {
+	if s.AfterGap {
+		flags |= AfterGap
+	}
+	if s.Unsure {
+		flags |= Unsure
+	}
+	if s.Unknown != nil && len(s.Unknown) == len(s.Value) && !AllZero(s.Unknown) {
 		flags |= hasUnknown
 	}
 	micros := int64(s.Time) / 1000
-	data := append(c.data, byte(flags)) //nolint:gocritic // assigned back below
-	data = binary.AppendVarint(data, s.Tick-l.tick)
-	data = binary.AppendVarint(data, int64(s.Frame-l.frame))
-	data = binary.AppendVarint(data, micros-l.micros)
+	ticks, frames, elapsed := s.Tick-l.tick, int64(s.Frame-l.frame), micros-l.micros
+	l.tick, l.frame, l.micros, l.digest = s.Tick, s.Frame, micros, digest
+	c.count, c.lowest, c.highest = c.count+1, min(c.lowest, s.Tick), max(c.highest, s.Tick)
+	if ticks == int64(int16(ticks)) && uint64(frames)>>16|uint64(elapsed)>>24 == 0 {
+		c.data = binary.LittleEndian.AppendUint64(c.data, uint64(flags|isNear)|uint64(uint16(ticks))<<8|uint64(frames)<<24|uint64(elapsed)<<40)
+	} else {
+		c.data = appendVarints(append(c.data, byte(flags)), ticks, frames, elapsed)
+	}
 	if flags&hasValue != 0 {
-		data = binary.AppendUvarint(data, uint64(len(s.Bytes)))
-		data = append(data, s.Bytes...)
-		l.value = data[len(data)-len(s.Bytes):]
+		c.data = binary.AppendUvarint(c.data, uint64(len(s.Value)))
+		c.data = append(c.data, s.Value...)
 	}
 	if flags&hasUnknown != 0 {
-		data = append(data, s.Unknown...)
+		c.data = append(c.data, s.Unknown...)
 	}
-	c.data, c.count = data, c.count+1
-	c.lowest, c.highest = min(c.lowest, s.Tick), max(c.highest, s.Tick)
-	l.tick, l.frame, l.micros = s.Tick, s.Frame, micros
+}
+
+// beginChunk seals the open chunk, unless that is empty.
+func (l *Log) beginChunk(tick int64) {
+	size := firstChunkSize
+	if l.open.count > 0 {
+		l.sealed = append(l.sealed, l.open)
+		size = len(l.open.data) * 17 / 16
+	}
+	if l.spare == nil {
+		l.spare = make([]byte, 0, size)
+	}
+	l.open, l.spare = chunk{data: l.spare, lowest: tick, highest: tick}, nil
+	l.tick, l.micros, l.frame = 0, 0, 0
+}
+
+func appendVarints(data []byte, numbers ...int64) []byte {
+	for _, n := range numbers {
+		data = binary.AppendVarint(data, n)
+	}
+	return data
 }
 
 // keepLatest forgets all but about the latest n sightings. If nobody else refers
@@ -142,9 +172,15 @@ func (p *page) appendTo(sightings []Sighting) []Sighting {
 	var tick, frame, micros int64
 	for data := p.data; len(data) > 0; {
 		s.Flags = Flags(data[0])
-		data = addVarint(data[1:], &tick)
-		data = addVarint(data, &frame)
-		data = addVarint(data, &micros)
+		if s.Is(isNear) {
+			head := binary.LittleEndian.Uint64(data)
+			tick, frame, micros = tick+int64(int16(head>>8)), frame+int64(uint16(head>>24)), micros+int64(head>>40)
+			data = data[nearSize:]
+		} else {
+			data = addVarint(data[1:], &tick)
+			data = addVarint(data, &frame)
+			data = addVarint(data, &micros)
+		}
 		if s.Is(hasValue) {
 			length, size := binary.Uvarint(data)
 			end := size + int(length)

@@ -16,19 +16,17 @@ const (
 	PreludeOverlap = time.Second
 )
 
-// stream is the record behind a dissect.Stream.
+// stream is the record behind a dissect.Stream. What every sample needs stands
+// first, here and in a link, so that it shares few lines of the cache.
 type stream struct {
 	link *link
-	info dissect.StreamInfo
-	held
 	watched
+	held
+	info dissect.StreamInfo
 }
 
 // held is what a stream holds of the current run.
 type held struct {
-	log            Log
-	contradictions []Contradiction
-	cutOff         *CutOff
 	// The ticks have risen so many times, from first to highest.
 	rises          int64
 	first, highest int64
@@ -36,15 +34,18 @@ type held struct {
 	// frame, and its first tick opening.
 	window, opening int64
 	frame           int
+
+	log            Log
+	contradictions []Contradiction
+	cutOff         *CutOff
 }
 
 // Add implements dissect.Stream.
 func (s *stream) Add(sample dissect.Sample) {
 	l, m := s.link, s.link.match
-	before := l.extent
-	l.pass(sample.Frame, sample.Time)
-	if s.beginsAnother(&sample) {
-		l.extent = before
+	if sample.Frame > l.extent.LastFrame {
+		s.open(&sample)
+	} else if s.beginsAnother(&sample) {
 		l.breakOff()
 		l.pass(sample.Frame, sample.Time)
 	}
@@ -52,17 +53,8 @@ func (s *stream) Add(sample dissect.Sample) {
 	if isRepeat {
 		return
 	}
-	var sighting Sighting // a literal would be copied through the stack, which stalls
-	sighting.Tick, sighting.Time, sighting.Frame = sample.Tick, sample.Time, sample.Frame
-	sighting.Bytes, sighting.Unknown = sample.Value, sample.Unknown
-	if sample.AfterGap {
-		sighting.Flags |= AfterGap
-	}
-	if sample.Unsure {
-		sighting.Flags |= Unsure
-	}
-	s.log.Add(&sighting)
-	if keep := m.observer.options.KeepSamples; keep != AllSamples {
+	s.log.add(&sample, s.last.digest, 0)
+	if keep := m.observer.options.KeepSamples; s.log.open.count == 1 && keep != AllSamples {
 		s.log.keepLatest(keep, m.observer.isLent)
 	}
 	m.samples++
@@ -71,6 +63,18 @@ func (s *stream) Add(sample dissect.Sample) {
 	}
 	if isConflict || m.IsSuspect {
 		m.suspect(s, &sample, isConflict)
+	}
+}
+
+// open notes the frame of a sample that comes before its packet was recorded.
+func (s *stream) open(sample *dissect.Sample) {
+	l := s.link
+	before := l.extent
+	l.pass(sample.Frame, sample.Time)
+	if s.beginsAnother(sample) {
+		l.extent = before
+		l.breakOff()
+		l.pass(sample.Frame, sample.Time)
 	}
 }
 
