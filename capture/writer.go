@@ -91,6 +91,16 @@ func (w *Writer) Declare(interfaceName string, link LinkType) error {
 	return err
 }
 
+// WriteKeys writes the lines of a TLS key log, for the packets that follow.
+// Classic pcap has no room for them.
+func (w *Writer) WriteKeys(lines string) error {
+	if w.isClassic || lines == "" {
+		return nil
+	}
+	b := le.AppendUint32(le.AppendUint32(w.begin(secretsBlock), tlsKeyLog), uint32(len(lines)))
+	return w.end(pad(append(b, lines...)))
+}
+
 // SetDropped sets the count of lost packets that Close records.
 func (w *Writer) SetDropped(packets int) { w.dropped = packets }
 

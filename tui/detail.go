@@ -99,7 +99,7 @@ func headerRoots(r *history.Row, o *capture.Outline, hidden string) (roots []roo
 	}
 	size := dissect.Counted(p.Length, "byte")
 	if len(p.Data) < p.Length {
-		size += fmt.Sprintf(", cut to %d by the snap length", len(p.Data))
+		size += fmt.Sprintf(", cut to %d in the file", len(p.Data))
 	}
 	add(dissect.Field{Name: "Frame", Form: dissect.Group, Note: size + ", " + p.Time.String()})
 	return roots

@@ -54,17 +54,22 @@ func (s *scene) whyHidden(r *history.Row, o *capture.Outline) string {
 	hasSecrets := func(protocol string) bool {
 		return slices.ContainsFunc(s.Protocols, func(info dissect.Info) bool { return info.Secrets && (protocol == "" || info.Name == protocol) })
 	}
-	protocol := ""
+	flow := new(dissect.Flow)
 	if r.IsMessage() && r.Message.Flow.Protocol != unknown.Name {
-		protocol = r.Message.Flow.Protocol
+		flow = r.Message.Flow
 	} else if i := slices.IndexFunc(r.Alerts, func(a dissect.Alert) bool { return a.Src() == o.Src && a.Dst() == o.Dst && o.Src.IsValid() }); i >= 0 {
-		protocol = r.Alerts[i].Flow.Protocol
+		flow = r.Alerts[i].Flow
 	}
-	switch {
-	case s.config.Analysis.ShowSecrets || o.Payload == len(r.Packet.Data) || !hasSecrets(protocol):
+	const mayHold = "The raw payload may hold a secret. --show-secrets shows it."
+	switch payload := r.Packet.Data[o.Payload:]; {
+	case s.config.Analysis.ShowSecrets || len(payload) == 0:
 		return ""
-	case protocol != "" || !hasHeader(o, "UDP"): // a stream joined halfway may never be recognised
-		return "The raw payload may hold a password. --show-secrets shows it."
+	case dissect.SecretNameEnd(payload) >= 0 || flow.Over != "" && hasSecrets(string(flow.Over)):
+		return mayHold
+	case !hasSecrets(flow.Protocol):
+		return ""
+	case flow.Protocol != "" || !hasHeader(o, "UDP"): // a stream joined halfway may never be recognised
+		return mayHold
 	case s.isUndecided(r):
 		return "The payload is hidden for 30 s of the capture, until it is sure to be of no protocol with passwords. --show-secrets shows it now."
 	}

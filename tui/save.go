@@ -30,9 +30,9 @@ func (s *scene) savePrompt() *prompt {
 	source := s.History.Sources[s.cursor.Source]
 	help := "Writes every held packet of " + s.sourceName(source.Name) + " to a new file"
 	if s.config.Analysis.ShowSecrets {
-		help += ", passwords included."
+		help += ", secrets included."
 	} else {
-		help += ", without the passwords of known protocols."
+		help += ", without the secrets of known protocols."
 	}
 	return newPrompt("Save as", time.Now().Format("tickshark-20060102-150405.pcapng"), help, func(path string) error {
 		if path = strings.TrimSpace(path); path == "" {
@@ -74,7 +74,6 @@ type saving struct {
 	options analyze.Options
 	// studied and packets are the same, since each can be read only once.
 	studied, packets iter.Seq[*capture.Packet]
-	router           capture.Router
 }
 
 // write fills and closes the file, and says what it holds.
@@ -89,8 +88,8 @@ func (s *saving) write(file io.WriteCloser, path string) (outcome string, err er
 		if err != nil {
 			break
 		}
-		redactor.Cut(p, s.router.Route(p))
-		err = w.Write(p)
+		comments := redactor.Redact(p)
+		err = w.WriteFrom("", p, comments...)
 		written++
 	}
 	if err = cmp.Or(err, w.Close(), file.Close()); err != nil {
@@ -98,8 +97,8 @@ func (s *saving) write(file io.WriteCloser, path string) (outcome string, err er
 		return "", err
 	}
 	outcome = "Saved " + dissect.Counted(written, "packet") + " to " + path
-	if redactor.Cuts > 0 {
-		outcome += "; " + count(redactor.Cuts) + " cut to hide passwords"
+	if removed := redactor.Removed(); removed != "" {
+		outcome += ", with " + removed
 	}
 	return outcome, nil
 }
@@ -124,7 +123,7 @@ func (s *saving) findSecrets() (redactor *redact.Redactor, err error) {
 		return nil, err
 	}
 	for p := range s.studied {
-		s.router.Learn(p)
+		redactor.Packet(p)
 		c.Packet(p)
 	}
 	c.Close()

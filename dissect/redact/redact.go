@@ -1,12 +1,13 @@
 // Package redact keeps secrets out of packets that are passed on.
 //
-// Only a decoder can find a password, which may be split, escaped or
-// compressed. So in a flow whose protocol can carry one, a packet keeps its
+// Only a decoder can find a secret, which may be split, escaped, compressed or
+// sent again. So in a flow whose protocol can carry one, a packet keeps its
 // payload only if the decoded messages show that it holds none.
 package redact
 
 import (
 	"bytes"
+	"cmp"
 	"hash/crc32"
 	"net/netip"
 	"slices"
@@ -14,49 +15,103 @@ import (
 
 	"github.com/tickshark/tickshark/capture"
 	"github.com/tickshark/tickshark/dissect"
+	"github.com/tickshark/tickshark/dissect/transport/websocket"
 )
 
-// tlsHandshake begins the first record of each direction of TLS.
-const tlsHandshake = "\x16\x03"
+// reason is why a packet is cut.
+type reason string
 
-// Redactor serves one capture. It is told of the capture's messages, alerts and
-// flows, with secrets masked, and then cuts its packets.
+const (
+	nearSecret reason = "it may hold a secret or part of one"
+	notDecoded reason = "it was not decoded in full, so a secret in it would go unseen"
+)
+
+// Redactor serves one capture. It is told of the capture's packets, messages,
+// alerts and flows, with secrets masked, and then redacts its packets.
 type Redactor struct {
-	// Cuts counts the packets that Cut has shortened.
-	Cuts int
-
+	router     capture.Router
 	guarded    map[string]bool // the protocols that can carry secrets
 	isLayer    map[string]bool
 	directions map[capture.Route]*direction
-	shown      []shown // by frame, from forgotten on
+	frames     []frame // from forgotten on
 	forgotten  int
+	isSettled  bool
+
+	cuts map[reason]int
+	// hasCutDeflate means that a compressed WebSocket message was cut, to which later ones may refer.
+	hasCutDeflate bool
+	hasMasked     bool // an upgrade
 }
 
-// direction is what is known of one direction of a guarded flow.
+// direction is what is known of one direction of a flow.
 type direction struct {
+	isGuarded bool
+	over      dissect.Layer
+	// hasWarning means that some of its bytes may not have been decoded.
+	hasWarning  bool
+	hasSecret   bool
 	first, last int // the frames of its messages
-	// isSuspect means that it held a secret, or bytes that could not be decoded.
-	isSuspect bool
-	// These are for Cut.
-	hasBegun, isEncrypted bool
+	stream
+	datagrams
 }
 
-// shown sums up the bytes of the messages that a frame completed.
-type shown struct{ size, sum uint32 }
+// frame is what is known of a packet.
+type frame struct {
+	tcp  *direction // nil unless it has a span
+	span span
+	// These sum up the messages that it completed.
+	size, sum            uint32
+	hasMessage, isSecret bool
+}
 
-// New returns a Redactor for an analysis with these protocols.
+// New returns a Redactor for an analysis with these protocols. With none, it cuts nothing.
 func New(protocols []dissect.Info) *Redactor {
-	r := &Redactor{guarded: map[string]bool{}, isLayer: map[string]bool{}, directions: map[capture.Route]*direction{}}
+	r := &Redactor{cuts: map[reason]int{}, guarded: map[string]bool{}, isLayer: map[string]bool{}, directions: map[capture.Route]*direction{}}
 	for _, info := range protocols {
 		r.guarded[info.Name], r.isLayer[info.Name] = info.Secrets, info.Carries
 	}
 	return r
 }
 
+// Packet notes a packet, before its messages.
+func (r *Redactor) Packet(p *capture.Packet) {
+	r.router.Learn(p)
+	routed := r.router.Route(p)
+	if routed.Transport != capture.TCP || routed.IsFragment || len(r.guarded) == 0 {
+		return
+	}
+	if t := p.Transported(); len(t.Data) > 0 {
+		f := r.frame(p.Frame)
+		f.tcp = r.direction(routed.Route)
+		f.span = f.tcp.add(t)
+	}
+}
+
+// Route places a packet that was noted.
+func (r *Redactor) Route(p *capture.Packet) capture.Route { return r.router.Route(p).Route }
+
+// frame returns a record that is not kept if the frame is forgotten.
+func (r *Redactor) frame(number int) *frame {
+	if number < r.forgotten {
+		return new(frame)
+	}
+	if missing := number + 1 - r.forgotten - len(r.frames); missing > 0 {
+		r.frames = append(r.frames, make([]frame, missing)...)
+	}
+	return &r.frames[number-r.forgotten]
+}
+
+func (r *Redactor) direction(route capture.Route) *direction {
+	if r.directions[route] == nil {
+		r.directions[route] = new(direction)
+	}
+	return r.directions[route]
+}
+
 // Flow notes a recognised flow, which need not have had any message.
 func (r *Redactor) Flow(flow *dissect.Flow) {
 	if r.guards(flow) {
-		r.directionOf(dissect.Place{Flow: flow})
+		r.guard(dissect.Place{Flow: flow})
 	}
 }
 
@@ -68,52 +123,57 @@ func routeOf(at dissect.Place) capture.Route {
 	return capture.Route{Transport: at.Flow.Transport, Src: at.Src(), Dst: at.Dst()}
 }
 
-// directionOf guards the flow from now on.
-func (r *Redactor) directionOf(at dissect.Place) *direction {
-	route := routeOf(at)
-	if r.directions[route] == nil {
-		for _, ends := range [][2]netip.AddrPort{{at.Src(), at.Dst()}, {at.Dst(), at.Src()}} {
-			r.directions[capture.Route{Transport: route.Transport, Src: ends[0], Dst: ends[1]}] = &direction{}
-			// A fragment whose datagram lacks its start shows no ports.
-			r.directions[capture.Route{Transport: route.Transport, Src: hostOf(ends[0]), Dst: hostOf(ends[1])}] = &direction{}
-		}
+// guard guards the flow from now on, and returns the place's direction.
+func (r *Redactor) guard(at dissect.Place) *direction {
+	d := r.direction(routeOf(at))
+	if d.isGuarded {
+		return d
 	}
-	return r.directions[route]
+	over := at.Flow.Over
+	if r.isLayer[at.Flow.Protocol] {
+		over = dissect.Layer(at.Flow.Protocol)
+	}
+	for side := range dissect.Side(2) {
+		route := routeOf(dissect.Place{Flow: at.Flow, From: side})
+		each := r.direction(route)
+		each.isGuarded, each.over = true, over
+		each.opensWithMessage = at.Flow.IsWhole && over != dissect.WebSocket
+		// A fragment whose datagram lacks its start shows no ports.
+		route.Src, route.Dst = netip.AddrPortFrom(route.Src.Addr(), 0), netip.AddrPortFrom(route.Dst.Addr(), 0)
+		r.direction(route).isGuarded = true
+	}
+	return d
 }
-
-func hostOf(end netip.AddrPort) netip.AddrPort { return netip.AddrPortFrom(end.Addr(), 0) }
 
 // Message notes a message.
 func (r *Redactor) Message(m *dissect.Message) {
-	// A layer shows what no protocol claims, and masks what looks like a password in it.
-	isMaskedByLayer := r.isLayer[m.Flow.Protocol] && bytes.HasSuffix(m.Data, []byte(dissect.SecretMask))
-	if !isMaskedByLayer && !r.guards(m.Flow) {
+	// A layer shows what no protocol claims, up to the first name of a secret.
+	isCutByLayer := r.isLayer[m.Flow.Protocol] && bytes.HasSuffix(m.Data, []byte(dissect.SecretMask))
+	if !isCutByLayer && !r.guards(m.Flow) {
 		return
 	}
-	d := r.directionOf(m.Place)
-	d.isSuspect = d.isSuspect || isMaskedByLayer
-	if d.first == 0 {
-		d.first = m.Frame
+	d, f := r.guard(m.Place), r.frame(m.Frame)
+	f.hasMessage, d.first, d.last = true, cmp.Or(d.first, m.Frame), max(d.last, m.Frame)
+	f.size += uint32(len(m.Data))
+	f.sum = crc32.Update(f.sum, crc32.IEEETable, m.Data)
+	if bytes.Contains(m.Data, stars) || slices.ContainsFunc(m.Fields(), holdsSecret) || strings.Contains(m.Summary(), dissect.SecretMask) {
+		f.isSecret, d.hasSecret = true, true
+		if m.Flow.Transport == capture.UDP && d.over != "" {
+			d.addSecret(m, !isCutByLayer)
+		}
 	}
-	d.last = max(d.last, m.Frame)
-	d.isSuspect = d.isSuspect || slices.ContainsFunc(m.Fields(), holdsSecret) || strings.Contains(m.Summary(), dissect.SecretMask)
-	if m.Frame < r.forgotten {
-		return
-	}
-	if missing := m.Frame + 1 - r.forgotten - len(r.shown); missing > 0 {
-		r.shown = append(r.shown, make([]shown, missing)...)
-	}
-	s := &r.shown[m.Frame-r.forgotten]
-	s.size += uint32(len(m.Data))
-	s.sum = crc32.Update(s.sum, crc32.IEEETable, m.Data)
 }
 
 // Forget gives up the packets before a frame.
 func (r *Redactor) Forget(frame int) {
+	r.router.Forget(frame)
 	if frame > r.forgotten {
-		r.shown, r.forgotten = r.shown[min(frame-r.forgotten, len(r.shown)):], frame
+		r.frames, r.forgotten = r.frames[min(frame-r.forgotten, len(r.frames)):], frame
 	}
 }
+
+// stars are what is left in a message's Data of any but a short secret.
+var stars = []byte(dissect.SecretMask[:dissect.MinCredential])
 
 func holdsSecret(f dissect.Field) bool {
 	text, _ := f.Value.(string)
@@ -126,59 +186,82 @@ func (r *Redactor) Alert(a dissect.Alert) {
 	r.Flow(a.Flow)
 	isHarmless := a.Severity == dissect.Note || strings.HasSuffix(a.Code, ".desync") || strings.HasSuffix(a.Code, ".stall")
 	if d := r.directions[routeOf(a.Place)]; d != nil && !isHarmless {
-		d.isSuspect = true
+		d.hasWarning = true
 	}
 }
 
-// Cut ends a packet that may hold a secret after its headers, as a snap length
-// would. It takes the packets in order. It masks a WebSocket's upgrade instead,
-// without which the rest could not be read.
-func (r *Redactor) Cut(p *capture.Packet, routed capture.Routed) {
+// Redact ends a packet that may hold a secret after its headers, as a snap
+// length would. It takes the packets in order. It masks a WebSocket's upgrade
+// instead, without which the rest could not be read. It returns the comments to
+// write with the packet.
+func (r *Redactor) Redact(p *capture.Packet) (comments []string) {
+	routed := r.router.Route(p)
 	d := r.directions[routed.Route]
 	if d == nil || d.isEncrypted {
-		return
+		return nil
 	}
-	isWhole := !routed.IsFragment && p.Length <= len(p.Data)
-	// The frame of the last message may also hold the start of one that never ended.
-	isClear := func() bool { return isWhole && !d.isSuspect && d.first <= p.Frame && p.Frame < d.last }
-	if d.hasBegun && isClear() && !bytes.Contains(p.Data, []byte("HTTP/1.1")) { // an upgrade may be sent again
-		return
+	if !r.isSettled {
+		r.isSettled = true
+		settleStreams(r.frames)
 	}
-	o := capture.Headers(p)
-	payload := p.Data[o.Payload:]
-	if isPadding(payload) {
-		return
+	t, f := p.Transported(), r.frame(p.Frame)
+	payload, place := t.Data, f.span
+	if f.tcp != nil {
+		masked := d.maskUpgrade(p, t, place)
+		r.hasMasked = r.hasMasked || !bytes.Equal(payload[:masked], p.Data[t.Offset:][:masked])
+		payload, place.start = payload[masked:], place.start+int64(masked)
 	}
-	isFirst := !d.hasBegun
-	d.hasBegun = true
-	if routed.Transport == capture.TCP && isWhole {
-		if isFirst && bytes.HasPrefix(payload, []byte(tlsHandshake)) {
-			d.isEncrypted = true // and evidence holds no keys
-			return
-		}
-		if upgrade := maskedUpgrade(payload); upgrade != nil {
-			overwrite(p, &o, upgrade)
-			d.first = min(d.first, p.Frame) // no message began before the capture
-			if len(upgrade) == len(payload) {
-				return
-			}
-		}
+	why := notDecoded
+	switch {
+	case !d.isGuarded || len(payload) == 0 || d.isShown(f, payload):
+		return nil
+	case routed.IsFragment || p.Length > len(p.Data) || d.hasWarning:
+	case f.tcp != nil:
+		why = d.reasonFor(place)
+	default:
+		why = d.reasonForDatagram(p.Frame, f, payload)
 	}
-	if !isClear() && !r.isShown(p.Frame, payload) {
-		p.Length, p.Data = max(p.Length, len(p.Data)), p.Data[:o.Payload]
-		r.Cuts++
+	if why == "" {
+		return nil
 	}
+	if f.isSecret {
+		why = nearSecret
+	}
+	if _, isCompressed, _ := websocket.Messages(payload); isCompressed && d.over == dissect.WebSocket {
+		r.hasCutDeflate = true
+	}
+	p.Length, p.Data = max(p.Length, len(p.Data)), p.Data[:t.Offset+len(t.Data)-len(payload)]
+	r.cuts[why]++
+	return []string{capture.RedactedComment + string(why)}
 }
 
-func isPadding(b []byte) bool { return len(bytes.Trim(b, "\x00")) == 0 }
+// Removed says what Redact has taken out, as in "the file has ...", or returns "".
+func (r *Redactor) Removed() string {
+	var parts []string
+	if n := r.cuts[nearSecret]; n > 0 {
+		parts = append(parts, "only the headers of "+dissect.Counted(n, "packet")+" that may hold passwords or other secrets")
+	}
+	if n := r.cuts[notDecoded]; n > 0 {
+		parts = append(parts, "only the headers of "+dissect.Counted(n, "packet")+" that could not be searched for secrets")
+	}
+	if r.hasCutDeflate {
+		parts = append(parts, "a gap in a WebSocket's compression, which can make its later messages unreadable")
+	}
+	if r.hasMasked {
+		parts = append(parts, "stars for a WebSocket's URL and for headers such as Cookie")
+	}
+	return strings.Join(parts, ", and ")
+}
 
 // isShown reports whether a payload is its frame's masked messages, byte for
-// byte, and perhaps the link's padding. Then nothing in it was masked.
-func (r *Redactor) isShown(frame int, payload []byte) bool {
-	var s shown
-	if at := frame - r.forgotten; at >= 0 && at < len(r.shown) {
-		s = r.shown[at]
+// byte. Then nothing in it was masked.
+func (d *direction) isShown(f *frame, payload []byte) bool {
+	if d.over == dissect.WebSocket {
+		messages, isCompressed, ok := websocket.Messages(payload)
+		if !ok || isCompressed {
+			return ok && f.hasMessage && !f.isSecret && !d.hasWarning
+		}
+		payload = messages
 	}
-	size := int(s.size)
-	return size <= len(payload) && crc32.ChecksumIEEE(payload[:size]) == s.sum && isPadding(payload[size:])
+	return int(f.size) == len(payload) && crc32.ChecksumIEEE(payload) == f.sum
 }

@@ -3,86 +3,159 @@ package redact
 import (
 	"bytes"
 	"encoding/binary"
+	"fmt"
 	"math/rand/v2"
-	"net/netip"
+	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/tickshark/tickshark/capture"
 	"github.com/tickshark/tickshark/dissect"
+	"github.com/tickshark/tickshark/dissect/analyze"
+	"github.com/tickshark/tickshark/dissect/describe"
+	"github.com/tickshark/tickshark/dissect/internal/prototest"
 )
 
-const headersSize = 40
+// The secrets are made of ~, which nothing else here is.
+const (
+	login    = `{"type":"login","token":"~~~~~~~~~~~~"}`
+	request  = "GET /play?t=~~~~ HTTP/1.1\r\nUpgrade: websocket\r\nCookie: id=~~~~\r\nAuthorization: ~~~~\r\n\r\n"
+	response = "HTTP/1.1 101 Switching Protocols\r\nUpgrade: websocket\r\nSet-Cookie: id=~~~~\r\n\r\n"
+)
 
-// segment returns a raw IP packet from 192.0.2.1:1 to 192.0.2.2:2.
-func segment(frame int, payload string) *capture.Packet {
-	const linkRaw = 101
-	data := append([]byte{0x45, 0, 0, 0, 0, 0, 0, 0, 64, 6, 0, 0, 192, 0, 2, 1, 192, 0, 2, 2, 0, 1, 0, 2, 0, 0, 0, 0, 0, 0, 0, 0, 0x50, 0x10, 0, 0, 0x12, 0x34, 0, 0}, payload...)
-	binary.BigEndian.PutUint16(data[2:], uint16(len(data)))
-	return &capture.Packet{Frame: frame, Link: linkRaw, Length: len(data), Data: data}
+func move(n int) string { return fmt.Sprintf(`{"type":"move","token":%d}`, n) }
+
+// framed returns a WebSocket's text frame, whose mask changes nothing.
+func framed(text string) string {
+	return "\x81" + string([]byte{0x80 | byte(len(text)), 0, 0, 0, 0}) + text
 }
 
-type lineView struct{}
-
-func (lineView) AppendSummary(line []byte, m *dissect.Message) []byte { return append(line, m.Data...) }
-func (lineView) Fields(*dissect.Message) []dissect.Field              { return nil }
-
-// passOn decodes segments as lines, in which each ~ is part of a secret, and
-// returns what is left of their payloads.
-func passOn(segments []string) (kept []string) {
-	flow := &dissect.Flow{Protocol: "game", Transport: capture.TCP, Ends: [2]netip.AddrPort{netip.MustParseAddrPort("192.0.2.1:1"), netip.MustParseAddrPort("192.0.2.2:2")}}
-	r, unfinished := New([]dissect.Info{{Name: "game", Secrets: true}}), ""
-	r.Flow(flow)
-	for i, text := range segments {
-		lines := strings.SplitAfter(unfinished+text, "\n")
-		for _, line := range lines[:len(lines)-1] {
-			masked := strings.ReplaceAll(line, "~~~~~~~~", dissect.SecretMask)
-			r.Message(&dissect.Message{Place: dissect.Place{Flow: flow, Frame: i + 1}, Data: []byte(masked), View: lineView{}})
-		}
-		unfinished = lines[len(lines)-1]
+func game(t *testing.T, layout string) analyze.Options {
+	t.Helper()
+	p, err := describe.Parse("game.yaml", []byte("protocol: game\n"+layout))
+	if err != nil {
+		t.Fatal(err)
 	}
-	var router capture.Router
-	for i, text := range segments {
-		p := segment(i+1, text)
-		r.Cut(p, router.Route(p))
-		kept = append(kept, string(p.Data[headersSize:]))
-	}
-	return kept
+	return analyze.Options{Protocols: []dissect.Protocol{p}, DecodeAs: []string{"tcp:7000=game"}}
 }
 
-func TestNoPieceOfASecretIsKeptHoweverItIsSplit(t *testing.T) {
+// passOn returns a capture as it is after redaction, with all its payloads, and what was removed.
+func passOn(t *testing.T, options analyze.Options, c prototest.Capture) (kept prototest.Capture, payloads, removed string) {
+	t.Helper()
+	analysis, err := analyze.New(options)
+	if err != nil {
+		t.Fatal(err)
+	}
+	r, found := New(analysis.Protocols()), prototest.Run(t, options, c)
+	kept.Packets = slices.Clone(c.Packets)
+	for i := range kept.Packets {
+		kept.Packets[i].Frame = i + 1
+		r.Packet(&kept.Packets[i])
+	}
+	for i := range found.Messages {
+		r.Message(&found.Messages[i])
+	}
+	for _, a := range found.Alerts {
+		r.Alert(a)
+	}
+	for _, flow := range found.Summaries[0].Flows {
+		r.Flow(&flow.Flow)
+	}
+	for i := range kept.Packets {
+		r.Redact(&kept.Packets[i])
+		payloads += string(kept.Packets[i].Transported().Data)
+	}
+	return kept, payloads, r.Removed()
+}
+
+func TestNoPieceOfASecretIsKeptWhateverTCPDoes(t *testing.T) {
 	random := rand.New(rand.NewPCG(3, 4))
-	for range 2000 {
-		stream := "move 1\nmove 2\nlogin ~~~~~~~~\nmove 3\nmove 4\n"
-		stream = stream[:len(stream)-random.IntN(25)] // the capture may end anywhere
-		var segments []string
-		for len(stream) > 0 {
-			n := min(1+random.IntN(12), len(stream))
-			segments, stream = append(segments, stream[:n]), stream[n:]
+	lines, webSocket := game(t, "transport: tcp\nencoding: json"), game(t, "transport: websocket\nencoding: json")
+	for round := range 300 {
+		options, stream, c := lines, "", prototest.Connect()
+		for _, text := range []string{move(1), move(2), login, move(3), move(4)} {
+			stream += []string{text, framed(text)}[round%2]
 		}
-		if kept := passOn(segments); strings.Contains(strings.Join(kept, ""), "~") {
-			t.Fatalf("of %q, %q is kept", segments, kept)
+		if round%2 == 1 {
+			options, stream = webSocket, request+stream
+		}
+		for stream = stream[:len(stream)-random.IntN(80)]; stream != ""; {
+			n := min(1+random.IntN(50), len(stream))
+			c.Send(0, []byte(stream[:n]))
+			stream = stream[n:]
+		}
+		for range random.IntN(3) {
+			i, j := 2+random.IntN(len(c.Packets)-2), 2+random.IntN(len(c.Packets)-2)
+			switch a, b := &c.Packets[i], &c.Packets[j]; random.IntN(3) {
+			case 0: // overtaken
+				a.Data, a.Length, b.Data, b.Length = b.Data, b.Length, a.Data, a.Length
+			case 1: // one is lost, and another comes twice
+				a.Data, a.Length = b.Data, b.Length
+			default: // sent again
+				c.Packets = append(c.Packets, *a)
+			}
+		}
+		isKnown := len(prototest.Run(t, options, c.Capture).Summaries[0].Flows) > 0
+		if _, payloads, _ := passOn(t, options, c.Capture); isKnown && strings.Contains(payloads, "~") {
+			t.Fatalf("round %d keeps %q", round, payloads)
 		}
 	}
 }
 
-func TestWhatHoldsNoSecretIsKept(t *testing.T) {
-	for want, segments := range map[string][]string{
-		"move 1\n||move 2\n":       {"move 1\n", "login ~~~~~~~~\n", "move 2\n"},
-		"move 1\nmo|ve 2\n|stop\n": {"move 1\nmo", "ve 2\n", "stop\n"},
-		"\x16\x03hello|ciphered":   {"\x16\x03hello", "ciphered"},
+func TestAWebSocketLosesOnlyItsSecrets(t *testing.T) {
+	options, c := game(t, "transport: websocket\nencoding: json"), prototest.Connect()
+	c.Send(0, []byte(request[:40]))
+	c.Send(0, []byte(request[40:]))
+	c.Send(1, []byte(response))
+	c.Send(0, []byte(framed(move(0))))
+	c.Send(0, []byte(framed(login)))
+	for n := 1; n < 20; n++ {
+		text := framed(move(n))
+		if n == 10 {
+			c.Send(0, []byte(text[:9]))
+			text = text[9:]
+		}
+		c.Send(0, []byte(text))
+	}
+	kept, payloads, removed := passOn(t, options, c.Capture)
+	const want = "only the headers of 1 packet that may hold passwords or other secrets, and stars for a WebSocket's URL and for headers such as Cookie"
+	if got := prototest.Run(t, options, kept).Messages; len(got) != 20 || strings.Contains(payloads, "~") || removed != want {
+		t.Errorf("%d of 20 moves are left, with %s: %q", len(got), removed, payloads)
+	}
+}
+
+// pushed returns a segment of KCP.
+func pushed(number int, text string) string {
+	header := []byte{1, 0, 0, 0, 81, 0, 128, 0, 0, 0, 0, 0}
+	for _, word := range []int{number, 0, len(text)} {
+		header = binary.LittleEndian.AppendUint32(header, uint32(word))
+	}
+	return string(header) + text
+}
+
+func TestDatagramsLoseOnlyTheirSecrets(t *testing.T) {
+	for layout, sent := range map[string][]string{
+		"transport: udp\nencoding: json":                       {move(1), login, login, move(2), move(3)},
+		"packet_header: {token: 'text[8]'}\nfields: {n: text}": {"~~~~~~~~a", "~~~~~~~~b"},
+		"transport: kcp\nencoding: json":                       {pushed(0, login), pushed(1, move(1)), pushed(0, login), pushed(2, move(2)), pushed(3, move(3))},
 	} {
-		if got := strings.Join(passOn(segments), "|"); got != want {
-			t.Errorf("got %q, want %q", got, want)
+		options, c := game(t, layout), prototest.Capture{}
+		options.DecodeAs = []string{"udp:7000=game"}
+		want := ""
+		for i, payload := range sent {
+			c.UDP(time.Duration(i)*time.Second/10, prototest.Client, prototest.Server, []byte(payload))
+			if !strings.Contains(payload, "~") {
+				want += payload
+			}
+		}
+		if _, payloads, _ := passOn(t, options, c); payloads != want {
+			t.Errorf("%s: %q is kept, want %q", layout, payloads, want)
 		}
 	}
 }
 
 func FuzzUpgrade(f *testing.F) {
-	const request = "GET /play?t=abc HTTP/1.1\r\nUpgrade: websocket\r\nCookie: id=7\r\n\r\n"
-	if got := string(maskedUpgrade([]byte(request))); got != "GET /********** HTTP/1.1\r\nUpgrade: websocket\r\nCookie: ****\r\n\r\n" {
-		f.Errorf("got %q", got)
-	}
 	f.Add(request)
 	f.Fuzz(func(t *testing.T, payload string) {
 		sum := func(p *capture.Packet) (sum int) {
@@ -91,12 +164,13 @@ func FuzzUpgrade(f *testing.F) {
 			}
 			return sum % 0xffff
 		}
-		if upgrade := maskedUpgrade([]byte(payload)); upgrade != nil && len(payload) < 1<<15 {
-			p := segment(1, payload)
-			o, before := capture.Headers(p), sum(p)
-			if overwrite(p, &o, upgrade); sum(p) != before || !bytes.HasPrefix(p.Data[headersSize:], upgrade) {
-				t.Errorf("the checksum or the payload of %q is wrong", p.Data)
-			}
+		c, u := prototest.Connect(), upgrade{}
+		c.Send(0, []byte(payload))
+		p := &c.Packets[len(c.Packets)-1]
+		before, carried := sum(p), p.Transported()
+		u.gather(0, carried.Data)
+		if u.maskUpgrade(p, carried, span{0, int64(len(carried.Data))}); sum(p) != before || !bytes.HasPrefix(p.Data[carried.Offset:], u.head) {
+			t.Errorf("the checksum or the payload of %q is wrong", p.Data)
 		}
 	})
 }

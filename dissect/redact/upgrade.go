@@ -16,20 +16,53 @@ var upgradeHeaders = []string{
 	"sec-websocket-key", "sec-websocket-accept", "sec-websocket-version", "sec-websocket-extensions",
 }
 
-// maskedUpgrade returns the HTTP request or answer with which a payload begins,
-// with its path and its other headers' values masked. It returns nil unless a
-// whole one is there.
-func maskedUpgrade(payload []byte) []byte {
-	const lineEnd = "\r\n"
-	isRequest := bytes.HasPrefix(payload, []byte("GET /"))
-	end := bytes.Index(payload, []byte(lineEnd+lineEnd))
-	if end < 0 || !isRequest && !bytes.HasPrefix(payload, []byte("HTTP/1.1 101")) {
-		return nil
+const (
+	lineEnd = "\r\n"
+	maxHead = 64 << 10
+)
+
+// upgrade is the HTTP request or answer with which a direction begins.
+type upgrade struct {
+	head     []byte // masked; nil unless a whole one is there
+	gathered []byte
+}
+
+// gather takes a segment, which may begin the upgrade or go on with it.
+func (u *upgrade) gather(position int64, data []byte) {
+	switch {
+	case u.head != nil:
+		return
+	case u.gathered == nil && position == 0 && (bytes.HasPrefix(data, []byte("GET /")) || bytes.HasPrefix(data, []byte("HTTP/1.1 101"))):
+	case u.gathered == nil || position != int64(len(u.gathered)) || position > maxHead:
+		return
 	}
-	head := bytes.Clone(payload[:end+2*len(lineEnd)])
+	u.gathered = append(u.gathered, data...)
+	end := bytes.Index(u.gathered, []byte(lineEnd+lineEnd))
+	if end < 0 {
+		return
+	}
+	if head := u.gathered[:end+2*len(lineEnd)]; bytes.Contains(bytes.ToLower(head), []byte("websocket")) {
+		u.head = maskedHead(head)
+	}
+	u.gathered = nil
+}
+
+// maskUpgrade masks as much of the upgrade as a segment holds, and returns how much that is.
+func (u *upgrade) maskUpgrade(p *capture.Packet, t capture.Transported, place span) int {
+	if place.start < 0 || place.start >= int64(len(u.head)) {
+		return 0
+	}
+	part := u.head[place.start:min(place.end, int64(len(u.head)))]
+	overwrite(p, t, part)
+	return len(part)
+}
+
+// maskedHead masks the path, and the values of the headers that a decoder does not need.
+func maskedHead(head []byte) []byte {
+	head = bytes.Clone(head)
 	lines := bytes.Split(head, []byte(lineEnd))
-	if isRequest {
-		path, _, _ := bytes.Cut(lines[0][len("GET /"):], []byte(" HTTP/"))
+	if target, isRequest := bytes.CutPrefix(lines[0], []byte("GET /")); isRequest {
+		path, _, _ := bytes.Cut(target, []byte(" HTTP/"))
 		fill(path)
 	}
 	for _, line := range lines[1:] {
@@ -52,10 +85,10 @@ func fill(secret []byte) {
 
 // overwrite gives a TCP packet a copy of its data in which the payload begins
 // with other bytes. A checksum that was right stays so (RFC 1624).
-func overwrite(p *capture.Packet, o *capture.Outline, with []byte) {
+func overwrite(p *capture.Packet, t capture.Transported, with []byte) {
 	const checksumAt = 16
 	p.Data = bytes.Clone(p.Data)
-	old, checksum := p.Data[o.Payload:], p.Data[o.Headers[len(o.Headers)-1].Start+checksumAt:]
+	old, checksum := p.Data[t.Offset:], p.Data[t.Header+checksumAt:]
 	sum := uint64(^binary.BigEndian.Uint16(checksum))
 	for i, b := range with {
 		shift := 8 * (1 - i%2)

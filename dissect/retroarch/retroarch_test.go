@@ -161,16 +161,19 @@ func TestEvidenceHasNoPieceOfThePasswordWhicheverPacketsAreMissing(t *testing.T)
 			c := k.Keep(func(i int) bool { return i < min(first, first+count) || i >= max(first, first+count) })
 			found := prototest.Run(t, own, c)
 			redactor := redact.New([]dissect.Info{retroarch.Protocol{}.Info()})
+			for i, p := range c.Packets {
+				p.Frame = i + 1
+				redactor.Packet(&p)
+			}
 			for i := range found.Messages {
 				redactor.Message(&found.Messages[i])
 			}
 			for _, a := range found.Alerts {
 				redactor.Alert(a)
 			}
-			var router capture.Router
 			for i, p := range c.Packets {
 				p.Frame = i + 1
-				if redactor.Cut(&p, router.Route(&p)); bytes.Contains(p.Data, []byte("eeee")) {
+				if redactor.Redact(&p); bytes.Contains(p.Data, []byte("eeee")) {
 					t.Fatalf("without %d packets from %d on, frame %d is %q", count, first, p.Frame, p.Data)
 				}
 			}

@@ -73,7 +73,6 @@ func (n *Notes) peer(source string) *peer {
 // evidence will not hold.
 func (n *Notes) Forget(source string, frame int) {
 	p := n.peer(source)
-	p.router.Forget(frame)
 	p.redactor.Forget(frame)
 	for key, notes := range n.alerts {
 		if key.source != p.name || key.frame >= frame {
@@ -89,7 +88,7 @@ func (n *Notes) Forget(source string, frame int) {
 // Observer returns what the job must be run with.
 func (n *Notes) Observer() analyze.Observer {
 	return analyze.Observer{
-		Packet:  func(source string, p *capture.Packet) { n.peer(source).router.Learn(p) },
+		Packet:  func(source string, p *capture.Packet) { n.peer(source).redactor.Packet(p) },
 		Message: func(m *dissect.Message) { n.peer(m.Flow.Source).redactor.Message(m) },
 		Alert:   n.alert,
 	}
@@ -164,8 +163,8 @@ func (n *Notes) warn(result *desync.Result) {
 		if first := result.Sources[0].Name; p.name != first && !p.in(result).ClockKnown {
 			warnf("the clock of %s cannot be aligned with that of %s, so the evidence keeps its times", p.name, first)
 		}
-		if p.redactor.Cuts > 0 {
-			warnf("the evidence has only the headers of %d packets of %s, which may hold passwords; --show-secrets keeps them whole", p.redactor.Cuts, p.name)
+		if removed := p.redactor.Removed(); removed != "" {
+			warnf("the evidence of %s has %s; --show-secrets keeps all", p.name, removed)
 		}
 		if n.allPackets && p.others > 0 {
 			warnf("the evidence includes %d packets of %s that belong to no match; look at it before you pass it on", p.others, p.name)
@@ -205,6 +204,7 @@ func (n *Notes) merge(w io.Writer, result *desync.Result) error {
 		if len(comments) == before {
 			comments = append(comments, origin)
 		}
+		comments = append(comments, p.redaction...)
 		if err := out.WriteFrom(p.label, &p.next, comments...); err != nil {
 			return err
 		}

@@ -18,17 +18,17 @@ type peer struct {
 	name     string
 	pieces   capture.Pieces
 	label    string // of its interface
-	router   capture.Router
 	redactor *redact.Redactor
 	wanted   map[capture.Route]bool // those of the matches
 	keepsAll bool
 	offset   time.Duration
 
-	source  capture.Source
-	next    capture.Packet // as it is to be written
-	ended   bool
-	written int
-	others  int // packets of no match
+	source    capture.Source
+	next      capture.Packet // as it is to be written
+	redaction []string       // its comments on that
+	ended     bool
+	written   int
+	others    int // packets of no match
 }
 
 // in returns what a comparison says of the peer.
@@ -52,13 +52,12 @@ func (p *peer) advance() error {
 		if err != nil {
 			return err
 		}
-		routed := p.router.Route(&p.next)
-		if !p.wanted[routed.Route] {
+		if !p.wanted[p.redactor.Route(&p.next)] {
 			if p.others++; !p.keepsAll {
 				continue
 			}
 		}
-		p.redactor.Cut(&p.next, routed)
+		p.redaction = p.redactor.Redact(&p.next)
 		if p.next.Time != 0 { // 0 is a packet with no timestamp
 			p.next.Time = max(0, p.next.Time.Add(-p.offset))
 		}

@@ -96,7 +96,7 @@ func (p *page) overview(s analyze.Summary) {
 		how   string
 	}{
 		{s.Dropped, "dropped by the kernel"},
-		{s.Truncated, "cut by the snap length"},
+		{s.Truncated, "cut short"},
 		{s.Incomplete, "with IP fragments missing"},
 		{s.Undecodable, "with an unsupported link type or broken headers"},
 	} {

@@ -106,7 +106,7 @@ func (w words) narrowings() (texts []string) {
 		texts = append(texts, fmt.Sprintf("no capture shows the last %s of %s reaching %s", dissect.Counted(w.Paths[i].After, "message"), w.who(w.Paths[i].Player), w.host(w.Paths[i].To)))
 	}
 	if w.Compared.Cut > 0 {
-		texts = append(texts, fmt.Sprintf("the snap length cut %s of the match", dissect.Counted(w.Compared.Cut, "packet")))
+		texts = append(texts, fmt.Sprintf("the files hold only the start of %s of the match", dissect.Counted(w.Compared.Cut, "packet")))
 	}
 	return texts
 }

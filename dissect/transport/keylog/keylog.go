@@ -15,6 +15,9 @@ import (
 // maxFile bounds what is read of a key log at once.
 const maxFile = 256 << 20
 
+// maxLines bounds the bytes of one connection's lines, which are five in TLS 1.3.
+const maxLines = 4 << 10
+
 // Random is the client's random number, which names a connection.
 type Random [32]byte
 
@@ -22,6 +25,7 @@ type Random [32]byte
 type Secrets struct {
 	Master         []byte // TLS 1.2
 	Client, Server []byte // TLS 1.3, for application data
+	Lines          string // all of the log's that name the connection
 }
 
 // Log is a set of secrets. The zero value is empty. It is safe for concurrent use.
@@ -123,6 +127,9 @@ func (l *Log) addLine(label, randomText, secretText string) bool {
 		}
 		s = &Secrets{}
 		l.byRandom[Random(random)], l.ordered = s, append(l.ordered, s)
+	}
+	if line := label + " " + randomText + " " + secretText + "\n"; !strings.Contains(s.Lines, line) && len(s.Lines) < maxLines {
+		s.Lines += line
 	}
 	switch strings.ToUpper(label) {
 	case "CLIENT_RANDOM":

@@ -68,6 +68,7 @@ type key struct {
 	iv     []byte
 	secret []byte // in TLS 1.3; nil in 1.2
 	next   uint64 // the number of the record that is due
+	lines  string // of the key log, unless it is an update of another key
 
 	nonce [nonceSize]byte
 	extra [13]byte

@@ -52,9 +52,10 @@ type connection struct {
 	transport.Conn
 	*dissector
 	hellos
-	sides   [2]direction
-	trouble string // why records cannot be read
-	packet  dissect.Packet
+	sides    [2]direction
+	trouble  string // why records cannot be read
+	keyLines string
+	packet   dissect.Packet
 }
 
 // direction is what one side sends.
@@ -260,6 +261,9 @@ func (c *connection) Close(capture.Time) {
 		}
 	}
 }
+
+// KeyLog implements dissect.KeyHolder.
+func (c *connection) KeyLog() string { return c.keyLines }
 
 // Facts implements dissect.FactFinder.
 func (c *connection) Facts() []string {

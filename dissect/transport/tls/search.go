@@ -64,6 +64,9 @@ func (h *hellos) keysOf(secrets keylog.Secrets, isClient bool) (keys []*key) {
 			keys = append(keys, s.key13(secret))
 		}
 	}
+	for _, k := range keys {
+		k.lines = secrets.Lines
+	}
 	return keys
 }
 
@@ -83,6 +86,9 @@ func (c *connection) search(d *direction, keys []*key, record []byte) (kind uint
 		for _, k := range keys {
 			if kind, content, ok = k.open(c.plain[:0], record, k.next+ahead); ok {
 				d.key, d.isGap = k, d.isGap || ahead > 0
+				if len(k.lines) > len(c.keyLines) { // the log may have grown
+					c.keyLines = k.lines
+				}
 				return kind, content, true
 			}
 		}

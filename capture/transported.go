@@ -1,0 +1,39 @@
+package capture
+
+// Transported is what one packet holds above UDP or TCP.
+type Transported struct {
+	// Data is part of the packet's, without the link's padding. Of a later IP
+	// fragment it is all that follows the IP header.
+	Data     []byte
+	Offset   int    // of Data in the packet's
+	Header   int    // the offset of the UDP or TCP header
+	Sequence uint32 // of the first byte of TCP's data
+}
+
+// Transported looks at a packet by itself, with no reassembly.
+func (p *Packet) Transported() (t Transported) {
+	var ip ipPacket
+	if ip.parse(p) != nil || !ip.hasTransport() {
+		return t
+	}
+	b, size := ip.payload, 0
+	switch {
+	case ip.isFragment && ip.offset > 0:
+	case ip.protocol == UDP:
+		size = udpHeader
+	case len(b) < tcpHeader:
+		size = tcpHeader
+	default:
+		size, t.Sequence = max(tcpHeader, int(b[12]>>4)*4), be.Uint32(b[4:])
+		if b[13]&flagSYN != 0 {
+			t.Sequence++
+		}
+	}
+	size = min(size, len(b))
+	t.Header = cap(p.Data) - cap(b)
+	t.Data, t.Offset = b[size:], t.Header+size
+	return t
+}
+
+// RedactedComment begins the comment of a packet that was cut to hide secrets.
+const RedactedComment = "tickshark cut this packet: "
