@@ -154,7 +154,7 @@ func (f *file) Next(p *Packet) error {
 		return f.ended
 	}
 	p.Frame, p.Time, p.Direction, p.Interface, p.Peer = f.frame, f.time, UnknownDirection, 0, 0
-	p.Secrets = nil
+	p.Secrets, p.IsRedacted = nil, false
 	err := f.format.next(p)
 	f.frame = p.Frame
 	if err != nil {

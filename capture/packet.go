@@ -41,12 +41,13 @@ const (
 
 // Packet is one captured frame.
 type Packet struct {
-	Frame     int // from 1, as in Wireshark
-	Time      Time
-	Link      LinkType
-	Direction Direction
-	Length    int    // on the wire; above len(Data) if the snap length cut it
-	Data      []byte // valid until the next call of Source.Next
+	Frame      int // from 1, as in Wireshark
+	Time       Time
+	Link       LinkType
+	Direction  Direction
+	IsRedacted bool   // tickshark cut it short, to hide a secret
+	Length     int    // on the wire; above len(Data) if the snap length cut it
+	Data       []byte // valid until the next call of Source.Next
 	// Secrets is the text of the TLS key logs that a pcapng file holds just
 	// before this packet, if any.
 	Secrets []byte

@@ -1,6 +1,7 @@
 package capture
 
 import (
+	"bytes"
 	"iter"
 	"math"
 	"math/bits"
@@ -234,11 +235,14 @@ func (r *pcapngReader) packet(kind uint32, body []byte, p *Packet) error {
 	p.Data = rest[:captured:captured]
 	p.Length = max(int(r.order.uint32(body[16:])), len(p.Data))
 	for code, value := range r.options(rest[padded(len(p.Data)):]) {
-		if code == flagsOption && len(value) == 4 {
+		switch {
+		case code == flagsOption && len(value) == 4:
 			p.Direction = [4]Direction{1: Inbound, 2: Outbound}[r.order.uint32(value)&3]
-		} else if code == dropsOption {
+		case code == dropsOption:
 			from.dropsByPackets += r.dropCount(value)
 			r.countDrops(from, from.dropsByPackets)
+		case code == commentOption && bytes.HasPrefix(value, []byte(RedactedComment)):
+			p.IsRedacted = true
 		}
 	}
 	return nil

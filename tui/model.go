@@ -202,7 +202,11 @@ func (m *model) do(a action) {
 	case askSave:
 		m.prompt = m.savePrompt()
 	case suspend:
-		m.commands = append(m.commands, tea.Suspend)
+		if m.config.NoSuspend != "" {
+			m.tell(m.config.NoSuspend)
+		} else {
+			m.commands = append(m.commands, tea.Suspend)
+		}
 	case quit:
 		m.commands = append(m.commands, tea.Quit)
 	}

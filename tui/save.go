@@ -83,7 +83,10 @@ func (s *saving) write(file io.WriteCloser, path string) (outcome string, err er
 		newWriter = capture.NewPcapWriter
 	}
 	w, written := newWriter(file), 0
-	redactor, err := s.findSecrets()
+	redactor, keyLog, err := s.findSecrets()
+	if err == nil && s.options.ShowSecrets {
+		err = w.WriteKeys(keyLog)
+	}
 	for p := range s.packets {
 		if err != nil {
 			break
@@ -100,14 +103,14 @@ func (s *saving) write(file io.WriteCloser, path string) (outcome string, err er
 	if removed := redactor.Removed(); removed != "" {
 		outcome += ", with " + removed
 	}
+	if keyLog != "" && !s.options.ShowSecrets {
+		outcome += "; it has no TLS keys"
+	}
 	return outcome, nil
 }
 
 // findSecrets decodes the packets afresh, away from the history's lock.
-func (s *saving) findSecrets() (redactor *redact.Redactor, err error) {
-	if s.options.ShowSecrets {
-		return redact.New(nil), nil
-	}
+func (s *saving) findSecrets() (redactor *redact.Redactor, keyLog string, err error) {
 	s.options.Sources, s.options.KeepSamples = 1, 0
 	s.options.Observer = analyze.Observer{
 		Message: func(m *dissect.Message) { redactor.Message(m) },
@@ -115,12 +118,15 @@ func (s *saving) findSecrets() (redactor *redact.Redactor, err error) {
 	}
 	analysis, err := analyze.New(s.options)
 	if err != nil {
-		return nil, err
+		return nil, "", err
 	}
 	redactor = redact.New(analysis.Protocols())
+	if s.options.ShowSecrets {
+		redactor = redact.New(nil)
+	}
 	c, err := analysis.Capture("")
 	if err != nil {
-		return nil, err
+		return nil, "", err
 	}
 	for p := range s.studied {
 		redactor.Packet(p)
@@ -129,6 +135,7 @@ func (s *saving) findSecrets() (redactor *redact.Redactor, err error) {
 	c.Close()
 	for _, flow := range c.Summary().Flows {
 		redactor.Flow(&flow.Flow)
+		keyLog += flow.KeyLog
 	}
-	return redactor, nil
+	return redactor, keyLog, nil
 }

@@ -1,4 +1,4 @@
-// Package tui is tickshark's terminal interface: seven views of one or more
+// Package tui is tickshark's terminal interface: eight views of one or more
 // captures, which share a cursor in time.
 //
 // It knows no protocol and analyses nothing. It draws the messages, alerts and
@@ -58,14 +58,15 @@ type Config struct {
 
 	// IsStream marks captures whose end is not in sight, such as an interface
 	// or a pipe. The cursor follows their newest packet, and less is kept.
-	IsStream bool
-	Speed    float64 // if above 0, the cursor plays at this speed from the start
-	Filter   string
-	OpenDiff bool   // begin in the Diff view
-	Welcome  string // stands over the timeline until the first key
+	IsStream  bool
+	Speed     float64 // if above 0, the cursor plays at this speed from the start
+	Filter    string
+	OpenDiff  bool   // begin in the Diff view
+	Welcome   string // stands over the timeline until the first key
+	NoSuspend string // if set, Ctrl-Z only says this
 
-	// When a file of Watch is saved, the held packets are analysed again with
-	// what Reload returns in the place of Analysis.Protocols.
+	// When a file of Watch, or one that it names, is saved, the held packets are
+	// analysed again with what Reload returns in the place of Analysis.Protocols.
 	Watch  []string
 	Reload func() ([]dissect.Protocol, error)
 

@@ -357,3 +357,35 @@ func TestDescriptionIsReloaded(t *testing.T) {
 	save(string(original))
 	u.awaits("skirmish").seesNo("Not reloaded")
 }
+
+func TestAProtoFileIsReloaded(t *testing.T) {
+	dir := t.TempDir()
+	save := func(name, text string) {
+		if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o666); err != nil {
+			t.Fatal(err)
+		}
+	}
+	save("game.yaml", "protocol: game\nproto: game.proto\nencoding: Move")
+	save("game.proto", `syntax = "proto3"; message Move { uint32 speed = 1; }`)
+	config := inMemory(t, datagrams(t, []byte{8, 1}, []byte{8, 2}))
+	config.Watch, config.Analysis.DecodeAs = []string{filepath.Join(dir, "game.yaml")}, []string{"udp:7470=game"}
+	config.Reload = func() ([]dissect.Protocol, error) {
+		protocol, err := describe.Load(config.Watch[0])
+		return []dissect.Protocol{protocol}, err
+	}
+	var err error
+	if config.Analysis.Protocols, err = config.Reload(); err != nil {
+		t.Fatal(err)
+	}
+	u := explore(t, config).keys("2").sees("speed=2")
+	save("game.proto", `syntax = "proto3"; message Move { uint32 heading = 1; }`)
+	u.awaits("heading=2")
+}
+
+func TestCtrlZCanBeRefused(t *testing.T) {
+	config := inMemory(t, datagrams(t, []byte("hello")))
+	config.NoSuspend = "Still saving"
+	u := explore(t, config)
+	u.send(tea.KeyMsg{Type: tea.KeyCtrlZ})
+	u.sees("Still saving")
+}

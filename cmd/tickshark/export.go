@@ -34,16 +34,16 @@ func newExportStreamsCommand() *cobra.Command {
 	var path string
 	var force forceFlag
 	cmd := &cobra.Command{
-		Use:   "streams FILE",
+		Use:   "streams FILE...",
 		Short: "Write each player's inputs and checksums as CSV",
 		Long: `Streams writes a row for each tick of each player, as one capture shows it. The
 columns are tick, player, input and state, then the frame and time at which the
 value was seen, and the input's named parts. A ? stands for bits that the
 capture cannot tell. diff reads the result as a log.`,
 		Example: "  tickshark export streams a.pcap -o a.csv",
-		Args:    needs("one capture file", 1),
+		Args:    needs("a capture, or its rotated pieces", 0),
 		RunE: func(cmd *cobra.Command, files []string) error {
-			j, err := flags.open(files)
+			j, err := flags.openOne(files)
 			if err != nil {
 				return err
 			}

@@ -158,7 +158,7 @@ func (f *boardsFlags) export(ctx context.Context, files []string, fileType strin
 		}
 		return writeOutput(ctx, f.file(j), func(w io.Writer) error { return f.signature.WriteGIF(w, animation) })
 	}
-	moment, err := f.moment(boards, files[0])
+	moment, err := f.moment(boards, j.Captures[0].Name)
 	if err != nil {
 		return err
 	}
@@ -179,15 +179,15 @@ func (f *boardsFlags) moment(boards *picture.Boards, file string) (capture.Time,
 func newExportTerrainCommand() *cobra.Command {
 	var f pictureFlags
 	cmd := &cobra.Command{
-		Use:     "terrain FILE -o PATH",
+		Use:     "terrain FILE... -o PATH",
 		Short:   "Draw planar models as shaded relief, with their types and scales",
 		Example: `  tickshark export terrain world.pcap -o world.png`,
-		Args:    needs("one capture", 1),
+		Args:    needs("a capture, or its rotated pieces", 0),
 		RunE: func(cmd *cobra.Command, files []string) error {
 			if _, err := f.fileType(cmd, pngFile); err != nil {
 				return err
 			}
-			j, err := f.open(files)
+			j, err := f.openOne(files)
 			if err != nil {
 				return err
 			}

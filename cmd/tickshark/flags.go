@@ -33,7 +33,7 @@ func (f *analysisFlags) register(cmd *cobra.Command) {
 	flags.StringArrayVar(&f.settings, "set", nil, "change a `setting`: board.encoding=raw")
 	f.registerDescribe(cmd)
 	flags.StringArrayVar(&f.keyLogs, "keylog", nil, "open TLS with the keys in an SSLKEYLOGFILE `file`")
-	flags.BoolVar(&f.showSecrets, "show-secrets", false, "do not mask passwords")
+	flags.BoolVar(&f.showSecrets, "show-secrets", false, "do not mask passwords, tokens and other secrets")
 	complete(cmd, "set", settingCompletions()...)
 }
 
@@ -88,7 +88,7 @@ func (f *analysisFlags) newJob() (*job.Job, error) {
 	return j, nil
 }
 
-// open returns a job on capture files, which the caller closes.
+// open returns a job on capture files, with rotated ones joined. The caller closes it.
 func (f *analysisFlags) open(files []string) (*job.Job, error) {
 	j, err := f.newJob()
 	if err != nil {
@@ -100,7 +100,21 @@ func (f *analysisFlags) open(files []string) (*job.Job, error) {
 			return nil, err
 		}
 	}
+	if err := j.JoinPieces(); err != nil {
+		j.Close()
+		return nil, err
+	}
 	return j, nil
+}
+
+// openOne is open for the pieces of one capture.
+func (f *analysisFlags) openOne(files []string) (*job.Job, error) {
+	j, err := f.open(files)
+	if err != nil || len(j.Captures) == 1 {
+		return j, err
+	}
+	j.Close()
+	return nil, fmt.Errorf("this takes one capture, and %s and %s are not rotated pieces of one, with none missing", j.Captures[0].Name, j.Captures[1].Name)
 }
 
 // filterFlag is the text of -Y.

@@ -58,9 +58,6 @@ func (f *inferFlags) infer(ctx context.Context, files []string) error {
 		return err
 	}
 	defer j.Close()
-	if err := j.JoinPieces(); err != nil {
-		return err
-	}
 	output := outfile.Output{Path: f.output, Inputs: j.Paths(), Force: bool(f.force)}
 	if err := output.Check(); err != nil {
 		return err

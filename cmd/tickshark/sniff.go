@@ -45,7 +45,8 @@ opens the TUI on a terminal, and otherwise prints a line for each message and
 alert. Ctrl-C ends it with a complete file and the kernel's drop count.
 
 --port and --host choose what is captured and saved; -Y only what is shown.
-Saving goes on if the display is slow or closed, as under less or head.`,
+Saving goes on if the display is slow or closed, as under less or head, and
+Ctrl-Z does not stop it.`,
 		Example: `  tickshark sniff -i eth0 -w match.pcapng
   tickshark sniff -i any --port 7471 --duration 5m --format text -Y alert`,
 		Args: noArguments,
@@ -96,6 +97,8 @@ func (f *sniffFlags) listenOptions() (options capture.ListenOptions, err error) 
 	return options, nil
 }
 
+const notSuspended = "Still saving: a suspended sniff would lose packets. Ctrl-C ends it."
+
 // sniffing is a live capture that is under way.
 type sniffing struct {
 	name      string
@@ -110,6 +113,9 @@ func (f *sniffFlags) sniff(ctx context.Context, options capture.ListenOptions) e
 	j, err := f.newJob()
 	if err != nil {
 		return err
+	}
+	if f.file != "" && f.wantsTUI() && console.IsBackground(os.Stdout) {
+		f.format.chosen = formatText // the TUI would have to wait for the terminal
 	}
 	interrupted, stop := untilInterrupted(ctx)
 	defer stop()
@@ -138,7 +144,14 @@ func (f *sniffFlags) sniff(ctx context.Context, options capture.ListenOptions) e
 	}
 	context.AfterFunc(interrupted, s.stop)
 	source := capture.Source(s.limited)
+	how := f.exploration()
 	if f.file != "" {
+		how.NoSuspend = notSuspended
+		console.NeverSuspend(func() {
+			if !f.wantsTUI() {
+				s.notices.Say(notSuspended)
+			}
+		})
 		if s.recording, err = f.record(s.limited, live, j); err != nil {
 			return err
 		}
@@ -146,7 +159,7 @@ func (f *sniffFlags) sniff(ctx context.Context, options capture.ListenOptions) e
 	}
 	j.Add(job.Capture{Name: s.name, Source: source})
 	if f.wantsTUI() {
-		return s.finish(s.show(func() error { return explore(interrupted, j, f.exploration()) }), nil)
+		return s.finish(s.show(func() error { return explore(interrupted, j, how) }), nil)
 	}
 	s.notices.Say("listening on " + s.name + "; Ctrl-C ends it")
 	var outcome *job.Outcome

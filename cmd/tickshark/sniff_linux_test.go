@@ -119,6 +119,18 @@ func TestSteadyTrafficIsPrintedAndSavedBeforeAKill(t *testing.T) {
 	}
 }
 
+func TestCtrlZDoesNotStopTheSaving(t *testing.T) {
+	s := startSniffer(t, "-w", "m.pcapng", "--count", "40")
+	must(t, s.cmd.Process.Signal(syscall.SIGTSTP))
+	if line, _ := s.stderr.ReadString('\n'); !strings.Contains(line, "Still saving") {
+		t.Errorf("sniff said %q", line)
+	}
+	s.exchange(20)
+	if got := s.wait(); got.status != 0 || s.saved("m.pcapng") != 40 {
+		t.Errorf("status %d, %d packets: %s", got.status, s.saved("m.pcapng"), got.stderr)
+	}
+}
+
 func TestCountEndsSniff(t *testing.T) {
 	s := startSniffer(t, "--count", "25", "-w", "-")
 	s.exchange(20)

@@ -23,10 +23,10 @@ const gcPercent = 10
 
 // exploration says how the TUI starts.
 type exploration struct {
-	Filter  string
-	Speed   float64 // 0 for no pacing
-	Diff    bool    // on the verdict
-	Welcome string
+	Filter             string
+	Speed              float64 // 0 for no pacing
+	Diff               bool    // on the verdict
+	Welcome, NoSuspend string
 	// Follow, if set, reads the job's live sources, of which Inputs may be captures.
 	Follow   tui.Follow
 	Inputs   []tui.Input
@@ -46,7 +46,8 @@ func explore(ctx context.Context, j *job.Job, how exploration) error {
 		return err
 	}
 	config := tui.Config{
-		Analysis: j.Options, Filter: how.Filter, Speed: how.Speed, OpenDiff: how.Diff, Welcome: how.Welcome, Complete: how.Complete,
+		Analysis: j.Options, Filter: how.Filter, Speed: how.Speed, OpenDiff: how.Diff, Complete: how.Complete,
+		Welcome: how.Welcome, NoSuspend: how.NoSuspend,
 		Prepare: func(analysis *analyze.Analysis) error {
 			defer func() { j.Warn = func(string) {} }() // a reload would write them over the screen
 			return j.ReadLogs(analysis)

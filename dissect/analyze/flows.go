@@ -131,7 +131,7 @@ func (c *Capture) payload(p *capture.Payload) {
 	if p.Truncated {
 		c.tally.truncated++
 		c.recorder.Cut(&f.info)
-		c.notice(truncatedAlert, "the snap length cut packets short, so they cannot be decoded in full; capture again with -s 0")
+		c.notice(truncatedAlert, c.tally.whyTruncated())
 		if p.Transport == capture.UDP {
 			return
 		}
@@ -255,6 +255,7 @@ func (c *Capture) closeIdleFlows() {
 // closeFlow ends the layers from the bottom, since a Carrier may still deliver.
 func (c *Capture) closeFlow(f *flow) {
 	var facts []string
+	var keyLog string
 	for l := range f.layers() {
 		c.lastChance(l)
 		if l.decoder == nil {
@@ -265,9 +266,12 @@ func (c *Capture) closeFlow(f *flow) {
 		if finder, ok := l.decoder.(dissect.FactFinder); ok {
 			facts = append(facts, finder.Facts()...)
 		}
+		if holder, ok := l.decoder.(dissect.KeyHolder); ok {
+			keyLog += holder.KeyLog()
+		}
 	}
 	c.flushUnread(f)
-	c.tally.flow(f, facts)
+	c.tally.flow(f, facts, keyLog)
 	for l := range f.layers() {
 		delete(c.flows.claimed, &l.info)
 		l.decoder = nil

@@ -56,6 +56,7 @@ type FlowSummary struct {
 	Messages   int
 	Facts      []string // safe for a terminal
 	Series     []Series
+	KeyLog     string // the TLS keys that opened it, which are secrets
 	// IsLayer means that Protocol is a layer, whose messages no protocol has claimed.
 	IsLayer bool
 }
@@ -74,6 +75,7 @@ type tally struct {
 	bytes                                       int64
 	first, last                                 capture.Time
 	dropped, truncated, incomplete, undecodable int
+	isRedacted                                  bool // the last packet that was cut short
 
 	messages map[string]int
 	alerts   []AlertGroup
@@ -110,7 +112,17 @@ func (c *Capture) Summary() Summary {
 	return s
 }
 
+func (t *tally) whyTruncated() string {
+	if t.isRedacted {
+		return "tickshark cut packets that may hold secrets when it wrote this file, so they cannot be decoded; whoever has the captures can write it again with --show-secrets"
+	}
+	return "the snap length cut packets short, so they cannot be decoded in full; capture again with -s 0"
+}
+
 func (t *tally) packet(p *capture.Packet) {
+	if len(p.Data) < p.Length {
+		t.isRedacted = p.IsRedacted
+	}
 	if t.first == 0 {
 		t.first = p.Time
 	}
@@ -161,8 +173,9 @@ func (t *tally) host(h dissect.Host) bool {
 func (l *layer) isCounted() bool { return l.decoder != nil && (l.above == nil || l.messages > 0) }
 
 // flow counts a flow that has ended.
-func (t *tally) flow(f *flow, facts []string) {
+func (t *tally) flow(f *flow, facts []string, keyLog string) {
 	s := FlowSummary{Flow: f.top().info, FirstFrame: f.firstFrame, Payloads: f.payloads, Bytes: f.bytes, IsLayer: f.top().above != nil}
+	s.KeyLog = keyLog
 	for _, fact := range facts {
 		s.Facts = append(s.Facts, dissect.Printable(fact))
 	}

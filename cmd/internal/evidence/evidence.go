@@ -135,6 +135,9 @@ func (n *Notes) Write(w io.Writer, result *desync.Result, summaries []analyze.Su
 		n.peers, p.pieces = append(n.peers, p), c.Pieces
 		for _, flow := range summaries[i].Flows {
 			p.redactor.Flow(&flow.Flow)
+			if p.wanted[routeOf(&flow.Flow, 0)] {
+				p.keyLog += flow.KeyLog
+			}
 		}
 		source, err := c.Reopen()
 		if err != nil {
@@ -170,6 +173,13 @@ func (n *Notes) warn(result *desync.Result) {
 			warnf("the evidence includes %d packets of %s that belong to no match; look at it before you pass it on", p.others, p.name)
 		}
 	}
+	switch {
+	case !slices.ContainsFunc(n.peers, func(p *peer) bool { return p.keyLog != "" }):
+	case n.job.Options.ShowSecrets:
+		warnf("the evidence holds the TLS keys of the match's connections, with which anyone can read them")
+	default:
+		warnf("the evidence holds no TLS keys, so its receiver cannot read the match; --show-secrets adds those of the match's connections")
+	}
 	for code, count := range n.counts {
 		if count > maxAlerts {
 			warnf("the evidence has comments for the first %d of %d %s alerts", maxAlerts, count, code)
@@ -184,6 +194,11 @@ func (n *Notes) merge(w io.Writer, result *desync.Result) error {
 	for _, p := range n.peers { // so that the interfaces are numbered as the files were given
 		if !p.ended {
 			if err := out.Declare(p.label, p.next.Link); err != nil {
+				return err
+			}
+		}
+		if n.job.Options.ShowSecrets {
+			if err := out.WriteKeys(p.keyLog); err != nil {
 				return err
 			}
 		}

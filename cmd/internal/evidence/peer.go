@@ -20,6 +20,7 @@ type peer struct {
 	label    string // of its interface
 	redactor *redact.Redactor
 	wanted   map[capture.Route]bool // those of the matches
+	keyLog   string                 // of those that are TLS
 	keepsAll bool
 	offset   time.Duration
 
@@ -37,8 +38,11 @@ func (p *peer) in(result *desync.Result) desync.Source {
 }
 
 func (p *peer) want(flow *dissect.Flow) {
-	p.wanted[capture.Route{Transport: flow.Transport, Src: flow.Ends[0], Dst: flow.Ends[1]}] = true
-	p.wanted[capture.Route{Transport: flow.Transport, Src: flow.Ends[1], Dst: flow.Ends[0]}] = true
+	p.wanted[routeOf(flow, 0)], p.wanted[routeOf(flow, 1)] = true, true
+}
+
+func routeOf(flow *dissect.Flow, from dissect.Side) capture.Route {
+	return capture.Route{Transport: flow.Transport, Src: flow.Ends[from], Dst: flow.Ends[from.Other()]}
 }
 
 // advance goes on to the next packet that belongs in the evidence.

@@ -171,7 +171,7 @@ func (s *Session) Run(ctx context.Context) {
 		s.follow(ctx)
 		return
 	}
-	watch(ctx, s.config.Watch, func() { signal(s.reloads) })
+	watch(ctx, s.watched, func() { signal(s.reloads) })
 	for ctx.Err() == nil {
 		if s.State().IsDone {
 			select {
@@ -213,6 +213,9 @@ func (s *Session) read(f *feed) {
 	for n := range packetsInTurn {
 		switch err := f.Source.Next(&p); {
 		case err == nil:
+			if p.Secrets != nil && s.config.Options.Keys != nil {
+				s.config.Options.Keys.Add(p.Secrets) // for a reload or a save, since the history holds none
+			}
 			f.capture.Packet(&p)
 			s.uncompared = true
 		case errors.Is(err, capture.ErrIdle):
