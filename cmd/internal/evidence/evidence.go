@@ -167,7 +167,7 @@ func (n *Notes) warn(result *desync.Result) {
 			warnf("the clock of %s cannot be aligned with that of %s, so the evidence keeps its times", p.name, first)
 		}
 		if removed := p.redactor.Removed(); removed != "" {
-			warnf("the evidence of %s has %s; --show-secrets keeps all", p.name, removed)
+			warnf("the evidence of %s has %s; --show-secrets keeps all", p.label, removed)
 		}
 		if n.allPackets && p.others > 0 {
 			warnf("the evidence includes %d packets of %s that belong to no match; look at it before you pass it on", p.others, p.name)
