@@ -60,6 +60,14 @@ func Walk(tracks []*align.Track, from int64) iter.Seq[*Tick] {
 	}
 }
 
+// At returns the first tick that any of the tracks holds, from one on. It has no
+// copies if there is none.
+func At(tracks []*align.Track, from int64) *Tick {
+	w := newWalker(tracks, from)
+	w.next()
+	return &w.tick
+}
+
 type walker struct {
 	tracks  []*align.Track
 	cursors []record.Cursor

@@ -182,13 +182,13 @@ func (w words) setupSeries() (all []desync.Series) {
 		tracks = append(tracks, slices.Concat(prelude.Setups...)...)
 	}
 	for _, t := range tracks {
-		for tick := range compare.Walk([]*align.Track{t}, math.MinInt64) {
-			if c := tick.Copies[0]; tick.Versions == 1 && t.Info.Weight != dissect.Advisory && !t.Runs[0].Session.Info.Guessed {
-				values := []desync.Value{{Frame: c.Frame, Time: c.Time, Text: essence(c.Value, &t.Info.Notation)}}
-				all = append(all, desync.Series{Source: t.Observer.Name, Player: w.player(t.Player).ID, Kind: dissect.Setup, Name: dissect.Printable(t.Info.Name), Values: slices.Values(values)})
-			}
-			break
+		tick := compare.At([]*align.Track{t}, math.MinInt64)
+		if len(tick.Copies) == 0 || tick.Versions > 1 || t.Info.Weight == dissect.Advisory || t.Runs[0].Session.Info.Guessed {
+			continue
 		}
+		c := tick.Copies[0]
+		values := []desync.Value{{Frame: c.Frame, Time: c.Time, Text: essence(c.Value, &t.Info.Notation)}}
+		all = append(all, desync.Series{Source: t.Observer.Name, Player: w.player(t.Player).ID, Kind: dissect.Setup, Name: dissect.Printable(t.Info.Name), Values: slices.Values(values)})
 	}
 	return all
 }

@@ -68,6 +68,12 @@ func (w words) openDoubts() (doubts []limit) {
 			"Say in the description which field tells matches apart (match: FIELD), or give only the captures of one match's players.",
 		})
 	}
+	if f := w.OpenSetup; f != nil {
+		doubts = append(doubts, limit{
+			w.setupClause(f) + ", but those were stated at different times, and may be of two matches",
+			"If they are of one, that is the desync. Captures from both peers with the whole start of the match, on clocks that agree, or their checksums would tell.",
+		})
+	}
 	if w.IsLargelyUnread() {
 		doubts = append(doubts, limit{w.unread(), "Mend what keeps them from being read; `tickshark check` lists their alerts."})
 	}

@@ -28,8 +28,10 @@ type Match struct {
 	Consequence *Finding
 	// Advisories are differences in setup that are only warnings.
 	Advisories []*Finding
-	Paths      []*Path
-	Compared   Coverage
+	// OpenSetup is a difference in setup whose values may be of two matches.
+	OpenSetup *Finding
+	Paths     []*Path
+	Compared  Coverage
 	// Omitted counts the conflicts and ranges beyond the limits.
 	Omitted int
 }
@@ -103,11 +105,8 @@ func (m *Match) firstTick() *int64 {
 	return nil
 }
 
-// Time returns when a finding began, by the clock of the match's first observer.
-func (f *Finding) Time() capture.Time {
-	first := &f.Trail[0]
-	return first.Time.Add(-f.Of.Ahead(first.Track.Observer))
-}
+// timeOf returns when a copy passed, by the clock of the match's first observer.
+func (m *Match) timeOf(c *compare.Copy) capture.Time { return c.Time.Add(-m.Ahead(c.Track.Observer)) }
 
 // rank lists the findings in order, each once however many paths show it.
 func (m *Match) rank(played []*Finding) {
@@ -124,7 +123,7 @@ func (m *Match) rank(played []*Finding) {
 	slices.SortStableFunc(played, func(a, b *Finding) int {
 		when := cmp.Compare(a.Tick, b.Tick)
 		if m.Info.OwnClocks && a.Player != b.Player {
-			when = cmp.Compare(a.Time(), b.Time())
+			when = cmp.Compare(m.timeOf(&a.Trail[0].Copy), m.timeOf(&b.Trail[0].Copy))
 		}
 		return cmp.Or(isVague(a)-isVague(b), when, slices.Index(causes, a.Cause)-slices.Index(causes, b.Cause), align.CompareIDs(a.Player.ID, b.Player.ID),
 			reachesAPlayer(b)-reachesAPlayer(a), len(b.Trail)-len(a.Trail))

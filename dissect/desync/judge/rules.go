@@ -34,7 +34,7 @@ func (m *Match) verdict() desync.Verdict {
 // evidence falls short of proving. What was merely not captured is none: that
 // narrows what agreement claims.
 func (m *Match) HasOpenDoubt() bool {
-	return m.IsContested || m.Omitted > 0 || m.IsLargelyUnread() || m.Misnamed() != nil || slices.ContainsFunc(m.Paths, (*Path).hasDoubt)
+	return m.IsContested || m.OpenSetup != nil || m.Omitted > 0 || m.IsLargelyUnread() || m.Misnamed() != nil || slices.ContainsFunc(m.Paths, (*Path).hasDoubt)
 }
 
 // IsLargelyUnread reports whether unreadable packets may hold many inputs.

@@ -5,7 +5,6 @@ import (
 	"math"
 	"slices"
 
-	"github.com/tickshark/tickshark/dissect"
 	"github.com/tickshark/tickshark/dissect/desync"
 	"github.com/tickshark/tickshark/dissect/desync/align"
 	"github.com/tickshark/tickshark/dissect/desync/compare"
@@ -99,80 +98,8 @@ func (m *Match) checksumSentTo(word *align.Track, number int64) []Witness {
 		return nil
 	}
 	sent := sets.Filter(m.States.Tracks, func(t *align.Track) bool { return t.To == word.From && t.Observer == word.Observer })
-	for tick := range compare.Walk(sent, number) {
-		if tick.Number != number {
-			break
-		}
+	if tick := compare.At(sent, number); len(tick.Copies) > 0 && tick.Number == number {
 		return []Witness{{tick.Copies[0], desync.Reported}}
 	}
 	return nil
-}
-
-// judgeSetup finds the values that two peers began with and do not share. A peer
-// that has stated several agrees with any of them.
-func (m *Match) judgeSetup() {
-	for _, tracks := range m.Setups {
-		tracks = slices.Clone(tracks)
-		slices.SortStableFunc(tracks, func(a, b *align.Track) int {
-			return cmp.Or(sets.One(a.Relayed)-sets.One(b.Relayed), align.CompareIDs(a.Player.ID, b.Player.ID), m.distanceDown(a)-m.distanceDown(b))
-		})
-		a, b := m.differingSetup(tracks)
-		if a == nil {
-			continue
-		}
-		f := &Finding{Cause: desync.Setup, Blame: desync.BlameSetup, Count: 1, Player: b.Track.Player, Of: m}
-		f.Trail = []Witness{{*a, desync.Reported}, {*b, desync.Reported}}
-		for tick := range compare.Walk(tracks, math.MinInt64) {
-			for _, own := range sets.GroupBy(tick.Copies, func(c compare.Copy) *align.Player { return c.Track.Player }) {
-				if t := own[0].Track; !t.Relayed && !t.From.IsServer() {
-					f.Peers = append(f.Peers, Peer{Host: t.From, Player: t.Player, Version: own[0].Version})
-				}
-			}
-			break
-		}
-		f.Odd, f.Peers = oddOneOut(f.Peers), nil
-		if a.Track.Info.Weight == dissect.Advisory {
-			m.Advisories = append(m.Advisories, f)
-		} else {
-			m.Findings = append(m.Findings, f)
-		}
-	}
-}
-
-// differingSetup prefers two peers' values to two sightings of one peer's.
-func (m *Match) differingSetup(tracks []*align.Track) (a, b *compare.Copy) {
-	var stated [][]compare.Copy
-	isUniform := true
-	for tick := range compare.Walk(tracks, math.MinInt64) {
-		stated, isUniform = sets.GroupBy(tick.Copies, func(c compare.Copy) *align.Track { return c.Track }), tick.Versions == 1
-		break
-	}
-	for i := 0; i < len(stated) && !isUniform; i++ {
-		for _, other := range stated[i+1:] {
-			ours, theirs := &stated[i][0], &other[0]
-			isOneMatch := ours.Track.Observer == theirs.Track.Observer || m.leadsIntoPlay(ours.Track) && m.leadsIntoPlay(theirs.Track)
-			switch {
-			case find(stated[i], other) != nil || !isOneMatch:
-			case ours.Track.Player != theirs.Track.Player:
-				return ours, theirs
-			case a == nil:
-				a, b = ours, theirs
-			}
-		}
-	}
-	return a, b
-}
-
-// leadsIntoPlay reports whether a setup is surely of this match. If its capture
-// lacks the start of play, it may also lack a whole match before that.
-func (m *Match) leadsIntoPlay(setup *align.Track) bool {
-	own, all := int64(math.MaxInt64), int64(math.MaxInt64)
-	for _, s := range m.Inputs {
-		for _, t := range s.Tracks {
-			if all = min(all, t.Lowest); t.Observer == setup.Observer {
-				own = min(own, t.Lowest)
-			}
-		}
-	}
-	return !setup.Runs[0].Session.Info.Guessed || own == math.MaxInt64 || own-all <= InFlight
 }

@@ -49,6 +49,9 @@ func flowTie(a, b *record.Run, flip dissect.Side) *Tie {
 		return nil
 	}
 	e := weigh(a, b, flowSeries(a, b, flip))
+	if e.isReplay(a, b) {
+		return nil
+	}
 	t := &Tie{A: a, B: b, Flow: &Flow{Flip: flip}, Shifts: e.shifts}
 	proof, isProven := e.proof()
 	// One direction that is wholly equal proves the flow, whatever became of the other.

@@ -27,7 +27,8 @@ type likeness struct {
 	// debt is by how much the differing changes lead over the latest stretch,
 	// and worst is its peak.
 	debt, worst int
-	conflicts   int // ticks that differ, with a change or not
+	endsApart   bool // the last tick differs, and no change has agreed since the first that did not
+	conflicts   int  // ticks that differ, with a change or not
 	moments     []Moment
 	hasEqual    bool
 	// distinct counts the agreed changes that were unlike all before them. A script
@@ -146,6 +147,7 @@ func (l *likeness) step(s series, t trial, a, b *record.Sighting, before *[2]rec
 			l.noteDistinct(a, before[0])
 		}
 	}
+	l.endsApart = !isEqual && l.differed > 0 && l.agreed == l.opening
 }
 
 // changesAt reports whether each value has changed in a bit that both can tell,

@@ -32,6 +32,10 @@ type evidence struct {
 	checksums       int // the weight of the equal ones
 	// spoilt and conflicting list the faults that it would take to explain the series.
 	spoilt, conflicting []string
+	// parted lists those of the series that never meet again, and restated those
+	// of the setup that must be equal and is not.
+	parted, restated []string
+	playDiffers      bool
 	// wrapIsOpen means that the changes do not show at which wrap the runs fit.
 	wrapIsOpen bool
 	agreedBy   map[string]int // fault
@@ -71,9 +75,25 @@ func (e *evidence) add(s series, l likeness) {
 	if l.isSpoilt() {
 		e.spoilt = note(e.spoilt)
 	}
-	if l.conflicts > 0 {
-		e.conflicting = note(e.conflicting)
+	if l.endsApart {
+		e.parted = note(e.parted)
 	}
+	if l.conflicts == 0 {
+		return
+	}
+	e.conflicting = note(e.conflicting)
+	if s.a.Kind != dissect.Setup {
+		e.playDiffers = true
+	} else if s.a.Weight != dissect.Advisory {
+		e.restated = note(e.restated)
+	}
+}
+
+// isReplay reports whether the runs are rather of one script that was played
+// twice: it would take two faults to make them of one match.
+func (e *evidence) isReplay(a, b *record.Run) bool {
+	isGuessed := a.Session.Info.Guessed || b.Session.Info.Guessed
+	return isGuessed && (len(e.parted) > 1 || len(e.restated)+sets.One(e.playDiffers) > 1)
 }
 
 // proof returns what the changes alone prove. One fault spoils one player's

@@ -166,6 +166,8 @@ func (p *Places) byTiming() {
 			distance = clock.Apart
 		case ourBasis != Told && theirBasis != Told && distance == clock.Apart:
 			timed = append(timed, f)
+		case distance == clock.Unknown && areFlaggedApart(f):
+			distance = clock.Apart
 		}
 		p.setDistance(f.A.Observer, f.B.Observer, distance)
 	}
@@ -173,6 +175,15 @@ func (p *Places) byTiming() {
 		p.settle(f.A, f.Near, Timing)
 		p.settle(f.B, f.Near.Other()^f.Flow.Flip, Timing)
 	}
+}
+
+// areFlaggedApart reports whether the packets that left one observer came in at
+// the other. That does not say which stood at which end, since the host's side of
+// a veth or a tap mirrors the flags.
+func areFlaggedApart(f *clock.Relation) bool {
+	ours, weHave := f.A.Outbound()
+	theirs, theyHave := f.B.Outbound()
+	return weHave && theyHave && ours != theirs^f.Flow.Flip
 }
 
 // byExclusion places the other observer of each flow that has one placed.

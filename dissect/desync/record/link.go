@@ -55,6 +55,9 @@ type piece struct {
 func (l *link) Packet(p *dissect.Packet, identity []byte) {
 	l.pass(p.Frame, p.Time)
 	l.lastFrom = p.From
+	if p.Gap && !l.hasPlayed() {
+		l.extent.ResumedAt = p.Frame
+	}
 	if l.match != nil && l.match.IsSuspect {
 		l.match.touch(p.Place)
 	}
@@ -62,6 +65,7 @@ func (l *link) Packet(p *dissect.Packet, identity []byte) {
 	if !options.KeepPackets {
 		return
 	}
+	l.extent.Flagged[p.From] |= 1 << p.Direction
 	l.packets.add(ID(xxhash.Sum64(identity))&^1|ID(p.From), p.Time)
 	if options.KeepSamples != AllSamples {
 		l.packets.keepLatest(options.KeepSamples * packetsPerSample)
@@ -82,6 +86,9 @@ func (l *link) pass(frame int, at capture.Time) {
 	}
 	if l.extent.Passed > 0 {
 		silence := at.Sub(l.extent.End).Abs()
+		if silence >= ShortestMatch && !l.hasPlayed() && l.flow.Transport != capture.TCP {
+			l.extent.ResumedAt = frame
+		}
 		l.wasSilent = l.wasSilent || silence >= shortestSilence && silence/silentPackets >= l.step
 		l.step += (min(silence, 2*shortestSilence+silentPackets*l.step) - l.step) / (silentPackets / 2)
 	}

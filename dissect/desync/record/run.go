@@ -10,6 +10,9 @@ import (
 	"github.com/tickshark/tickshark/dissect"
 )
 
+// ShortestMatch is the least time from one match's setup to the next's.
+const ShortestMatch = 2 * time.Second
+
 // Session is a protocol's claim that some runs of one observer are one match.
 // If Info.Guessed is set, the claim is no proof.
 type Session struct {
@@ -43,6 +46,21 @@ type Extent struct {
 	FirstFrame, LastFrame int
 	Start, End            capture.Time
 	Passed                int // packets, recorded or not
+	// ResumedAt is the last frame, up to the first tick, before which the capture
+	// may lack a whole match. It is 0 if there is none.
+	ResumedAt int
+	// Flagged has, for each side, a bit for each capture.Direction of its packets.
+	Flagged [2]uint8
+}
+
+// Outbound returns the side whose packets the capture's flags show as leaving, if
+// they are consistent.
+func (e *Extent) Outbound() (side dissect.Side, ok bool) {
+	const in, out = 1 << capture.Inbound, 1 << capture.Outbound
+	if e.Flagged == [2]uint8{in, out} {
+		return 1, true
+	}
+	return 0, e.Flagged == [2]uint8{out, in}
 }
 
 // Losses counts the packets of a flow that gave no sightings.
