@@ -180,6 +180,9 @@ func (c *Capture) begin(p *capture.Packet) {
 	}
 	c.frame, c.now = p.Frame, p.Time
 	c.tally.packet(p)
+	if p.Length > len(p.Data) {
+		c.recorder.SnapLength = max(c.recorder.SnapLength, len(p.Data))
+	}
 	if c.observer.Packet != nil {
 		c.observer.Packet(c.name, p)
 	}

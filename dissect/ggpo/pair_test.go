@@ -2,8 +2,10 @@ package ggpo_test
 
 import (
 	"encoding/binary"
+	"fmt"
 	"net/netip"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -128,6 +130,20 @@ func TestACaptureThatDropsOnlyTheUsedCopyMakesNoDesync(t *testing.T) {
 			if r := prototest.Diff(t, analyze.Options{}, both...); r.Verdict != desync.Inconclusive {
 				t.Errorf("without %v: %s", dropped, r.Summary)
 			}
+		}
+	}
+}
+
+func TestAShortSnapLengthIsNamedWithItsRemedy(t *testing.T) {
+	both := captures(t, "altered", "AB")
+	for cut, length := range []int{68, 54} {
+		for i := range both[cut].Packets {
+			p := &both[cut].Packets[i]
+			p.Data = p.Data[:min(len(p.Data), length)]
+		}
+		want := fmt.Sprintf("a snap length of %d bytes cut the packets of %s, so capture again with -s 0.", length, both[cut].Name)
+		if r := prototest.Diff(t, analyze.Options{}, both...); r.Verdict != desync.Inconclusive || !strings.HasSuffix(r.Summary, want) {
+			t.Error(r.Summary)
 		}
 	}
 }

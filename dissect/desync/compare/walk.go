@@ -185,8 +185,13 @@ func statusOf(a, b *Copy) desync.Status {
 	return a.Compare(b.Value, &b.Track.Info.Notation)
 }
 
-// Changes names the parts in which two copies differ. A part whose value no
-// capture shows reads "unchanged" where it stayed, and "changed" where it did not.
+// A part whose value no capture shows reads as whether it stayed the same.
+const (
+	Unchanged = "unchanged"
+	Changed   = "changed"
+)
+
+// Changes names the parts in which two copies differ.
 func Changes(a, b *Copy) []desync.Change {
 	notation := &a.Track.Info.Notation
 	changes := a.Changes(b.Value, notation)
@@ -203,9 +208,9 @@ func Changes(a, b *Copy) []desync.Change {
 				}
 			}
 			for _, change := range c.PartsAt(mask, notation) {
-				texts := [2]string{"unchanged", "unchanged"}
+				texts := [2]string{Unchanged, Unchanged}
 				if texts[side] = change.To; !known {
-					texts[side] = "changed"
+					texts[side] = Changed
 				}
 				change.From, change.To = texts[0], texts[1]
 				changes = append(changes, change)

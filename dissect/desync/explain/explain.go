@@ -39,7 +39,7 @@ func Result(c *judge.Case) *desync.Result {
 	}
 	switch doubted := slices.IndexFunc(matches, (*judge.Match).HasOpenDoubt); {
 	case len(matches) == 0:
-		r.Summary = "Inconclusive: no match with inputs or checksums was found" + whyNoMatch(c) + "."
+		r.Summary = "Inconclusive: no match with inputs or checksums was found" + whyUnread(c.Observers) + "."
 	case c.Verdict == desync.Desync && len(matches) > 1:
 		r.Summary = fmt.Sprintf("%s (%d of %s matches desynced).", strings.TrimSuffix(r.Matches[0].Summary, "."), len(having(desync.Desync)), humanize.Comma(int64(len(matches))))
 	case c.Verdict == desync.Desync:
@@ -58,8 +58,16 @@ func Result(c *judge.Case) *desync.Result {
 	return r
 }
 
-func whyNoMatch(c *judge.Case) string {
-	for _, o := range c.Observers {
+// whyUnread returns a clause on what may have hidden a match in one of some
+// captures, or nothing.
+func whyUnread(observers []*record.Observer) string {
+	observers = slices.Clone(observers)
+	slices.SortFunc(observers, func(a, b *record.Observer) int { return cmp.Compare(a.Name, b.Name) })
+	if cut := sets.Filter(observers, func(o *record.Observer) bool { return o.SnapLength > 0 }); len(cut) > 0 {
+		shortest := slices.MinFunc(cut, func(a, b *record.Observer) int { return a.SnapLength - b.SnapLength })
+		return fmt.Sprintf("; a snap length of %d bytes cut the packets of %s, so capture again with -s 0", shortest.SnapLength, shortest.Name)
+	}
+	for _, o := range observers {
 		if reason := o.UnreadReason(); reason != "" {
 			return fmt.Sprintf("; in %s, packets could not be read (%s)", o.Name, reason)
 		}
@@ -100,25 +108,32 @@ func doubtsOf(c *judge.Case) (doubts []limit) {
 			"Cut the captures into stretches of time, and compare each.",
 		})
 	}
+	var loose limit
 	switch names := namesOf(c.Outsiders); {
 	case len(c.Matches) == 0:
+		return doubts
 	case len(c.Outsiders) == len(c.Observers):
-		doubts = append(doubts, limit{
-			"the captures have no match in common; they are of different matches, or do not overlap in time",
+		loose = limit{
+			"the captures show no match in common" + cmp.Or(whyUnread(c.Outsiders), "; they may be of different matches or times, or hold too little play to tell"),
 			"Give each peer's capture of one match. Diff one capture alone to see what it shows by itself.",
-		})
+		}
 	case len(names) > 0:
-		doubts = append(doubts, limit{
-			fmt.Sprintf("%s %s no match with the other captures", english.WordSeries(names, "and"), english.PluralWord(len(names), "shares", "share")),
+		loose = limit{
+			fmt.Sprintf("%s %s no match with the other captures%s", english.WordSeries(names, "and"), english.PluralWord(len(names), "shares", "share"), whyUnread(c.Outsiders)),
 			"Leave out what is of another match, or give its peers' captures too.",
-		})
+		}
 	case len(c.Unmatched) > 0:
-		doubts = append(doubts, limit{
-			english.WordSeries(namesOf(c.Unmatched), "and") + " each hold play that could not be tied to the other's",
+		loose = limit{
+			english.WordSeries(namesOf(c.Unmatched), "and") + " each hold play that could not be tied to the other's" + whyUnread(c.Unmatched),
 			"If they cover the same time, compare the peers' logs. If not, cut the captures down to the time that all of them cover.",
-		})
+		}
+	default:
+		return doubts
 	}
-	return doubts
+	if slices.ContainsFunc(slices.Concat(c.Outsiders, c.Unmatched), func(o *record.Observer) bool { return o.SnapLength > 0 }) {
+		loose.advice = "Capture whole packets, as with tcpdump -s 0. " + loose.advice
+	}
+	return append(doubts, loose)
 }
 
 func namesOf(observers []*record.Observer) (names []string) {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/tickshark/tickshark/dissect"
 	"github.com/tickshark/tickshark/dissect/desync"
+	"github.com/tickshark/tickshark/dissect/desync/compare"
 	"github.com/tickshark/tickshark/dissect/desync/judge"
 	"github.com/tickshark/tickshark/dissect/desync/record"
 )
@@ -98,6 +99,11 @@ func contrast(from, to string, changes []desync.Change) [2]string {
 	}
 	var sides [2][]string
 	for _, c := range changes[:min(len(changes), mostParts)] {
+		if c.From == compare.Unchanged && c.To != compare.Changed {
+			c.To = compare.Changed + " to " + c.To
+		} else if c.To == compare.Unchanged && c.From != compare.Changed {
+			c.From = compare.Changed + " to " + c.From
+		}
 		sides[0], sides[1] = append(sides[0], c.Name+" "+c.From), append(sides[1], c.Name+" "+c.To)
 	}
 	return [2]string{strings.Join(sides[0], ", "), strings.Join(sides[1], ", ")}

@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/tickshark/tickshark/capture"
 	"github.com/tickshark/tickshark/dissect"
 	"github.com/tickshark/tickshark/dissect/desync/align"
 	"github.com/tickshark/tickshark/dissect/desync/clock"
@@ -66,6 +67,26 @@ func TestTheNearerHostMustAnswerClearlySooner(t *testing.T) {
 		runs[0].Replies = [2][]time.Duration{slices.Repeat([]time.Duration{test.far}, test.replies), slices.Repeat([]time.Duration{test.near}, test.replies)}
 		if side, basis := firstEnd(runs); basis != test.want || basis != place.Unproven && side != 1 {
 			t.Errorf("%+v: side %d on basis %d", test, side, basis)
+		}
+	}
+}
+
+func TestOpposedFlagsProveTwoPlacesButNoEnd(t *testing.T) {
+	ways := map[bool]capture.Direction{false: capture.Inbound, true: capture.Outbound}
+	for name, test := range map[string]struct {
+		flags func(host, from int) capture.Direction
+		want  clock.Distance
+	}{
+		"one at each peer":    {func(host, from int) capture.Direction { return ways[host == from] }, clock.Apart},
+		"both mirrored":       {func(host, from int) capture.Direction { return ways[host != from] }, clock.Apart},
+		"both as at one peer": {func(_, from int) capture.Direction { return ways[from == 0] }, clock.Unknown},
+		"at a mirror port":    {func(host, from int) capture.Direction { return ways[host == from && host == 0] }, clock.Unknown},
+		"in one capture only": {func(host, from int) capture.Direction { return ways[host == from] * capture.Direction(host) }, clock.Unknown},
+	} {
+		runs := blurred(world{Flags: test.flags}).Runs(0, 1)
+		places := place.Find(compare.Compare(align.Matches(runs, clock.Relate(pair.Ties(runs)))[0]))
+		if _, basis := places.End(runs[0]); places.Distance(runs[0].Observer, runs[1].Observer) != test.want || basis != place.Unproven {
+			t.Errorf("%s: distance %d, basis %d", name, places.Distance(runs[0].Observer, runs[1].Observer), basis)
 		}
 	}
 }

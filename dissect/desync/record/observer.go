@@ -37,6 +37,8 @@ type Observer struct {
 	TakenAt netip.AddrPort // by the user's word, if valid; port 0 stands for any
 	// Forgotten counts the matches that were given up for MaxMatches.
 	Forgotten int
+	// SnapLength is the most that the capture kept of a packet that it cut, or 0.
+	SnapLength int
 	// OnSuspect, if set, is called when a match's values stop being identical.
 	OnSuspect func(*Match)
 	// OnClose, if set, is called when a match ends.

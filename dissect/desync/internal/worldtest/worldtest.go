@@ -46,6 +46,8 @@ type World struct {
 	Drops   func(host, from int, kind dissect.SampleKind, tick int64) bool
 	Begins  map[int]int64 // the first tick in a host's capture
 	TakenAt map[int]netip.AddrPort
+	// Flags gives a packet in a host's capture a direction.
+	Flags func(host, from int) capture.Direction
 }
 
 // Address returns that of a host.
@@ -126,7 +128,11 @@ func (w World) Record(o *record.Observer, host int) {
 			onWire, e.tick = e.tick%period, e.tick-w.Begins[host]/period*period
 		}
 		at := dissect.Place{Flow: flows[ends], From: e.info.From, Frame: i + 1, Time: capture.Time(1e18).Add(e.at)}
-		links[ends].Packet(&dissect.Packet{Place: at}, fmt.Append(nil, e.info.Player, e.info.Kind, e.info.Relayed, e.from, onWire, e.value))
+		packet := &dissect.Packet{Place: at}
+		if w.Flags != nil {
+			packet.Direction = w.Flags(host, e.from)
+		}
+		links[ends].Packet(packet, fmt.Append(nil, e.info.Player, e.info.Kind, e.info.Relayed, e.from, onWire, e.value))
 		streams[key].Add(dissect.Sample{Tick: e.tick, Frame: at.Frame, Time: at.Time, Value: e.value})
 	}
 	match.Close()
