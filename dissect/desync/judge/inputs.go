@@ -176,6 +176,8 @@ func (m *Match) judgeOffers(p *Path, c *compare.Conflict, offers []compare.Copy)
 	_, basis := m.Places.End(t.Runs[0])
 	switch {
 	case other == nil || t.Info.Copies == dissect.LastCopy || t.Info.Unnumbered || t.Relayed:
+	case other.Is(record.Unsure):
+		p.note(LostCopy, c, other, &offers[0])
 	case m.IsOwnWord(t):
 		return m.contradiction("", m.witness(p, &offers[0]), m.witness(p, other))
 	case m.Places.Position(t) == place.AtReceiver && basis != place.Replies: // which a host that polls can fake

@@ -30,6 +30,12 @@ type newestTick struct {
 	isSet bool
 }
 
+func (n *newestTick) add(tick int64) {
+	if !n.isSet || tick > n.tick {
+		*n = newestTick{tick, true}
+	}
+}
+
 // Decode implements dissect.Decoder.
 func (f *flow) Decode(p *dissect.Packet) {
 	m, s := f.machine, &f.streams[p.From]
@@ -69,22 +75,18 @@ func (f *flow) report(p *dissect.Packet, data []byte) {
 		f.recordCounts(p)
 	}
 	if f.link != nil && len(m.messages) > 0 {
-		if f.record(p); len(m.failures) == 0 {
-			f.link.Packet(p, data)
-		}
+		f.record(p, data)
 	}
 	for i, found := range m.messages {
 		message := dissect.Message{Place: p.Place, Kind: f.Kinds[found.kind].Name, Tick: f.newest[i].tick, HasTick: f.newest[i].isSet, View: f.view}
-		if message.HasTick {
-			message.Tick += f.game.info.TickOffset
-		}
 		offset := 0
 		if f.Packet.IsEmpty() {
 			message.Data, message.Memo, offset = data[found.start:found.end], memo(found.kind, 0, 0), found.start
 		} else {
 			message.Data, message.Memo = data, memo(found.kind, found.start, m.trailerAt)
 		}
-		if message.Memo |= uint64(p.Channel) << memoChannel; len(m.failures) == 0 {
+		message.Memo |= uint64(p.Channel) << memoChannel
+		if len(m.failures) == 0 {
 			message.Memo |= memoSound
 		}
 		if len(m.secrets) > 0 {
@@ -121,6 +123,7 @@ func (f *flow) unread(p *dissect.Packet, reason string) {
 
 // Close implements dissect.Decoder.
 func (f *flow) Close(capture.Time) {
+	f.carryOn()
 	f.doubtUnseen()
 	f.leave()
 }

@@ -3,7 +3,6 @@ package run
 import (
 	"cmp"
 	"container/list"
-	"math"
 	"net/netip"
 	"slices"
 	"time"
@@ -12,10 +11,9 @@ import (
 	"github.com/tickshark/tickshark/dissect"
 )
 
-// A description says nothing of where a match begins and ends. The comparison
-// decides that, but cannot see a narrow tick start over once it has been counted
-// on through its wraps. So the rules here say which samples share one count. In
-// doubt they keep flows apart, and the comparison may join them again.
+// A description says nothing of which flows are one match. The comparison
+// decides that from their inputs. A game is only the guess that it starts from,
+// and that live alerts need. In doubt it keeps flows apart.
 const (
 	// pause is longer than any delay of a packet.
 	pause = 2 * time.Second
@@ -69,48 +67,6 @@ func (g *game) isRelayed(player string, way route, hasOwn bool) bool {
 	return origin.from != way.from && (hasOwn || origin.to != way.to || g.reached[delivery{player, way.from}])
 }
 
-// clock extends tick numbers that wrap.
-type clock struct {
-	highest   int64
-	isRunning bool
-	// shift moves ticks of the widest sort to where narrower ones, which came
-	// first, have set the clock.
-	shift    int64
-	hasShift bool
-}
-
-func (c *clock) peek(t *Timing, s *sample) int64 {
-	unused := 64 - s.role.TickBits
-	if !c.isRunning {
-		return int64(s.number << unused >> unused)
-	}
-	if !c.hasShift {
-		unused = 64 - t.Narrowest
-	}
-	tick := c.highest + (int64(s.number)+c.shift-c.highest)<<unused>>unused
-	if whole := period(64 - unused); whole > 1<<16 && tick < -whole/4 { // a leap of over half the period
-		tick += whole
-	}
-	return tick
-}
-
-// leaps reports whether a tick is so far ahead that, counted from there, the
-// present ones would seem to have wrapped.
-func (c *clock) leaps(t *Timing, tick int64) bool {
-	return period(t.Widest) > 0 && tick-c.highest >= period(t.Widest)/2
-}
-
-func (c *clock) read(t *Timing, s *sample) int64 {
-	tick := c.peek(t, s)
-	if s.role.TickBits == t.Widest && !c.hasShift {
-		c.shift, c.hasShift = tick-int64(s.number), true
-	}
-	if !c.isRunning || tick > c.highest && !c.leaps(t, tick) {
-		c.highest, c.isRunning = tick, true
-	}
-	return tick + s.offset
-}
-
 // join finds the game of the flow's first sample, or starts one.
 func (f *flow) join(s *sample, now capture.Time) {
 	listed := f.games.Front()
@@ -154,9 +110,10 @@ func (f *flow) belongsIn(g *game, s *sample, now capture.Time) bool {
 	case s.role == nil || s.role.Tick == nil || now.Sub(g.last) > pause:
 		return false
 	}
-	distance := g.clock.peek(&f.Timing, s) - g.clock.highest
+	tick := g.clock.peek(&f.Timing, s)
 	// Near half a period apart, a tick could lie on either side.
-	return f.OwnClocks || max(distance, -distance) <= min(nearTicks, cmp.Or(period(f.Narrowest)/4, nearTicks))
+	isNear := abs(tick-g.clock.highest) <= min(nearTicks, cmp.Or(period(f.Narrowest)/4, nearTicks))
+	return f.OwnClocks || isNear && !g.clock.isNearStart(tick+s.offset, 1, s.role.TickBits)
 }
 
 func (f *flow) newGame(s *sample) *game {
@@ -171,116 +128,19 @@ func (f *flow) newGame(s *sample) *game {
 	return g
 }
 
-// period returns the modulus of ticks of a width, or 0 if they never wrap.
-func period(bits int) int64 {
-	if bits == 0 || bits > 62 {
-		return 0
-	}
-	return 1 << bits
-}
-
-// readTick also numbers the game's ticks in full, once one of the widest sort has come.
-func (f *flow) readTick(c *clock, s *sample) int64 {
-	hadShift := c.hasShift
-	tick := c.read(&f.Timing, s)
-	if g := f.game; c == &g.clock && c.hasShift && !hadShift && f.Narrowest < f.Widest {
-		g.info.TickPeriod, g.info.TickOffset = period(f.Widest), -c.shift
-		g.match.Update(g.info)
-	}
-	return tick
-}
-
 // leave ends the flow's part in its game.
 func (f *flow) leave() {
 	for side := range dissect.Side(2) {
 		f.settleComplaint(side)
 	}
 	g := f.game
-	if f.game = nil; g == nil {
+	if g == nil {
 		return
 	}
-	if g.flows--; g.flows == 0 {
+	f.game = nil
+	g.flows--
+	if g.flows == 0 {
 		g.match.Close()
 		f.games.Remove(g.listed)
 	}
-}
-
-// restart moves the flow on to another match. What the other side still sends
-// of the old one is passed over until it follows.
-func (f *flow) restart(p *dissect.Packet) {
-	old := f.game.id
-	f.leave()
-	f.link = f.out.Link(f.info)
-	f.previous = previous{id: old, until: p.Time.Add(pause)}
-	if f.MatchID == nil {
-		f.previous.side, f.previous.lanes = p.From.Other(), f.sides[p.From.Other()].lanes
-	}
-	for i := range f.sides {
-		f.sides[i] = side{}
-	}
-}
-
-// previous is what is needed to tell the stragglers of the last match.
-type previous struct {
-	id    identity
-	until capture.Time
-	side  dissect.Side
-	lanes []*lane // of that side
-}
-
-func (f *flow) isStraggler(p *dissect.Packet, s *sample) bool {
-	old := &f.previous
-	switch {
-	case p.Time >= old.until:
-		return false
-	case f.MatchID != nil:
-		return s.match == old.id
-	case p.From != old.side:
-		return false
-	case s.role == nil || s.role.Tick == nil: // it has followed, but for packets that were overtaken
-		old.until = min(old.until, p.Time.Add(pause/16))
-		return false
-	}
-	return slices.ContainsFunc(old.lanes, func(l *lane) bool {
-		unused := 64 - min(s.role.TickBits, f.Narrowest)
-		distance := (int64(s.number) - l.highest) << unused >> unused
-		return l.hasTick && p.Time.Sub(l.last) < pause && l.kind == s.role.Kind && max(distance, -distance) <= nearTicks/2 && l.highest-l.lowest > nearTicks
-	})
-}
-
-// beginsAnother reports whether a sample belongs to a later match than its
-// lane: it is a setup that has changed or follows a pause, or its tick starts
-// over after a pause or a setup.
-func (f *flow) beginsAnother(p *dissect.Packet, s *sample, l *lane) bool {
-	sender := &f.sides[p.From]
-	switch {
-	case s.role.Kind == dissect.Setup:
-		return f.isAnotherSetup(p, s, l)
-	case !l.hasTick || s.role.Tick == nil || s.role.Kind != dissect.Input && sender.hasInputs:
-		return false
-	}
-	silence := p.Time.Sub(l.last)
-	if silence <= pause && sender.lastSetup <= l.last {
-		return false
-	}
-	// After a hole in the capture, nobody knows how often narrow ticks have wrapped.
-	if rate := float64(l.highest-l.lowest) / float64(l.last.Sub(l.first)+time.Second); silence > pause && rate*float64(silence) > math.Ldexp(0.4, s.role.TickBits) {
-		return true
-	}
-	tick := l.clock.peek(&f.Timing, s) + s.offset
-	for i := range f.machine.samples { // a packet may repeat old ticks before its new ones
-		if other := &f.machine.samples[i]; other.role == s.role && other.player == l.player {
-			tick = max(tick, l.clock.peek(&f.Timing, other)+other.offset)
-		}
-	}
-	return tick < l.highest-nearTicks || tick <= l.lowest && tick < l.highest-nearTicks/4 && sender.lastSetup > l.last
-}
-
-func (f *flow) isAnotherSetup(p *dissect.Packet, s *sample, l *lane) bool {
-	lastTick := f.sides[p.From].lastTick
-	if lastTick == 0 && f.HasTicks {
-		return false
-	}
-	isChanged := l.value != nil && string(l.value) != string(s.value)
-	return isChanged && p.Time.Sub(l.first) > pause/4 || f.HasTicks && p.Time.Sub(lastTick) > pause
 }

@@ -1,12 +1,12 @@
 package run
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
 	"github.com/tickshark/tickshark/capture"
 	"github.com/tickshark/tickshark/dissect"
-	"github.com/tickshark/tickshark/dissect/internal/expr"
 	"github.com/tickshark/tickshark/dissect/wire"
 )
 
@@ -26,6 +26,7 @@ type seat struct {
 	link       dissect.Link // nil if the protocol has no roles
 	sides      [2]side
 	previous   previous
+	undecided  *undecided // nil unless packets wait
 	early      []earlySample
 }
 
@@ -62,7 +63,7 @@ type lane struct {
 	stream    dissect.Stream
 	clock     *clock
 
-	hasTick         bool
+	rises           int64 // of highest, with the first tick
 	lowest, highest int64
 	first, last     capture.Time
 	// tick and value are the latest sample, which many packets repeat.
@@ -73,16 +74,52 @@ type lane struct {
 	past   []pastValue // if its values may be as in the tick before
 }
 
+func (l *lane) holds(s *sample) bool {
+	return l.kind == s.role.Kind && l.player == s.player && l.name == s.role.Name && l.isRelayed == s.relayed
+}
+
+// laneOf returns nil before the side's first such sample.
+func (s *side) laneOf(of *sample) *lane {
+	for _, l := range s.lanes {
+		if l.holds(of) {
+			return l
+		}
+	}
+	return nil
+}
+
 // earlySample is a name or a setup value that came before its match was known.
 type earlySample struct {
 	sample
 	packet dissect.Packet
 }
 
-// record passes on the samples of the packet just read.
-func (f *flow) record(p *dissect.Packet) {
+// record passes on the packet just read, once its match is known.
+func (f *flow) record(p *dissect.Packet, data []byte) {
+	if len(f.machine.failures) > 0 {
+		data = nil
+	}
+	if f.mustWait(p) {
+		f.undecided.keep(p, data, f.machine.samples)
+		f.showTicks(p.From)
+	} else {
+		f.enter(p, data, f.machine.samples)
+	}
+}
+
+// showTicks gives the messages of a packet that waits the ticks that they would have in the present match.
+func (f *flow) showTicks(from dissect.Side) {
 	for i := range f.machine.samples {
-		switch s := &f.machine.samples[i]; {
+		if s := &f.machine.samples[i]; s.role != nil && s.role.Tick != nil && s.role.Kind != dissect.Echo {
+			f.newest[s.message].add(f.clockOf(from, s).peek(&f.Timing, s) + s.offset + f.game.info.TickOffset)
+		}
+	}
+}
+
+// enter passes on a packet's samples, and the packet too unless data is nil.
+func (f *flow) enter(p *dissect.Packet, data []byte, samples []sample) {
+	for i := range samples {
+		switch s := &samples[i]; {
 		case s.role == nil && s.player == identity{}:
 			f.out.Host(dissect.Host{Place: p.Place, Address: p.Src(), Name: string(s.value)})
 		case f.isEarly(p, s):
@@ -92,10 +129,13 @@ func (f *flow) record(p *dissect.Packet) {
 		case s.role == nil:
 			f.game.match.Name(f.machine.name(s.player), string(s.value))
 		case f.findPlayer(p.From, s):
-			f.add(p, s)
+			f.add(p, s, samples)
 		default:
 			f.machine.doubt = "an echo whose player is not known yet"
 		}
+	}
+	if data != nil {
+		f.link.Packet(p, data)
 	}
 }
 
@@ -132,10 +172,11 @@ func (f *flow) addEarly() {
 	f.early = nil
 	for i := range early {
 		e := &early[i]
-		if e.match = f.game.id; e.role == nil {
+		e.match = f.game.id
+		if e.role == nil {
 			f.game.match.Name(f.machine.name(e.player), string(e.value))
 		} else {
-			f.add(&e.packet, &e.sample)
+			f.add(&e.packet, &e.sample, nil)
 		}
 	}
 }
@@ -150,13 +191,14 @@ func (f *flow) findPlayer(from dissect.Side, s *sample) bool {
 	return f.sides[from.Other()].hasInputs
 }
 
-func (f *flow) add(p *dissect.Packet, s *sample) {
-	if f.MatchID != nil && f.game != nil && s.match != f.game.id {
-		f.restart(p)
+// add takes one of a packet's samples.
+func (f *flow) add(p *dissect.Packet, s *sample, packet []sample) {
+	if f.game != nil && s.match != f.game.id {
+		f.restart(p.Place, true)
 	}
 	l := f.laneOf(p, s)
-	if l != nil && f.beginsAnother(p, s, l) {
-		f.restart(p)
+	if l != nil && f.beginsAnother(p, s, l, packet) {
+		f.restart(p.Place, false)
 		l = f.laneOf(p, s)
 	}
 	if l == nil {
@@ -173,7 +215,8 @@ func (f *flow) add(p *dissect.Packet, s *sample) {
 		f.machine.doubt = "an input that is counted, in a message that may be lost"
 		f.gaps[p.From]++
 	case s.role.Duty != HoldsValue:
-		if f.order(p, s, l, tick); s.role.Tick != nil {
+		f.order(p, s, l, tick)
+		if s.role.Tick != nil {
 			f.follow(p, s, l, tick)
 		}
 	default:
@@ -183,7 +226,7 @@ func (f *flow) add(p *dissect.Packet, s *sample) {
 
 func (f *flow) addValue(p *dissect.Packet, s *sample, l *lane, tick int64) {
 	sender, stream := &f.sides[p.From], &f.streams[p.From]
-	whole := dissect.Sample{Tick: tick, Frame: p.Frame, Time: p.Time, Value: s.value}
+	whole := dissect.Sample{Tick: tick, Frame: p.Frame, Time: p.Time, Value: s.value, Unsure: s.isUnsure}
 	switch {
 	case l.kind == dissect.Setup:
 		sender.lastSetup = p.Time
@@ -208,29 +251,29 @@ func (f *flow) addValue(p *dissect.Packet, s *sample, l *lane, tick int64) {
 
 // follow keeps track of where the ticks stand.
 func (f *flow) follow(p *dissect.Packet, s *sample, l *lane, tick int64) {
-	isNew := !l.hasTick || tick > l.highest
-	if !l.hasTick {
-		l.hasTick, l.lowest = true, tick
+	sender := &f.sides[p.From]
+	if l.rises == 0 {
+		l.lowest = tick
 	}
-	if l.last = p.Time; isNew {
-		l.highest = tick
+	isNew := l.rises == 0 || tick > l.highest
+	if isNew {
+		l.highest, l.rises = tick, l.rises+1
 	}
-	if f.game.last, f.sides[p.From].lastTick = p.Time, p.Time; f.game.began == 0 {
-		f.game.began = p.Time
+	l.last, sender.lastTick = p.Time, p.Time
+	f.game.began, f.game.last = cmp.Or(f.game.began, p.Time), p.Time
+	if l.kind != dissect.Echo && s.message != noMessage {
+		f.newest[s.message].add(tick + f.game.info.TickOffset)
 	}
-	if newest := &f.newest[s.message]; l.kind != dissect.Echo && (!newest.isSet || tick > newest.tick) {
-		*newest = newestTick{tick, true}
-	}
-	if !f.HasEchoes || !isNew {
-		return
-	}
-	if sender := &f.sides[p.From]; l.kind == dissect.Input {
+	switch {
+	case !f.HasEchoes || !isNew:
+	case l.kind == dissect.Echo:
+		f.timeEcho(p, tick)
+	case l.kind == dissect.Input:
 		if sender.offers == nil {
 			sender.offers = make([]offer, offersTimed)
 		}
-		sender.offers[sender.offered%offersTimed], sender.offered = offer{tick, p.Time}, sender.offered+1
-	} else if l.kind == dissect.Echo {
-		f.timeEcho(p, tick)
+		sender.offers[sender.offered%offersTimed] = offer{tick, p.Time}
+		sender.offered++
 	}
 }
 
@@ -253,10 +296,8 @@ func (f *flow) laneOf(p *dissect.Packet, s *sample) *lane {
 		f.addEarly()
 	}
 	r, sender := s.role, &f.sides[p.From]
-	for _, l := range sender.lanes {
-		if l.kind == r.Kind && l.player == s.player && l.name == r.Name && l.isRelayed == s.relayed {
-			return l
-		}
+	if l := sender.laneOf(s); l != nil {
+		return l
 	}
 	if len(sender.lanes) == maxLanes {
 		if !sender.isFull {
@@ -291,19 +332,4 @@ func (d *dissector) notationOf(r *Role) dissect.Notation {
 		d.notations[r] = n
 	}
 	return n
-}
-
-func (f *flow) clockOf(from dissect.Side, s *sample) *clock {
-	switch {
-	case !f.OwnClocks:
-		return &f.game.clock
-	case s.player.kind != expr.None:
-		if f.game.clocks[s.player] == nil {
-			f.game.clocks[s.player] = new(clock)
-		}
-		return f.game.clocks[s.player]
-	case s.role.Kind == dissect.Echo:
-		from = from.Other()
-	}
-	return &f.sides[from].clock
 }

@@ -76,7 +76,7 @@ type Leaf struct {
 // sample is a value that a sound message holds. Without a role it is a player's name.
 type sample struct {
 	role    *Role
-	message int // its index in the packet
+	message int // its index in the packet, or noMessage
 	match   identity
 	player  identity
 	relayed bool
@@ -86,7 +86,11 @@ type sample struct {
 	value  []byte
 	// inherited has a bit for each leaf that is as in the tick before.
 	inherited uint64
+	isUnsure  bool // as in dissect.Sample
 }
+
+// noMessage marks a sample whose message has been reported already.
+const noMessage = -1
 
 // identity is a player or a match as the wire names it: a number, or the hash
 // of a text. Its kind is None for no name.

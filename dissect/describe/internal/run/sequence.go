@@ -62,8 +62,7 @@ type numbered struct {
 }
 
 func (q *sequence) nearest(c count) int64 {
-	unused := 64 - c.Bits
-	return q.highest + (int64(c.number)-q.highest)<<unused>>unused
+	return q.highest + lead(int64(c.number), q.highest, c.Bits)
 }
 
 func (q *sequence) slot(number int64) *numbered { return &q.recent[uint64(number)%numbersKept] }
