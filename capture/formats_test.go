@@ -134,6 +134,22 @@ func TestPayloadsEqualTsharks(t *testing.T) {
 	}
 }
 
+func TestPublicCapturesGiveTsharksDatagrams(t *testing.T) {
+	paths := must(filepath.Glob("../../shared/captures/public/*.pcap*"))(t)
+	if len(paths) == 0 {
+		t.Skip("nDPI's captures are not beside the checkout")
+	}
+	for _, path := range paths {
+		file := must(os.ReadFile(path))(t)
+		got := slices.DeleteFunc(payloadLines(t, must(readBytes(file))(t)), func(line string) bool { return strings.Contains(line, "\t\t\t") })
+		want := tshark(t, file, "-Y", "udp.payload and not tcp and not icmp", "-E", "occurrence=l",
+			"-e", "frame.number", "-e", "udp.srcport", "-e", "udp.payload", "-e", "tcp.srcport", "-e", "tcp.payload")
+		if diff := cmp.Diff(want, got); diff != "" {
+			t.Errorf("%s: -tshark +ours:\n%s", path, diff)
+		}
+	}
+}
+
 func TestResavedSamplesKeepTheirPayloads(t *testing.T) {
 	linesOf := func(name string) []string { return payloadLines(t, must(readBytes(sample(t, name)))(t)) }
 	for original, copies := range map[string]string{
