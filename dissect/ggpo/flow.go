@@ -72,10 +72,19 @@ func (f *flow) begin() {
 
 func (s *stream) opposite() *stream { return &s.flow.streams[s.from.Other()] }
 
+// owns reports whether bytes are one message of this stream.
+func (s *stream) owns(data []byte) bool {
+	m, r := message{}, wire.Quiet(data, wire.LittleEndian)
+	return m.parse(&r) == nil && m.magic == s.magic
+}
+
 // Decode implements dissect.Decoder.
 func (f *flow) Decode(p *dissect.Packet) {
 	m, r := &f.message, wire.New(p.Data, wire.LittleEndian)
 	if err := m.parse(&r); err != nil {
+		if dissect.DecodeAll(f, p.Parts(r.Offset(), f.streams[p.From].owns)) {
+			return
+		}
 		f.out.Malformed(p.Place, err)
 		if m.kind == input && m.magic == f.streams[p.From].magic {
 			f.out.Unread(p.Place, "a malformed input message")

@@ -103,11 +103,20 @@ func (f *flow) Close(capture.Time) {
 
 func (s *stream) opposite() *stream { return &s.flow.streams[s.from.Other()] }
 
+// owns reports whether bytes are one message of this stream.
+func (s *stream) owns(data []byte) bool {
+	m, r := message{}, wire.Quiet(data, wire.LittleEndian)
+	return m.parse(&r) == nil && m.magic == s.magic
+}
+
 // Decode implements dissect.Decoder.
 func (f *flow) Decode(p *dissect.Packet) {
 	m, s := &f.message, &f.streams[p.From]
 	r := wire.New(p.Data, wire.LittleEndian)
 	err := m.parse(&r)
+	if err != nil && dissect.DecodeAll(f, p.Parts(r.Offset(), s.owns)) {
+		return
+	}
 	if err == nil && m.kind == input {
 		f.entries, err = m.unpack(f.entries)
 	}

@@ -85,15 +85,15 @@ func TestFields(t *testing.T) {
 
 func TestMalformed(t *testing.T) {
 	for want, payload := range map[string][]byte{
-		"never 0":               unhex("0000 07000000"),
-		"type 8":                unhex("3412 08000000"),
-		"1 bytes follow":        unhex("3412 07000000 00"),
-		"cannot have 9 players": unhex("3412 02000000 0900000000000000 0000000000"),
-		"start is -2":           inputOf(-2, 0, 0, false, "05"),
-		"size is 1":             append(inputOf(0, 0, 0, false, "05"), 0),
-		"a run needs 2":         inputOf(0, 0, 0, false, "04 01"),
-		"no length":             inputOf(0, 0, 0, false, "80"),
-		"more than 65536":       inputOf(0, 0, 0, false, "fdffffff7f"),
+		"never 0":                unhex("0000 07000000"),
+		"type 8":                 unhex("3412 08000000"),
+		"1 bytes follow":         unhex("3412 07000000 00"),
+		"cannot have 9 players":  unhex("3412 02000000 0900000000000000 0000000000"),
+		"start is -2":            inputOf(-2, 0, 0, false, "05"),
+		"1 bytes follow the end": append(inputOf(0, 0, 0, false, "05"), 0),
+		"a run needs 2":          inputOf(0, 0, 0, false, "04 01"),
+		"no length":              inputOf(0, 0, 0, false, "80"),
+		"more than 65536":        inputOf(0, 0, 0, false, "fdffffff7f"),
 	} {
 		found := prototest.Run(t, forced, fromA(0, payload))
 		if len(found.Alerts) != 1 || !strings.Contains(found.Alerts[0].Text, want) {

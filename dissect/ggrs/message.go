@@ -114,11 +114,13 @@ func (m *message) parseInput(r *wire.Reader) {
 	}
 	m.start = readTick(r, "start", 0)
 	m.ack = readTick(r, "ack", noTick)
-	if size := r.Uint("size", 8); size != uint64(r.Remaining()) {
+	size := r.Uint("size", 8)
+	if size > uint64(r.Remaining()) {
 		r.Failf("size is %d, and %d bytes follow", size, r.Remaining())
+		return
 	}
 	m.packedAt = r.Offset()
-	m.packed = r.Bytes("packed", r.Remaining())
+	m.packed = r.Bytes("packed", int(size))
 }
 
 func (m *message) parseChecksum(r *wire.Reader) {

@@ -123,10 +123,7 @@ func (f *flow) Decode(p *dissect.Packet) {
 
 // reject takes a packet that is no sound status.
 func (f *flow) reject(p *dissect.Packet) {
-	if isJoined(p.Data) {
-		for _, part := range split(*p) {
-			f.Decode(&part)
-		}
+	if dissect.DecodeAll(f, p.Parts(statusSize, isPlausible)) {
 		return
 	}
 	if len(p.Data) != statusSize {

@@ -23,10 +23,10 @@ func (*dissector) Recognize(p dissect.Probe) dissect.Recognition {
 	if p.Forced {
 		return dissect.Yes
 	}
-	if first := p.Packets[0].Data; len(first) != statusSize && !isJoined(first) {
+	if first := split(p.Packets[:1])[0]; len(first.Data) != statusSize {
 		return dissect.No
 	}
-	e := weigh(split(p.Packets...))
+	e := weigh(split(p.Packets))
 	switch {
 	case e.invalid > 2*e.valid+4:
 		return dissect.No
@@ -40,35 +40,19 @@ func (*dissector) Recognize(p dissect.Probe) dissect.Recognition {
 	return dissect.Maybe
 }
 
-// isJoined reports whether a datagram is several, which segmentation offload
-// shows as one to a capture on the sending or receiving host.
-func isJoined(data []byte) bool {
-	if len(data) <= statusSize {
-		return false
-	}
-	for part := range slices.Chunk(data, statusSize) {
-		if !isPlausible(part) {
-			return false
-		}
-	}
-	return true
-}
-
 // split takes joined datagrams apart.
-func split(packets ...dissect.Packet) (parts []dissect.Packet) {
-	if !slices.ContainsFunc(packets, func(p dissect.Packet) bool { return isJoined(p.Data) }) {
+func split(packets []dissect.Packet) (all []dissect.Packet) {
+	if !slices.ContainsFunc(packets, func(p dissect.Packet) bool { return len(p.Data) > statusSize }) {
 		return packets
 	}
 	for _, p := range packets {
-		if !isJoined(p.Data) {
-			parts = append(parts, p)
-			continue
+		parts := p.Parts(statusSize, isPlausible)
+		if parts == nil {
+			parts = []dissect.Packet{p}
 		}
-		for p.Data = range slices.Chunk(p.Data, statusSize) {
-			parts = append(parts, p)
-		}
+		all = append(all, parts...)
 	}
-	return parts
+	return all
 }
 
 func weigh(packets []dissect.Packet) evidence {

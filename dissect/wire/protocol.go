@@ -118,9 +118,7 @@ func (f *framer) feed(d *dissector, p *dissect.Packet, found func(*Message)) {
 	m := &d.message
 	if !p.Flow.IsStream() {
 		if !p.End {
-			m.reset(New(p.Data, d.Order), p.Channel)
-			d.Read(m)
-			_ = m.Finish() // found asks for the error
+			d.readWhole(m, p.Data, p.Channel)
 			found(m)
 		}
 		return
@@ -152,6 +150,20 @@ func (f *framer) feed(d *dissector, p *dissect.Packet, found func(*Message)) {
 	f.pending = append(f.pending[:0], data...)
 }
 
+// readWhole leaves any failure in m.
+func (p *Protocol) readWhole(m *Message, data []byte, channel uint8) {
+	m.reset(New(data, p.Order), channel)
+	p.Read(m)
+	_ = m.Finish()
+}
+
+// isMarked reports whether bytes are one message that shows itself to be of the protocol.
+func (p *Protocol) isMarked(data []byte) bool {
+	var m Message
+	p.readWhole(&m, data, 0)
+	return m.err == nil && m.expected > 0
+}
+
 // flow decodes one conversation.
 type flow struct {
 	*dissector
@@ -178,6 +190,9 @@ func (f *flow) Decode(p *dissect.Packet) {
 
 func (f *flow) report(p *dissect.Packet, m *Message) {
 	if m.err != nil {
+		if dissect.DecodeAll(f, p.Parts(m.offset, f.isMarked)) {
+			return
+		}
 		f.out.Malformed(p.Place, m.err)
 		f.out.Unread(p.Place, "a message that does not parse")
 		return
