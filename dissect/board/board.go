@@ -17,8 +17,8 @@ var (
 	vectorsSetting  = dissect.Setting{Name: "board.vectors", Default: "nsew", Choices: []string{"nsew", "nesw"}, Help: "The directions of a cell's bits 5 to 2"}
 	budgetSetting   = dissect.Setting{Name: "board.budget", Default: "1024", Help: "The bytes a second that a server may send to one client"}
 
-	fogLeakAlert    = dissect.AlertType{Code: "board.fog-leak", Severity: dissect.Error, Help: "An invisible cell has other bits set, so the client learns what it may not see"}
-	strayBitsAlert  = dissect.AlertType{Code: "board.stray-bits", Severity: dissect.Note, Help: "An unoccupied cell has troops or vectors, or a spare bit is set"}
+	fogLeakAlert    = dissect.AlertType{Code: "board.fog-leak", Severity: dissect.Error, Help: "A cell in the fog is not all zeros, and so gives its content away"}
+	strayBitsAlert  = dissect.AlertType{Code: "board.stray-bits", Severity: dissect.Note, Help: "A cell sets bits that mean nothing: spare ones, or troops or vectors with no player"}
 	overBudgetAlert = dissect.AlertType{Code: "board.over-budget", Severity: dissect.Warning, Help: "A flow keeps above board.budget"}
 	differAlert     = dissect.AlertType{Code: "board.views-differ", Severity: dissect.Warning, Help: "Two captures disagree about a cell that both clients can see"}
 	skippedAlert    = dissect.AlertType{Code: "board.skipped", Severity: dissect.Note, Help: "TCP bytes belong to no whole frame, or frames are too many to compare"}
@@ -35,7 +35,7 @@ func (Protocol) Info() dissect.Info {
 		Kinds:      []string{"frame"},
 		Fields: []dissect.FieldInfo{
 			{Name: "board.encoding", Type: dissect.TextField, Help: "raw or rle"},
-			{Name: "board.cells", Type: dissect.AnyField, Help: "The 256 cells, row by row from the top left"},
+			{Name: "board.cells", Type: dissect.AnyField, Help: "The 256 cells, in reading order"},
 			{Name: "board.cells.visible", Type: dissect.BoolField, Help: "Whether the client may see the cell"},
 			{Name: "board.cells.player", Type: dissect.NumberField, Help: "The occupant, from 1 to 7; 0 for none"},
 			{Name: "board.cells.troops", Type: dissect.NumberField, Help: "From 1 to 64; 0 if the cell is unoccupied"},

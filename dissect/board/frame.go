@@ -45,13 +45,13 @@ func (c Cell) Troops() int {
 // Vectors returns the four movement orders, the first in bit 3.
 func (c Cell) Vectors() uint8 { return uint8(c >> 2 & 15) }
 
-// leaks reports whether the cell tells the client what it may not see.
+// leaks reports whether the cell is in the fog, but not blank.
 func (c Cell) leaks() bool { return c != 0 && !c.Visible() }
 
 // hasStrayBits reports whether bits that mean nothing are set.
 func (c Cell) hasStrayBits() bool { return c&3 != 0 || c.Player() == 0 && c&^Empty != 0 }
 
-// Frame is a client's view of the board, row by row from the top left.
+// Frame is a client's view of the board, in reading order.
 type Frame [cellCount]Cell
 
 // AppendRaw appends the frame's 512 bytes.

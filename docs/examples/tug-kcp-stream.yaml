@@ -29,7 +29,7 @@ messages:
       tick: turn.tick
       value: turn.moves.pad
       relayed: true
-      # A player uses its own input as it made it.
+      # What the relay returns to its author is never used.
       if: turn.moves.player != first(sent.welcome.welcome.player, received.sync.sync.player, -1)
   sync:
     when: has(sync)

@@ -1,7 +1,7 @@
 package enet
 
-// ENet's compressor is a range coder with a model of the last two bytes. Each
-// datagram is coded alone, from a fresh model.
+// ENet's compressor is a range coder with a model of the last two bytes. The
+// model does not outlast a datagram.
 const (
 	maxBody = 4096
 
