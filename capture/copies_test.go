@@ -3,6 +3,7 @@ package capture
 import (
 	"bytes"
 	"fmt"
+	"io"
 	"net/netip"
 	"slices"
 	"testing"
@@ -86,16 +87,21 @@ func TestEqualBytesInOtherFlowsAreNoCopies(t *testing.T) {
 	r.expect("1:relayed", "2:relayed", "3:to all", "4:to all", "5:from all", "6:from all")
 }
 
-func TestEvidenceKeepsEachPeersCopy(t *testing.T) {
-	var file bytes.Buffer
-	w := NewWriter(&file)
-	for _, peer := range []string{"a.pcap", "b.pcap"} {
-		check(t, w.WriteFrom(peer, ethernet(udpFrame(near, far, "x"))))
+func TestEvidenceKeepsEachPeersCopyAndASniffedFileOnlyOne(t *testing.T) {
+	readBack := func(newWriter func(io.Writer) *Writer) *rig {
+		var file bytes.Buffer
+		w := newWriter(&file)
+		for _, name := range []string{"a", "b"} {
+			check(t, w.WriteFrom(name, ethernet(udpFrame(near, far, "x"))))
+		}
+		check(t, w.Close())
+		r := newRig(t)
+		for _, p := range must(readBytes(file.Bytes()))(t) {
+			check(t, r.Decode(&p))
+		}
+		return r
 	}
-	check(t, w.Close())
-	r := newRig(t)
-	for _, p := range must(readBytes(file.Bytes()))(t) {
-		check(t, r.Decode(&p))
-	}
+	readBack(NewWriter).expect("1:x")
+	r := readBack(func(w io.Writer) *Writer { return NewCommentedWriter(w, "") })
 	r.expect("1:x", "2:x")
 }

@@ -77,7 +77,7 @@ func (l *Listener) Next(p *Packet) error {
 	}
 	l.frame++
 	*p, l.last, t.hasPacket = t.head, t, false
-	p.Frame = l.frame
+	p.Frame, p.Interface = l.frame, uint16(slices.Index(l.taps, t))
 	return nil
 }
 

@@ -65,7 +65,7 @@ type pcapngReader struct {
 	interfaces []pcapngInterface
 	dropped    *atomic.Int64
 	secrets    []byte // for the next packet
-	isOurs     bool   // tickshark wrote the section
+	isMerged   bool   // each interface of the section is a peer
 }
 
 type pcapngInterface struct {
@@ -157,9 +157,9 @@ func (r *pcapngReader) section(body []byte) error {
 	if major := r.order.uint16(body[4:]); major != 1 {
 		return badRecordf("a section has pcapng version %d, and only version 1 is known", major)
 	}
-	r.interfaces, r.isOurs = r.interfaces[:0], false
+	r.interfaces, r.isMerged = r.interfaces[:0], false
 	for code, value := range r.options(body[sectionFields:]) {
-		r.isOurs = r.isOurs || code == applicationOption && string(value) == "tickshark"
+		r.isMerged = r.isMerged || code == applicationOption && string(value) == ofPeers
 	}
 	return nil
 }
@@ -227,7 +227,7 @@ func (r *pcapngReader) packet(kind uint32, body []byte, p *Packet) error {
 	from := &r.interfaces[id]
 	p.Time = from.time(uint64(r.order.uint32(body[4:]))<<32 | uint64(r.order.uint32(body[8:])))
 	p.Link = from.link
-	if r.isOurs {
+	if r.isMerged {
 		p.Peer = uint16(id)
 	} else {
 		p.Interface = uint16(id)

@@ -28,12 +28,23 @@ type writtenInterface struct {
 	link LinkType
 }
 
+// The applications that a file names. They tell a reader what its interfaces are.
+const (
+	ofOneHost = "tickshark capture"
+	ofPeers   = "tickshark"
+)
+
 // NewWriter returns a Writer of pcapng, with nanosecond timestamps. Packets of
 // any link types can be mixed.
-func NewWriter(w io.Writer) *Writer { return NewCommentedWriter(w, "") }
+func NewWriter(w io.Writer) *Writer { return newPcapngWriter(w, ofOneHost, "") }
 
-// NewCommentedWriter is [NewWriter] with a comment on the file as a whole.
+// NewCommentedWriter is [NewWriter] for a file in which each interface is another
+// peer's capture. The comment is on the file as a whole.
 func NewCommentedWriter(w io.Writer, comment string) *Writer {
+	return newPcapngWriter(w, ofPeers, comment)
+}
+
+func newPcapngWriter(w io.Writer, application, comment string) *Writer {
 	writer := &Writer{out: bufio.NewWriterSize(w, windowSize)}
 	b := le.AppendUint32(writer.begin(sectionBlock), byteOrderMagic)
 	b = le.AppendUint32(b, 1)              // version 1.0
@@ -41,7 +52,7 @@ func NewCommentedWriter(w io.Writer, comment string) *Writer {
 	if comment != "" {
 		b = appendText(b, commentOption, comment)
 	}
-	_ = writer.end(endOptions(appendText(b, applicationOption, "tickshark")))
+	_ = writer.end(endOptions(appendText(b, applicationOption, application)))
 	return writer
 }
 
