@@ -164,7 +164,7 @@ func TestUnfinishedMessagesShareALimit(t *testing.T) {
 }
 
 func TestPasswordsAreMaskedWhereverTheyStand(t *testing.T) {
-	secrets := object{"password": "hunter2", "New_Passwd": int64(24681357), "passwords": list{object{"a": "hunter2\\\\\r"}, 24681357.5}}
+	secrets := object{"password": "hunter2", "token": "hunter2", "auth": object{"key": "hunter2"}, "New_Passwd": int64(24681357), "passwords": list{object{"a": "hunter2\\\\\r"}, 24681357.5}}
 	for _, c := range allCodecs {
 		d := negotiate(c).send(client, op("login", "args", list{secrets, op("x", "args", secrets)}))
 		if shown := everythingShown(d.run(t)); strings.Contains(shown, "hunter") || strings.Contains(shown, "4681") {

@@ -190,7 +190,7 @@ func (p *parser) binaryPiece(c *cursor, tag uint64, isPartial bool) status {
 	}
 	joined := p.newest(len(p.open))
 	joined.End = p.pos
-	if !p.item.isSecret {
+	if !p.item.isSecret() {
 		p.text = append(p.text, raw...)
 		joined.Text = borrow(p.text[p.mark:])
 	}

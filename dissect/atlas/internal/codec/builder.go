@@ -4,6 +4,7 @@ import (
 	"slices"
 	"unsafe"
 
+	"github.com/tickshark/tickshark/dissect"
 	"github.com/tickshark/tickshark/dissect/value"
 )
 
@@ -22,7 +23,7 @@ type builder struct {
 type container struct {
 	first     int // where its items begin in their level
 	kind      Kind
-	isSecret  bool
+	secrecy   dissect.Secrecy
 	isPartial bool   // Binary1: another piece follows
 	left      uint64 // Binary1: items still to come in this piece
 }

@@ -59,11 +59,13 @@ type progress struct {
 
 // item is what is known of the value being read.
 type item struct {
-	kind     Kind
-	start    int
-	key      string
-	isSecret bool
+	kind    Kind
+	start   int
+	key     string
+	secrecy dissect.Secrecy
 }
+
+func (i *item) isSecret() bool { return i.secrecy == dissect.Secret }
 
 // Misreading is where the C++ receiver takes a message for something else than
 // it says.
@@ -150,7 +152,10 @@ func (p *parser) skipSpaces() bool {
 
 // begin starts a value at this offset.
 func (p *parser) begin(start int) {
-	p.item = item{start: start, isSecret: len(p.open) > 0 && p.top().isSecret}
+	p.item = item{start: start}
+	if len(p.open) > 0 {
+		p.item.secrecy = p.top().secrecy
+	}
 }
 
 // unescaper appends what the raw text of a key or string stands for.
@@ -167,7 +172,9 @@ func (p *parser) store(raw []byte, unescape unescaper) string {
 // name gives the value that has begun its key.
 func (p *parser) name(raw []byte, unescape unescaper) status {
 	p.item.key = p.store(raw, unescape)
-	p.item.isSecret = p.item.isSecret || p.hide && dissect.IsSecretName(p.item.key)
+	if p.hide {
+		p.item.secrecy = max(p.item.secrecy, dissect.SecrecyOf(p.item.key))
+	}
 	if p.wary && len(p.open) == 1 && !isPlainKey(p.item.key) {
 		return p.fail("an unlikely key")
 	}
@@ -185,7 +192,7 @@ func (p *parser) add(kind Kind, text string, end int) status {
 	if p.count >= maxValues {
 		return p.exceed(tooMany)
 	}
-	if p.item.isSecret && kind != None {
+	if p.item.isSecret() && kind != None {
 		kind, text = String, mask
 	}
 	p.push(kind, p.item.key, text, p.item.start, end)
@@ -194,6 +201,9 @@ func (p *parser) add(kind Kind, text string, end int) status {
 
 func (p *parser) addString(raw []byte, unescape unescaper, end int) status {
 	text := p.store(raw, unescape)
+	if p.item.secrecy == dissect.MaybeSecret && len(raw) >= dissect.MinCredential {
+		p.item.secrecy = dissect.Secret
+	}
 	p.conceal(raw, '*')
 	return p.add(String, text, end)
 }
@@ -243,7 +253,7 @@ func (p *parser) enter(kind Kind) status {
 		return p.exceed(tooMany)
 	}
 	p.pushOpen(kind, p.item.key, p.item.start)
-	p.top().isSecret = p.item.isSecret
+	p.top().secrecy = p.item.secrecy
 	return going
 }
 
@@ -304,7 +314,7 @@ func (p *parser) dropRepeatedKeys(members []value.Value) []value.Value {
 // misreads notes what the C++ receiver does to the value that has begun. It
 // keeps quiet about a password, since the remark would give some of it away.
 func (p *parser) misreads(effect string) {
-	if p.item.isSecret {
+	if p.item.isSecret() {
 		return
 	}
 	key := p.item.key
@@ -325,7 +335,7 @@ func (p *parser) noteMisreading(key, effect string) {
 // that the message keeps its layout. Masked messages are shared between
 // goroutines, so it writes only what differs.
 func (p *parser) conceal(raw []byte, with byte) {
-	if !p.item.isSecret {
+	if !p.item.isSecret() {
 		return
 	}
 	for i := range raw {

@@ -11,7 +11,9 @@ import (
 // alone knows of passwords, misreadings and mistakes.
 
 // maySkim reports whether the parser is inside a message that needs no care.
-func (p *parser) maySkim() bool { return len(p.open) > 0 && !p.wary && !p.top().isSecret }
+func (p *parser) maySkim() bool {
+	return len(p.open) > 0 && !p.wary && p.top().secrecy == dissect.Public
+}
 
 // maxSkimmedDigits is how many digits always fit in 64 bits.
 const maxSkimmedDigits = 18
@@ -54,7 +56,7 @@ func (p *parser) skimKey(pos int, follower byte) int {
 	for end < len(data) && plainKeyBytes[data[end]] {
 		end++
 	}
-	if end >= len(data) || data[end] != follower || p.hide && dissect.IsSecretName(borrow(data[pos:end])) {
+	if end >= len(data) || data[end] != follower || p.hide && dissect.SecrecyOf(borrow(data[pos:end])) != dissect.Public {
 		return 0
 	}
 	return end
