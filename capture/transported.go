@@ -1,5 +1,7 @@
 package capture
 
+import "math/bits"
+
 // Transported is what one packet holds above UDP or TCP.
 type Transported struct {
 	// Data is part of the packet's, without the link's padding. Of a later IP
@@ -33,6 +35,17 @@ func (p *Packet) Transported() (t Transported) {
 	t.Header = cap(p.Data) - cap(b)
 	t.Data, t.Offset = b[size:], t.Header+size
 	return t
+}
+
+// TransportSum returns the Internet checksum's sum over a whole UDP or TCP
+// packet, which is 0xffff if its checksum is right.
+func (p *Packet) TransportSum() uint16 {
+	var ip ipPacket
+	if ip.parse(p) != nil {
+		return 0
+	}
+	pseudoHeader := addWord(addWord(ip.hostSum, uint64(ip.protocol)<<8), uint64(bits.ReverseBytes32(uint32(ip.length))))
+	return bits.ReverseBytes16(fold(addWords(pseudoHeader, ip.payload, 0)))
 }
 
 // RedactedComment begins the comment of a packet that was cut to hide secrets.

@@ -33,7 +33,8 @@ type secretMessage struct {
 
 // addSecret takes a message whose Data, if whole, has stars in place of its secret.
 func (d *datagrams) addSecret(m *dissect.Message, isWhole bool) {
-	if d.isLost = d.isLost || !isWhole || len(d.secrets) == maxSecrets; !d.isLost {
+	d.isLost = d.isLost || !isWhole || len(d.secrets) == maxSecrets
+	if !d.isLost {
 		d.secrets = append(d.secrets, secretMessage{frame: m.Frame, masked: bytes.Clone(m.Data)})
 	}
 }

@@ -195,6 +195,9 @@ func (r *Redactor) Alert(a dissect.Alert) {
 // instead, without which the rest could not be read. It returns the comments to
 // write with the packet.
 func (r *Redactor) Redact(p *capture.Packet) (comments []string) {
+	if p.IsRedacted {
+		return []string{capture.RedactedComment + string(nearSecret)}
+	}
 	routed := r.router.Route(p)
 	d := r.directions[routed.Route]
 	if d == nil || d.isEncrypted {

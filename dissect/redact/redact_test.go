@@ -10,7 +10,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/tickshark/tickshark/capture"
 	"github.com/tickshark/tickshark/dissect"
 	"github.com/tickshark/tickshark/dissect/analyze"
 	"github.com/tickshark/tickshark/dissect/describe"
@@ -158,19 +157,20 @@ func TestDatagramsLoseOnlyTheirSecrets(t *testing.T) {
 func FuzzUpgrade(f *testing.F) {
 	f.Add(request)
 	f.Fuzz(func(t *testing.T, payload string) {
-		sum := func(p *capture.Packet) (sum int) {
-			for i, b := range p.Data {
-				sum += int(b) << (8 * (1 - i%2))
+		for _, isRight := range []bool{true, false} {
+			c, u := prototest.Connect(), upgrade{}
+			c.Send(0, []byte(payload))
+			p := &c.Packets[len(c.Packets)-1]
+			carried := p.Transported()
+			checksum := func() []byte { return p.Data[carried.Header+16:][:2] }
+			if isRight {
+				binary.BigEndian.PutUint16(checksum(), ^p.TransportSum())
 			}
-			return sum % 0xffff
-		}
-		c, u := prototest.Connect(), upgrade{}
-		c.Send(0, []byte(payload))
-		p := &c.Packets[len(c.Packets)-1]
-		before, carried := sum(p), p.Transported()
-		u.gather(0, carried.Data)
-		if u.maskUpgrade(p, carried, span{0, int64(len(carried.Data))}); sum(p) != before || !bytes.HasPrefix(p.Data[carried.Offset:], u.head) {
-			t.Errorf("the checksum or the payload of %q is wrong", p.Data)
+			u.gather(0, carried.Data)
+			u.maskUpgrade(p, carried, span{0, int64(len(carried.Data))})
+			if isRight && p.TransportSum() != 0xffff || !isRight && string(checksum()) != "\x00\x00" || !bytes.HasPrefix(p.Data[carried.Offset:], u.head) {
+				t.Errorf("the checksum or the payload of %q is wrong", p.Data)
+			}
 		}
 	})
 }

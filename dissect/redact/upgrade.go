@@ -84,19 +84,16 @@ func fill(secret []byte) {
 }
 
 // overwrite gives a TCP packet a copy of its data in which the payload begins
-// with other bytes. A checksum that was right stays so (RFC 1624).
+// with other bytes. A checksum that was right stays so. Any other stays as it
+// is, since it may be what offloading left there.
 func overwrite(p *capture.Packet, t capture.Transported, with []byte) {
 	const checksumAt = 16
+	wasRight := p.TransportSum() == 0xffff
 	p.Data = bytes.Clone(p.Data)
-	old, checksum := p.Data[t.Offset:], p.Data[t.Header+checksumAt:]
-	sum := uint64(^binary.BigEndian.Uint16(checksum))
-	for i, b := range with {
-		shift := 8 * (1 - i%2)
-		sum += uint64(^(uint16(old[i]) << shift)) + uint64(b)<<shift
+	copy(p.Data[t.Offset:], with)
+	if wasRight {
+		checksum := p.Data[t.Header+checksumAt:][:2]
+		clear(checksum)
+		binary.BigEndian.PutUint16(checksum, ^p.TransportSum())
 	}
-	for sum>>16 != 0 {
-		sum = sum>>16 + sum&0xffff
-	}
-	binary.BigEndian.PutUint16(checksum, ^uint16(sum))
-	copy(old, with)
 }
