@@ -131,7 +131,8 @@ func (p *boardPane) onScreen(width int) (from, to int) {
 	if p.isAlone {
 		room = 1
 	}
-	if to = p.countBoards(); to > room {
+	to = p.countBoards()
+	if to > room {
 		from, to = versionsAround(p.pictures, p.chosen)
 		from += (p.chosen - from) / room * room
 		to = min(to, from+room)

@@ -100,7 +100,8 @@ func (s *scene) picturesAtCursor() (pictures []picture) {
 			if p.isAhead && hasBegun[track.IsTerrain] {
 				continue
 			}
-			if p.row = track.Row(p.entry); track.IsTerrain {
+			p.row = track.Row(p.entry)
+			if track.IsTerrain {
 				add(p)
 				continue
 			}

@@ -102,7 +102,8 @@ func (s *scene) seek(t capture.Time) {
 
 // scrub is seek at the user's wish, which ends following.
 func (s *scene) scrub(t capture.Time) {
-	if s.seek(t); s.player.mode == following {
+	s.seek(t)
+	if s.player.mode == following {
 		s.player.mode = paused
 	}
 }
@@ -133,7 +134,8 @@ func (s *scene) settleCursor() {
 		}
 	}
 	if s.player.mode == following {
-		if s.seek(s.extent.Last); s.IsDone {
+		s.seek(s.extent.Last)
+		if s.IsDone {
 			s.player.mode = paused
 		}
 	}
@@ -148,7 +150,8 @@ func (s *scene) settleCursor() {
 }
 
 func (s *scene) play(elapsed time.Duration) {
-	if s.player.isTicking = false; s.player.mode != playing || s.IsReplaying {
+	s.player.isTicking = false
+	if s.player.mode != playing || s.IsReplaying {
 		return
 	}
 	t := s.now().Add(time.Duration(min(float64(elapsed)*s.player.speed, float64(s.extent.Last-s.now()))))
@@ -208,7 +211,8 @@ func (s *scene) togglePlay(isRunning bool) {
 	case isRunning && s.config.Speed == 0:
 		s.player.mode = following
 	default:
-		if s.player.mode = playing; s.now() >= s.extent.Last {
+		s.player.mode = playing
+		if s.now() >= s.extent.Last {
 			s.seek(s.extent.First)
 		}
 	}
@@ -269,7 +273,8 @@ func (s *scene) goToTick(wanted int64) error {
 	sources := s.History.Sources
 	for i := range sources {
 		if at, tick, ok := sources[(s.cursor.Source+i)%len(sources)].FindTick(wanted); ok {
-			if s.jump(at); tick != wanted {
+			s.jump(at)
+			if tick != wanted {
 				s.tell(fmt.Sprintf("No message ends at tick %d. This is the next, at tick %d.", wanted, tick))
 			}
 			return nil

@@ -170,7 +170,8 @@ func (p *diffPane) actOnLines(a action) bool {
 		p.reveal(p.findingOf(line.First))
 	case p.move(a):
 		p.leadCursor()
-		if line = p.lines[p.selected]; p.isUnfolded && line.Count > 1 { // the edge of what is unfolded
+		line = p.lines[p.selected]
+		if p.isUnfolded && line.Count > 1 { // the edge of what is unfolded
 			tick := line.First.Tick
 			if a == up || a == pageUp {
 				tick = line.Last.Tick
@@ -269,7 +270,8 @@ func (p *diffPane) followCursor() {
 	}
 	for i := p.selected; p.cursor.lead == 0 && p.hasPackets && i >= max(at-64, 0); i-- { // one packet can carry many ticks
 		if l := &p.lines[i]; l.Count == 1 && (isAtCursor(l.First.Left()) || isAtCursor(l.First.Right())) {
-			if p.selected = i; l.StartsRun && l.First.Status == desync.Differs {
+			p.selected = i
+			if l.StartsRun && l.First.Status == desync.Differs {
 				break
 			}
 		}

@@ -25,7 +25,8 @@ func (p *diffPane) draw(a screen.Area) {
 		}
 		return
 	}
-	if p.takeResult(); len(p.lanes) == 0 && hasUnknown(p.Result) {
+	p.takeResult()
+	if len(p.lanes) == 0 && hasUnknown(p.Result) {
 		p.notesPage.draw(a.Inset(1), p.unknownNotes())
 		return
 	}

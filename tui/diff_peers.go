@@ -37,7 +37,8 @@ func (p *peersPage) draw(a screen.Area, d *desync.Difference, brief func(string)
 	for _, peer := range oddFirst(t, a.W/widestPeerCell) {
 		column := peerColumn(brief(t.Peers[peer]), t.Rows[from:to], peer)
 		widest := slices.MaxFunc(column, func(a, b span) int { return screen.Width(a.text) - screen.Width(b.text) })
-		if room -= screen.Width(widest.text) + 1; room < 0 && columns > 0 {
+		room -= screen.Width(widest.text) + 1
+		if room < 0 && columns > 0 {
 			aside = fmt.Sprintf(" (%d of %d fit)", columns, len(t.Peers))
 			break
 		}

@@ -65,7 +65,8 @@ func bitDiagram(line *treeLine) string {
 	if p := line.parent; p != nil && p.Bits <= diagramBits/2 && p.Offset >= 0 && p.Offset <= from && to <= p.Offset+p.Bits {
 		from, to = p.Offset, p.Offset+p.Bits
 	}
-	if from, to = from/8*8, (to+7)/8*8; to-from > diagramBits || to > 8*len(data) {
+	from, to = from/8*8, (to+7)/8*8
+	if to-from > diagramBits || to > 8*len(data) {
 		return ""
 	}
 	var b strings.Builder

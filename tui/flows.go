@@ -96,7 +96,8 @@ func (p *flowsPane) draw(a screen.Area) {
 	if p.explainNoPackets(a) {
 		return
 	}
-	if p.gather(); len(p.flows) == 0 {
+	p.gather()
+	if len(p.flows) == 0 {
 		explain(a, "No flows", "No UDP or TCP data has been seen.")
 		return
 	}
@@ -111,9 +112,9 @@ func (p *flowsPane) draw(a screen.Area) {
 	case len(p.rows) == 0:
 		explain(rest, "None of its packets near the cursor passes the filter", "Press "+keyFor(askFilter)+" to change it, or "+keyFor(back)+" to clear it.")
 	case len(p.rows[p.at].Message.Data) == 0 && !flow.Flow.IsStream():
-		explain(rest, "The bytes are hidden for the flow's first 30 s", "It may yet prove to be of a protocol with passwords. --show-secrets shows them at once.")
+		explain(rest, "The bytes are hidden for the flow's first 30 s", "It may yet prove to be of a protocol with secrets. --show-secrets shows them at once.")
 	case len(p.rows[p.at].Message.Data) == 0:
-		explain(rest, "The bytes of a TCP stream are hidden", "Nothing can mask a password in a stream that is not understood. --show-secrets shows them.")
+		explain(rest, "The bytes of a TCP stream are hidden", "Nothing can mask a secret in a stream that is not understood. --show-secrets shows them.")
 	default:
 		p.drawRows(rest)
 	}

@@ -60,7 +60,8 @@ func (p *timelinePane) drawLanes(a screen.Area, gutter int, hasTickRows bool) {
 			}
 		}
 		p.drawDifferences(chart, &l)
-		if y++; hasTickRows && l.HasTicks {
+		y++
+		if hasTickRows && l.HasTicks {
 			p.drawTicks(a.Line(y), gutter, l.Lane, frames[l.Source], sent)
 			y++
 		}

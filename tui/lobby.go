@@ -98,7 +98,8 @@ func (p *lobbyPane) draw(a screen.Area) {
 	}
 	detail = rule(detail, title).Inset(1)
 	host := p.hosts[p.selected]
+	file, frame := host.InFile()
 	drawSpans(detail, 0, 0, span{host.Name, strong}, span{" " + host.Address.String() + ": " + host.State, plain},
-		span{" from frame " + count(host.Frame) + " of " + p.sourceName(host.Flow.Source), faint})
+		span{" from frame " + count(frame) + " of " + p.sourceName(file), faint})
 	detail.Paragraph(1, plain, host.Detail)
 }

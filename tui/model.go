@@ -231,7 +231,7 @@ func (m *model) draw() {
 	if m.prompt != nil {
 		m.prompt.draw(body, bottom.Line(1))
 	} else {
-		m.drawHints(bottom.Line(1))
+		m.drawHints(body, bottom.Line(1))
 	}
 }
 

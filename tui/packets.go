@@ -155,7 +155,8 @@ func (p *packetsPane) drawList(a screen.Area) {
 		lines.Line(p.line).Paint(selected)
 	}
 	lines.OnClick(func(_, y int) {
-		if p.inDetail = false; y < len(p.shown) {
+		p.inDetail = false
+		if y < len(p.shown) {
 			p.jump(p.shown[y])
 		}
 	})

@@ -104,7 +104,8 @@ func (p *timelinePane) drawPlot(a screen.Area, gutter int, pl plot) {
 	label.Text(0, 0, strong, metric.Name)
 	now := span{"-", faint}
 	if x := p.axis.column(p.now()); x >= 0 && !math.IsNaN(values[x]) {
-		if now = (span{amount(values[x]) + " " + metric.Unit, plain}); metric.Limit > 0 && values[x] > metric.Limit {
+		now = span{amount(values[x]) + " " + metric.Unit, plain}
+		if metric.Limit > 0 && values[x] > metric.Limit {
 			now = span{now.text + "!", bad}
 		}
 	}

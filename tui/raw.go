@@ -48,7 +48,7 @@ func (s *scene) rowToShow(at history.Pos) (history.Row, bool) {
 }
 
 // whyHidden returns why a packet's raw payload may not be shown, or nothing if
-// it may. Only a protocol's decoder can mask a password, so raw bytes are
+// it may. Only a protocol's decoder can mask a secret, so raw bytes are
 // hidden unless they are known not to belong to a protocol that has any.
 func (s *scene) whyHidden(r *history.Row, o *capture.Outline) string {
 	hasSecrets := func(protocol string) bool {
@@ -71,7 +71,7 @@ func (s *scene) whyHidden(r *history.Row, o *capture.Outline) string {
 	case flow.Protocol != "" || !hasHeader(o, "UDP"): // a stream joined halfway may never be recognised
 		return mayHold
 	case s.isUndecided(r):
-		return "The payload is hidden for 30 s of the capture, until it is sure to be of no protocol with passwords. --show-secrets shows it now."
+		return "The payload is hidden for 30 s of the capture, until it is sure to be of no protocol with secrets. --show-secrets shows it now."
 	}
 	return ""
 }

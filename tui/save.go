@@ -8,6 +8,7 @@ import (
 	"iter"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"time"
 
@@ -35,7 +36,8 @@ func (s *scene) savePrompt() *prompt {
 		help += ", without the secrets of known protocols."
 	}
 	return newPrompt("Save as", time.Now().Format("tickshark-20060102-150405.pcapng"), help, func(path string) error {
-		if path = strings.TrimSpace(path); path == "" {
+		path = strings.TrimSpace(path)
+		if path == "" {
 			return errors.New("type a file name")
 		}
 		if _, err := os.Lstat(path); err == nil {
@@ -59,7 +61,8 @@ func (s *scene) savePrompt() *prompt {
 		s.later(func() func() {
 			outcome := <-saved
 			return func() {
-				if s.tell(outcome); s.saveErr != nil {
+				s.notice = notice{outcome, strong, true}
+				if s.saveErr != nil {
 					s.complain("Could not save: " + s.saveErr.Error())
 				}
 				s.isSaving, s.saveErr = false, nil
@@ -91,8 +94,11 @@ func (s *saving) write(file io.WriteCloser, path string) (outcome string, err er
 		if err != nil {
 			break
 		}
-		comments := redactor.Redact(p)
-		err = w.WriteFrom("", p, comments...)
+		comments, iface := redactor.Redact(p), ""
+		if p.Peer > 0 { // evidence has an interface for each
+			iface = "peer " + strconv.Itoa(int(p.Peer))
+		}
+		err = w.WriteFrom(iface, p, comments...)
 		written++
 	}
 	if err = cmp.Or(err, w.Close(), file.Close()); err != nil {

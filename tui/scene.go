@@ -49,8 +49,9 @@ type scene struct {
 
 // notice takes the place of the hints until the next key.
 type notice struct {
-	text  string
-	style screen.Style
+	text    string
+	style   screen.Style
+	isWhole bool // it may cover the view, so that none of it is cut
 }
 
 func newScene(config Config, state session.State, hasColor bool) *scene {
@@ -76,8 +77,8 @@ func (s *scene) show(v view) {
 	}
 }
 
-func (s *scene) tell(text string)     { s.notice = notice{text, strong} }
-func (s *scene) complain(text string) { s.notice = notice{"× " + text, bad} }
+func (s *scene) tell(text string)     { s.notice = notice{text, strong, false} }
+func (s *scene) complain(text string) { s.notice = notice{"× " + text, bad, true} }
 
 // later does work in the background, where it must not touch the scene. The
 // function that it returns runs in the foreground.

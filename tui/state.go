@@ -128,7 +128,8 @@ func (p *statePane) seek(find func(desync.Trees) (int64, bool), failure string, 
 			if len(p.states) == 0 || p.state() != state {
 				return
 			}
-			if p.isLoading = false; !ok {
+			p.isLoading = false
+			if !ok {
 				p.tell(failure)
 				return
 			}
@@ -152,7 +153,8 @@ func (p *statePane) selectAfterSeek(toward int) {
 		p.selected = max(0, slices.IndexFunc(p.lines, func(l stateLine) bool { return l.folded == 0 && slices.Equal(l.Path, p.kept) }))
 		return
 	}
-	if p.selected = -1; toward < 0 {
+	p.selected = -1
+	if toward < 0 {
 		p.selected = len(p.lines)
 	}
 	if p.stepToDifference(toward) && toward > 0 && p.tick == p.state().Tick && len(p.state().Fields) > 0 {
@@ -205,7 +207,8 @@ func (p *statePane) addLines(nodes []*stateNode, depth int) {
 			continue
 		}
 		for end := i + max(equal, 1); i < end; i++ {
-			if p.lines = append(p.lines, stateLine{nodes[i], depth, 0}); p.opens(nodes[i]) {
+			p.lines = append(p.lines, stateLine{nodes[i], depth, 0})
+			if p.opens(nodes[i]) {
 				p.addLines(nodes[i].items(), depth+1)
 			}
 		}
@@ -228,7 +231,8 @@ func (p *statePane) stepToDifference(by int) bool {
 }
 
 func (p *statePane) act(a action) bool {
-	if p.takeResult(); len(p.states) == 0 {
+	p.takeResult()
+	if len(p.states) == 0 {
 		return false
 	}
 	if p.move(a) {

@@ -27,7 +27,8 @@ type plotKey struct {
 }
 
 func (p *statePane) draw(a screen.Area) {
-	if p.takeResult(); len(p.states) == 0 {
+	p.takeResult()
+	if len(p.states) == 0 {
 		if p.Result == nil && p.config.OpenDiff {
 			explain(a, "Comparing…", "")
 		} else {

@@ -28,7 +28,8 @@ func (m *model) drawTabs(line screen.Area) {
 			x = line.Text(x, 0, marks[min(groups[0].gravity, history.Error)].style, count(total)+" ")
 		}
 		tab := line.Sub(start, 0, x-start, 1)
-		if tab.OnClick(func(int, int) { m.show(v) }); isCurrent {
+		tab.OnClick(func(int, int) { m.show(v) })
+		if isCurrent {
 			tab.Paint(selected.With(screen.Bold))
 		}
 	}
@@ -142,8 +143,10 @@ func (s *scene) statusFacts() (facts []string) {
 	return append(facts, dissect.Counted(packets, "packet"))
 }
 
-func (m *model) drawHints(line screen.Area) {
-	if m.notice.text != "" {
+func (m *model) drawHints(body, line screen.Area) {
+	if lines := screen.Wrap(m.notice.text, body.W-2); m.notice.isWhole && len(lines) > 1 {
+		popUp(body, len(lines), "").Paragraph(0, m.notice.style, m.notice.text)
+	} else if m.notice.text != "" {
 		line.Text(1, 0, m.notice.style, m.notice.text)
 		return
 	}

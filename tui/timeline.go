@@ -115,7 +115,8 @@ func (p *timelinePane) choose(i int) {
 }
 
 func (p *timelinePane) setZoom(span time.Duration) {
-	if p.zoom = span; span > p.axis.span() && span >= p.extent.Last.Sub(p.extent.First)*9/10 {
+	p.zoom = span
+	if span > p.axis.span() && span >= p.extent.Last.Sub(p.extent.First)*9/10 {
 		p.zoom = 0
 	}
 	p.axis.start = p.now().Add(-span / 2)
@@ -195,7 +196,8 @@ func (p *timelinePane) draw(a screen.Area) {
 	if p.explainNoPackets(a) {
 		return
 	}
-	if p.gather(); len(p.lanes) == 0 {
+	p.gather()
+	if len(p.lanes) == 0 {
 		explain(a, "No game traffic recognised", "Press "+keyFor(showFlows)+" to see the flows and their bytes. Name a port's protocol with --decode-as, "+
 			"or have `tickshark infer` write a description of your own for --describe.")
 		return
@@ -269,7 +271,8 @@ func (p *timelinePane) drawCharts(a screen.Area) {
 	}
 	p.drawCursor(a.Sub(gutter, 0, p.axis.columns, y))
 	_, rest := a.SplitTop(y)
-	if rest.Fill(plain, " "); rest.H >= 3 {
+	rest.Fill(plain, " ")
+	if rest.H >= 3 {
 		p.drawLadder(rest)
 	}
 }

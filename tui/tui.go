@@ -101,7 +101,8 @@ func Run(ctx context.Context, config Config) (desync.Verdict, error) {
 	var crash any
 	background.Go(func() {
 		defer func() { // a panic here would leave the terminal raw
-			if crash = recover(); crash != nil {
+			crash = recover()
+			if crash != nil {
 				crash = fmt.Sprintf("%v\n\n%s", crash, debug.Stack())
 				stop()
 			}

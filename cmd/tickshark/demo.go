@@ -36,7 +36,7 @@ inputs, boards, terrain and one desync. It needs no files and no privileges.`,
 				}
 				j.Add(c)
 			}
-			if flags.wantsTUI() && flags.speed == 0 {
+			if flags.wantsTUI() && !cmd.Flags().Changed("speed") {
 				flags.speed = 1 // the match plays by itself
 			}
 			return flags.show(cmd.Context(), j)

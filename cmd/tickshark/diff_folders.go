@@ -33,10 +33,7 @@ func (f *coverageFlag) register(cmd *cobra.Command) {
 
 func (f *coverageFlag) Set(text string) error {
 	f.isGiven = true
-	if err := f.share.Set(text); err != nil || !(f.share >= 0) {
-		return errors.New("want a percentage such as 90%, or a fraction such as 0.9")
-	}
-	return nil
+	return f.share.Set(text)
 }
 
 // least is the coverage to require. Files are held to it only on request.

@@ -32,13 +32,17 @@ func (f *analysisFlags) register(cmd *cobra.Command) {
 	flags.StringArrayVarP(&f.decodeAs, "decode-as", "d", nil, "decode a port by a `rule`: udp:7471=lockstep")
 	flags.StringArrayVar(&f.settings, "set", nil, "change a `setting`: board.encoding=raw")
 	f.registerDescribe(cmd)
-	flags.StringArrayVar(&f.keyLogs, "keylog", nil, "open TLS with the keys in an SSLKEYLOGFILE `file`")
+	f.registerKeyLog(cmd)
 	flags.BoolVar(&f.showSecrets, "show-secrets", false, "do not mask passwords, tokens and other secrets")
 	complete(cmd, "set", settingCompletions()...)
 }
 
 func (f *analysisFlags) registerDescribe(cmd *cobra.Command) {
 	cmd.Flags().StringArrayVar(&f.descriptions, "describe", nil, "add the protocol that a YAML `file` describes")
+}
+
+func (f *analysisFlags) registerKeyLog(cmd *cobra.Command) {
+	cmd.Flags().StringArrayVar(&f.keyLogs, "keylog", nil, "open TLS with the keys in an SSLKEYLOGFILE `file`")
 }
 
 func settingCompletions() []string {
@@ -165,7 +169,8 @@ func (f *formatFlag) String() string { return string(f.chosen) }
 func (f *formatFlag) Type() string   { return "string" }
 
 func (f *formatFlag) Set(text string) error {
-	if text = strings.ToLower(text); !slices.Contains(f.choices, text) {
+	text = strings.ToLower(text)
+	if !slices.Contains(f.choices, text) {
 		return fmt.Errorf("want one of %s", strings.Join(f.choices, ", "))
 	}
 	f.chosen = format(text)

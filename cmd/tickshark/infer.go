@@ -47,7 +47,7 @@ press keys. The built-in games are left out, so that it works on them too.`,
 	}
 	cmd.Flags().StringVarP(&f.output, "output", "o", outfile.Stdout, "the YAML `file` to write; its name is the protocol's")
 	cmd.Flags().UintSliceVar(&f.ports, "port", nil, "look only at the flows on this `port`")
-	cmd.Flags().StringArrayVar(&f.keyLogs, "keylog", nil, "open TLS with the keys in an SSLKEYLOGFILE `file`")
+	f.registerKeyLog(cmd)
 	f.force.register(cmd)
 	return cmd
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tickshark/tickshark/cmd/internal/outfile"
+	"github.com/tickshark/tickshark/cmd/internal/report"
 	"github.com/tickshark/tickshark/dissect/desync"
 	"github.com/tickshark/tickshark/fixtures"
 )
@@ -95,7 +96,7 @@ func (s *share) Set(text string) error {
 	if isPercent {
 		value /= 100
 	}
-	if err != nil || value > 1 {
+	if err != nil || !(value >= 0 && value <= 1) {
 		return errors.New("want a percentage such as 5%, or a fraction such as 0.05")
 	}
 	*s = share(value)
@@ -183,7 +184,8 @@ func (f *simulateFlags) simulate(ctx context.Context) error {
 			return err
 		}
 	}
-	if files.each((*outfile.File).Close); files.err != nil {
+	files.each((*outfile.File).Close)
+	if files.err != nil {
 		return files.err
 	}
 	if truth.Cause != f.scenario.Fault.Cause && ctx.Err() == nil {
@@ -202,7 +204,7 @@ func (f *simulateFlags) outcome(truth fixtures.Truth, written []string) string {
 		if f.isLive || truth.Cause == desync.State {
 			extension = ".csv"
 		}
-		text += fmt.Sprintf("Next: tickshark diff %s %s\n", filepath.Join(f.folder, "north"+extension), filepath.Join(f.folder, "south"+extension))
+		text += "Next: " + report.CommandLine("diff", filepath.Join(f.folder, "north"+extension), filepath.Join(f.folder, "south"+extension)) + "\n"
 	}
 	return text
 }

@@ -25,7 +25,8 @@ func (c compiler) comparison(op expr.Op, leftNode, rightNode *expr.Node) (test, 
 	return func(s *state) bool {
 		pairs, passed := 0, 0
 		s.pairs(left.read, right.read, func(a, b expr.Value) {
-			if pairs++; expr.Compare(op, a, b) {
+			pairs++
+			if expr.Compare(op, a, b) {
 				passed++
 			}
 		})

@@ -6,6 +6,7 @@ package evidence
 import (
 	"fmt"
 	"io"
+	"maps"
 	"slices"
 	"strings"
 
@@ -97,7 +98,8 @@ func (n *Notes) Observer() analyze.Observer {
 func (n *Notes) alert(a dissect.Alert) {
 	p := n.peer(a.Flow.Source)
 	p.redactor.Alert(a)
-	if n.counts[a.Code]++; n.counts[a.Code] <= maxAlerts {
+	n.counts[a.Code]++
+	if n.counts[a.Code] <= maxAlerts {
 		key := packetKey{p.name, a.Frame}
 		n.alerts[key] = append(n.alerts[key], note{a.Code, fmt.Sprintf("%s %s: %s", a.Severity, a.Code, a.Text)})
 	}
@@ -180,8 +182,8 @@ func (n *Notes) warn(result *desync.Result) {
 	default:
 		warnf("the evidence holds no TLS keys, so its receiver cannot read the match; --show-secrets adds those of the match's connections")
 	}
-	for code, count := range n.counts {
-		if count > maxAlerts {
+	for _, code := range slices.Sorted(maps.Keys(n.counts)) {
+		if count := n.counts[code]; count > maxAlerts {
 			warnf("the evidence has comments for the first %d of %d %s alerts", maxAlerts, count, code)
 		}
 	}

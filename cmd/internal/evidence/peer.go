@@ -57,7 +57,8 @@ func (p *peer) advance() error {
 			return err
 		}
 		if !p.wanted[p.redactor.Route(&p.next)] {
-			if p.others++; !p.keepsAll {
+			p.others++
+			if !p.keepsAll {
 				continue
 			}
 		}

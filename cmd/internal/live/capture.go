@@ -41,13 +41,14 @@ func (in *Input) readPiece(r io.Reader, frames int) (int, error) {
 	defer source.Close()
 	in.setKind(Capture)
 	defer func() { in.dropped.Store(max(in.dropped.Load(), int64(source.Status().Dropped))) }()
+	before := frames
 	for p := (capture.Packet{}); ; {
 		if err := source.Next(&p); errors.Is(err, io.EOF) {
 			return frames, nil
 		} else if err != nil {
 			return frames, err
 		}
-		frames++
+		frames = before + p.Frame
 		in.add(p, frames)
 	}
 }

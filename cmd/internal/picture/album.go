@@ -64,7 +64,8 @@ func (a *Album) Add(m *dissect.Message) {
 	r.messages[len(r.messages)-1].Data = bytes.Clone(m.Data)
 	r.lastIsExtra = r.seen&(1<<a.thinBy-1) != 0
 	r.seen++
-	if a.kept++; a.kept > maxMessages {
+	a.kept++
+	if a.kept > maxMessages {
 		a.thin()
 	}
 }
@@ -203,7 +204,8 @@ func (b *Boards) choose(subjects []*subject) {
 	slices.SortStableFunc(subjects, func(x, y *subject) int { return compareBools(x.firstDiffers == nil, y.firstDiffers == nil) })
 	panels := 0
 	for _, s := range subjects {
-		if panels += len(s.versions); panels <= maxPanels {
+		panels += len(s.versions)
+		if panels <= maxPanels {
 			b.subjects = append(b.subjects, s)
 		} else {
 			b.leftOut += len(s.versions)

@@ -57,7 +57,8 @@ func (v *version) at(t capture.Time) *state {
 // and where it does not. It returns nil if the version has no such state.
 func (v *version) counterpart(first *state, grid dissect.Grid) (found *state, differing []image.Point) {
 	if first.step != 0 {
-		if found = v.byStep[first.step]; found != nil {
+		found = v.byStep[first.step]
+		if found != nil {
 			differing, _ = overlay(grid, found.grid())
 		}
 		return found, differing
@@ -137,7 +138,8 @@ func (s *subject) panelsAt(t capture.Time) []panel {
 			p.compared = p.state != nil
 			first.compared, first.differing = first.compared || p.compared, append(first.differing, p.differing...)
 		}
-		if p.state = cmp.Or(p.state, v.at(t.Add(v.shift))); p.state != nil {
+		p.state = cmp.Or(p.state, v.at(t.Add(v.shift)))
+		if p.state != nil {
 			p.grid = p.state.grid()
 		}
 	}

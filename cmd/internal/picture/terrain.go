@@ -72,7 +72,7 @@ func (t *Terrains) Still() image.Image {
 		at := image.Pt(margin+i%across*panel.X, margin+i/across*panel.Y)
 		c.write(c.large, at, panel.X-2*margin, ink, dissect.Printable(terrain.Name))
 		c.write(c.small, at.Add(image.Pt(0, 24)), panel.X-2*margin, faint,
-			fmt.Sprintf("frame %d, from %s; %d by %[3]d points", m.Frame, m.Src(), terrain.EdgePoints))
+			fmt.Sprintf("%s, from %s; %d by %[3]d points", dissect.Printable(m.Flow.Pieces.Cite(m.Frame)), m.Src(), terrain.EdgePoints))
 		if terrain.EdgePoints > 0 {
 			c.relief(at.Add(image.Pt(0, headerHeight)), &terrain)
 			c.types(at.Add(image.Pt(reliefSize+margin+scaleWidth, headerHeight)), &terrain, types)
@@ -117,7 +117,8 @@ func commonestTypes(terrains []dissect.HeightMap) (types []uint8) {
 	var counts [256]int
 	for _, terrain := range terrains {
 		for _, kind := range terrain.Types {
-			if counts[kind]++; counts[kind] == 1 {
+			counts[kind]++
+			if counts[kind] == 1 {
 				types = append(types, kind)
 			}
 		}
@@ -169,7 +170,8 @@ type relief struct {
 func newRelief(terrain *dissect.HeightMap) *relief {
 	r := &relief{edge: terrain.EdgePoints, levels: make([]float64, len(terrain.Heights))}
 	finite := slices.DeleteFunc(slices.Clone(terrain.Heights), func(h float64) bool { return math.IsInf(h, 0) || math.IsNaN(h) })
-	if r.overflows = len(r.levels) - len(finite); len(finite) > 0 {
+	r.overflows = len(r.levels) - len(finite)
+	if len(finite) > 0 {
 		r.low, r.high = slices.Min(finite), slices.Max(finite)
 	}
 	for i, h := range terrain.Heights {

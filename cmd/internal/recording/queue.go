@@ -70,7 +70,8 @@ func (q *queue) batchFor(size int) *batch {
 		return q.waiting[n-1]
 	}
 	b := q.spare
-	if q.spare = nil; !fits(b) {
+	q.spare = nil
+	if !fits(b) {
 		b = &batch{data: make([]byte, 0, max(size, batchBytes))}
 	}
 	q.waiting = append(q.waiting, b)

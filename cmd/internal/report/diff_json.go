@@ -124,11 +124,11 @@ type directionJSON struct {
 // DiffJSON writes the comparison as one object. The summaries are those of the
 // sources that are captures.
 func DiffJSON(w io.Writer, result *desync.Result, summaries []analyze.Summary) error {
-	result = inFiles(result, summaries)
 	return writeJSON(w, newDiffJSON(result, summaries))
 }
 
 func newDiffJSON(result *desync.Result, summaries []analyze.Summary) diffJSON {
+	result = inFiles(result, summaries)
 	return diffJSON{
 		Verdict: result.Verdict, Summary: result.Summary, Doubts: orEmpty(result.Doubts),
 		Sources: mapped(result.Sources, func(s desync.Source) sourceJSON {
@@ -194,7 +194,8 @@ func newDifferenceJSON(d desync.Difference) differenceJSON {
 func newPeerRowJSON(r desync.PeerRow) peerRowJSON {
 	row := peerRowJSON{Tick: r.Tick, Values: make([]*string, len(r.Cells)), Odd: make([]bool, len(r.Cells))}
 	for i, cell := range r.Cells {
-		if row.Odd[i] = cell.Odd; cell.Value != "" {
+		row.Odd[i] = cell.Odd
+		if cell.Value != "" {
 			row.Values[i] = &cell.Value
 		}
 	}

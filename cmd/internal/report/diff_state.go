@@ -83,8 +83,10 @@ func (p *diffPage) fields(state *desync.GameState) {
 	}
 	shown, inGroup := 0, 0
 	for i, f := range state.Fields {
-		if inGroup++; i == 0 || f.Group != state.Fields[i-1].Group {
-			if inGroup = 1; f.Group != "" && shown < maxFieldsInText {
+		inGroup++
+		if i == 0 || f.Group != state.Fields[i-1].Group {
+			inGroup = 1
+			if f.Group != "" && shown < maxFieldsInText {
 				t.rows = append(t.rows, tableRow{heading: f.Group})
 			}
 		}

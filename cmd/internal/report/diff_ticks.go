@@ -64,7 +64,8 @@ func window(lane *desync.Lane, tick int64) []desync.Row {
 	after := 0
 	for r := range lane.Rows {
 		if r.Tick > tick {
-			if after++; after > rowsAfter {
+			after++
+			if after > rowsAfter {
 				break
 			}
 		} else if len(rows) > rowsBefore {

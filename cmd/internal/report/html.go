@@ -109,12 +109,7 @@ func pageFunctions(result *desync.Result, summaries []analyze.Summary) template.
 		"compared": comparedText, "column": columnTitle, "clipped": clipped, "takenAt": takenAt,
 		"changes": changesText, "difference": differenceText, "player": playerName, "basis": guessBasis,
 		"fieldsTitle": fieldsTitle, "newFields": newFieldsText, "setAside": setAsideTexts,
-		"unit": func(source string) string {
-			if _, isCapture := summaryOf(summaries, source); isCapture {
-				return "frame"
-			}
-			return "row"
-		},
+		"unit": (&diffPage{summaries: summaries}).unitOf,
 		"summary": func(source string) *analyze.Summary {
 			if s, isCapture := summaryOf(summaries, source); isCapture {
 				return &s

@@ -122,7 +122,8 @@ func rowsAround(lane *desync.Lane, focus int) (rows []stripRow) {
 			}
 			rows = append(rows, row)
 		}
-		if i++; i > focus+pageRowsAfter {
+		i++
+		if i > focus+pageRowsAfter {
 			break
 		}
 	}

@@ -83,7 +83,8 @@ func (s *htmlState) node(n desync.Node, depth int) htmlNode {
 	switch {
 	case n.Differs && n.Children != nil:
 		own.Children = s.convert(n.Children(), depth+1)
-		if own.Class = "holds"; !slices.ContainsFunc(own.Children, func(child htmlNode) bool { return child.Class == "differs" || child.Class == "holds" }) {
+		own.Class = "holds"
+		if !slices.ContainsFunc(own.Children, func(child htmlNode) bool { return child.Class == "differs" || child.Class == "holds" }) {
 			own.Class = "differs"
 		} else {
 			own.Cells = nil

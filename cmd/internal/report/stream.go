@@ -54,8 +54,8 @@ func (s *Stream) Message(m *dissect.Message) { s.endLine(s.format.appendMessage(
 func (s *Stream) Alert(a dissect.Alert) { s.endLine(s.format.appendAlert(s.buffer, &a)) }
 
 func (s *Stream) endLine(buffer []byte) {
-	s.buffer = buffer
-	if s.buffer = append(s.buffer, '\n'); len(s.buffer) >= streamBuffer {
+	s.buffer = append(buffer, '\n')
+	if len(s.buffer) >= streamBuffer {
 		s.write()
 	}
 }
@@ -148,7 +148,8 @@ func (f *textLines) appendMessage(line []byte, m *dissect.Message) []byte {
 	kindAt := len(line)
 	line = append(append(line, dissect.Printable(m.Kind)...), ": "...)
 	summaryAt := len(line)
-	if line = m.AppendSummary(line); beginsWithKind(line[summaryAt:], m.Kind) {
+	line = m.AppendSummary(line)
+	if beginsWithKind(line[summaryAt:], m.Kind) {
 		return append(line[:kindAt], line[summaryAt:]...)
 	}
 	return line

@@ -136,7 +136,8 @@ func tickRows(series []desync.Series) iter.Seq2[[]string, desync.Echo] {
 			cursors = append(cursors, c)
 		}
 		for {
-			if cursors = slices.DeleteFunc(cursors, func(c *cursor) bool { return c.ended }); len(cursors) == 0 {
+			cursors = slices.DeleteFunc(cursors, func(c *cursor) bool { return c.ended })
+			if len(cursors) == 0 {
 				return
 			}
 			first := slices.MinFunc(cursors, func(a, b *cursor) int {

@@ -83,7 +83,8 @@ func reachOf(m *desync.Match) (compared, held int) {
 		}
 		checked, all := 0, 0
 		for row := range lane.Rows {
-			if all++; row.Status != desync.Unchecked {
+			all++
+			if row.Status != desync.Unchecked {
 				checked++
 			}
 		}

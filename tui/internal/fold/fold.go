@@ -30,7 +30,7 @@ type Line struct {
 }
 
 // Lines folds the middle of every long run. With a focus of 0 or more, the rows
-// within Window of that index are not folded.
+// within window of that index are not folded.
 func Lines(rows iter.Seq[desync.Row], focus int) []Line {
 	var lines []Line
 	runs, inRun, index := 0, 0, 0

@@ -54,7 +54,8 @@ func (h *History) addAlert(a dissect.Alert) {
 		h.Alerts = slices.Insert(h.Alerts, i, &AlertGroup{Code: a.Code, Gravity: gravity})
 	}
 	group := h.Alerts[i]
-	if group.Count++; group.Count <= MaxAlerts {
+	group.Count++
+	if group.Count <= MaxAlerts {
 		group.Alerts = append(group.Alerts, a)
 	}
 

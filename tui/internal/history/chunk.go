@@ -31,6 +31,7 @@ type chunk struct {
 	first    int // the frame of packets[0]
 	data     []byte
 	packets  []packet
+	origins  []origin
 	messages []message // by packet
 	labels   []label
 	labelAt  map[labelKey]uint32
@@ -49,9 +50,16 @@ type packet struct {
 	time capture.Time // never before that of the previous packet
 	span
 	wireLength uint32
-	link       capture.LinkType
-	direction  capture.Direction
-	matched    bool // one of its rows passes the filter
+	origin     uint16 // an index into origins
+	matched    bool   // one of its rows passes the filter
+}
+
+// origin is what many packets have in common.
+type origin struct {
+	link        capture.LinkType
+	iface, peer uint16
+	direction   capture.Direction
+	isRedacted  bool
 }
 
 type message struct {
@@ -113,6 +121,15 @@ func (c *chunk) storeWithin(i int, data []byte) span {
 	return c.store(data)
 }
 
+func (c *chunk) originOf(p *capture.Packet) uint16 {
+	o := origin{p.Link, p.Interface, p.Peer, p.Direction, p.IsRedacted}
+	at := slices.Index(c.origins, o)
+	if at < 0 {
+		at, c.origins = len(c.origins), append(c.origins, o)
+	}
+	return uint16(at)
+}
+
 func (c *chunk) labelOf(m *dissect.Message, s *Source) uint32 {
 	key := labelKey{m.Flow, m.View, m.Kind, m.From, m.HasTick}
 	canShare := m.View != nil && reflect.ValueOf(m.View).Comparable()
@@ -148,7 +165,11 @@ func (c *chunk) packet(i int) capture.Packet {
 	if !isEarly {
 		time = p.time
 	}
-	return capture.Packet{Frame: c.first + i, Time: time, Link: p.link, Direction: p.direction, Length: int(p.wireLength), Data: c.bytes(p.span)}
+	o := &c.origins[p.origin]
+	return capture.Packet{
+		Frame: c.first + i, Time: time, Length: int(p.wireLength), Data: c.bytes(p.span),
+		Link: o.link, Interface: o.iface, Peer: o.peer, Direction: o.direction, IsRedacted: o.isRedacted,
+	}
 }
 
 func (c *chunk) message(m *message, time capture.Time) dissect.Message {

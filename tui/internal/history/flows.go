@@ -50,7 +50,8 @@ func (s *Source) flowOf(at dissect.Place) *Flow {
 
 func (f *Flow) add(m *dissect.Message) {
 	f.Messages++
-	if f.Bytes += len(m.Data); f.IsUnknown() {
+	f.Bytes += len(m.Data)
+	if f.IsUnknown() {
 		f.Bytes += unknown.Size(m) - len(m.Data)
 		f.Frames.add(m.Frame)
 		f.Source.MostUnknown = max(f.Source.MostUnknown, f.Messages)

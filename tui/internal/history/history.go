@@ -112,7 +112,7 @@ func (h *History) addPacket(source string, p *capture.Packet) {
 		c.early[len(c.packets)] = p.Time
 		c.indexed += 2 * pointCost
 	}
-	c.packets = append(c.packets, packet{time: time, span: c.store(p.Data), wireLength: uint32(p.Length), link: p.Link, direction: p.Direction})
+	c.packets = append(c.packets, packet{time: time, span: c.store(p.Data), wireLength: uint32(p.Length), origin: c.originOf(p)})
 	s.Packets++
 }
 
@@ -197,7 +197,8 @@ func (h *History) makeRoom() {
 			for _, c := range s.chunks {
 				size += c.size()
 			}
-			if total += size; size > most && len(s.chunks) > 1 {
+			total += size
+			if size > most && len(s.chunks) > 1 {
 				largest, most = s, size
 			}
 		}
@@ -215,14 +216,15 @@ func (h *History) makeRoom() {
 func (s *Source) Snapshot() iter.Seq[*capture.Packet] {
 	chunks := make([]chunk, len(s.chunks))
 	for i, c := range s.chunks {
-		chunks[i] = chunk{first: c.first, data: c.data, packets: c.packets, early: maps.Clone(c.early)}
+		chunks[i] = chunk{first: c.first, data: c.data, packets: c.packets, origins: c.origins, early: maps.Clone(c.early)}
 	}
 	return func(yield func(*capture.Packet) bool) {
 		var p capture.Packet
 		for k, c := range chunks {
 			chunks[k] = chunk{}
 			for i := range c.packets {
-				if p = c.packet(i); !yield(&p) {
+				p = c.packet(i)
+				if !yield(&p) {
 					return
 				}
 			}

@@ -167,7 +167,8 @@ func (h *History) addMeasurement(m dissect.Measurement) {
 	}
 	i := slices.IndexFunc(lane.Metrics, func(known *Measured) bool { return known.Name == m.Name })
 	if i < 0 {
-		if i = len(lane.Metrics); i == maxMetrics {
+		i = len(lane.Metrics)
+		if i == maxMetrics {
 			return
 		}
 		lane.Metrics = append(lane.Metrics, &Measured{Metric: m.Metric})
@@ -223,7 +224,8 @@ func (p *Pictures) Row(i int) Row {
 	for nth := range messages {
 		m := c.message(&messages[nth], 0)
 		if key, ok := pictureOf(&m); ok && key == p.picturesKey {
-			if skip--; skip < 0 {
+			skip--
+			if skip < 0 {
 				return p.Source.row(c, frame-c.first, messages, nth)
 			}
 		}
@@ -253,7 +255,8 @@ func (s *Source) trimIndexes(first int) {
 		return isEmpty
 	})
 	s.Pictures = slices.DeleteFunc(s.Pictures, func(p *Pictures) bool {
-		if p.Frames = p.Frames[p.Frames.Before(first):]; len(p.Frames) == 0 {
+		p.Frames = p.Frames[p.Frames.Before(first):]
+		if len(p.Frames) == 0 {
 			delete(s.picturesAt, p.picturesKey)
 		}
 		return len(p.Frames) == 0

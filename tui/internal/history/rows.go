@@ -59,7 +59,8 @@ func (h *History) Row(at Pos) (Row, bool) {
 
 func (s *Source) row(c *chunk, i int, messages []message, nth int) Row {
 	r := Row{Pos: s.Pos(c.first + i), Time: c.packets[i].time.Add(-s.Offset), Packet: c.packet(i), Alerts: c.alerts[i]}
-	if r.Since = r.Time; len(messages) > 0 {
+	r.Since = r.Time
+	if len(messages) > 0 {
 		r.Nth = min(nth, len(messages)-1)
 		r.Message = c.message(&messages[r.Nth], r.Packet.Time)
 		r.Since = c.labels[messages[r.Nth].label].listed.Time.Add(-s.Offset)
@@ -200,7 +201,8 @@ func (s *Source) Conversation(address netip.AddrPort, frame int, d Direction, n 
 				found = append(found, Pos{s.index, c.first + int(m.packet), i - c.messagesFrom(int(m.packet))})
 			}
 		}
-		if budget -= len(c.messages); len(found) == n {
+		budget -= len(c.messages)
+		if len(found) == n {
 			break
 		}
 	}

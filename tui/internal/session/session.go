@@ -315,7 +315,8 @@ func (s *Session) reload(ctx context.Context) {
 		for p := range held[i] {
 			f.capture.Packet(p)
 			if p.Frame%packetsInTurn == 0 {
-				if signal(s.changed); ctx.Err() != nil {
+				signal(s.changed)
+				if ctx.Err() != nil {
 					return
 				}
 			}
