@@ -242,3 +242,38 @@ func TestARematchWithTheSameRoster(t *testing.T) {
 		}
 	}
 }
+
+func TestOfTwoEqualMessagesTheTimesShowWhichWasRemoved(t *testing.T) {
+	script := recorded(t, "f-attacks/gina.pcap")
+	tick := nth(script, 0, 'g', 1)
+	at := slices.IndexFunc(script, func(s said) bool { return s.player == 0 && s.body[0] == 'g' })
+	script[at].at -= 5 * time.Millisecond
+	script = slices.Insert(script, at+1, said{script[at].at + 5*time.Millisecond, 0, script[at].body})
+	for removed := tick; removed <= tick+1; removed++ {
+		captures := stage{script: script, tamper: tampering{0, 1, removed, remove}}.play()
+		for _, given := range [][]prototest.Capture{captures, {captures[0], captures[1].Shift(time.Hour)}, captures[2:]} {
+			if r := diff(t, given...); outcome(r) != fmt.Sprint("desync missing ", removed) {
+				t.Errorf("%d captures: got %s, want tick %d", len(given), r.Summary, removed)
+			}
+		}
+	}
+}
+
+// A last message that never came may still have been on its way, or be missing
+// only from the capture. It is in doubt once its receiver has stayed on for long.
+func TestALastMessageThatNeverCame(t *testing.T) {
+	script := recorded(t, "f-attacks/gina.pcap")
+	last := script[len(script)-1].at + time.Second
+	script = append(script, said{last, 0, "Fada"})
+	for stays, want := range map[time.Duration]string{
+		time.Second:     "; no capture shows the last 1 message of ada reaching bo.",
+		3 * time.Second: "Inconclusive: at 1 tick, the inputs of ada to bo had not come long after they were sent",
+	} {
+		captures := stage{script: append(slices.Clone(script), said{last + stays, 1, "p"}), tamper: tampering{0, 1, nth(script, 0, 'F', 1), remove}}.play()
+		for _, given := range [][]prototest.Capture{captures, captures[:2]} {
+			if r := diff(t, given...); !strings.Contains(r.Summary, want) || strings.Contains(r.Matches[0].Advice, "ends, so any desync") {
+				t.Errorf("%d captures, %s on: %s %s", len(given), stays, r.Summary, r.Matches[0].Advice)
+			}
+		}
+	}
+}

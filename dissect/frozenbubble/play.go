@@ -114,6 +114,8 @@ func (c *connection) move(p *dissect.Packet, data []byte) {
 			s.ceiling = append(s.ceiling[:0], m.spans[3].data...)
 		}
 		c.record(p, s, body.data, broken)
+	} else if refusal == nil && m.isKeepAlive() && c.game != nil { // which shows for how long the client waited
+		c.notePacket(p, id, nil, body.data)
 	}
 }
 
@@ -193,13 +195,18 @@ func (c *connection) apply(message *dissect.Message, id byte, m *move, parseErro
 	return broken
 }
 
+// notePacket names the connection in a message's identity, since the same message
+// crosses every connection of the game.
+func (c *connection) notePacket(p *dissect.Packet, id byte, ceiling, body []byte) {
+	toServer := byte(p.From ^ c.server)
+	c.identity = append(append(append(c.identity[:0], toServer, c.self, id), ceiling...), body...)
+	c.link.Packet(p, c.identity)
+}
+
 func (c *connection) record(p *dissect.Packet, s *sender, body []byte, broken *fault) {
 	c.game.active = p.Time
 	if c.self != 0 && (s.ceiling != nil || c.sides[p.From].whole) {
-		// The same message crosses every connection of the game, so its identity names this one.
-		toServer := byte(p.From ^ c.server)
-		c.identity = append(append(append(c.identity[:0], toServer, c.self, s.id), s.ceiling...), body...)
-		c.link.Packet(p, c.identity)
+		c.notePacket(p, s.id, s.ceiling, body)
 	}
 	sample := dissect.Sample{Tick: s.ticks, Frame: p.Frame, Time: p.Time, Value: body, AfterGap: s.afterGap}
 	s.afterGap = false

@@ -294,11 +294,32 @@ func (a *aligner) skip(sent, got int) {
 	for ; sent > 0; sent-- {
 		a.out = append(a.out, moved{Sighting: record.Sighting{Tick: a.sent.sightings[a.i].Tick, Flags: record.Skipped}})
 		a.i++
+		if sent == 1 {
+			a.moveSkipBack()
+		}
 	}
 	for ; got > 0; got-- {
 		extra := moved{a.got.sightings[a.j], a.got.sightings[a.j].Tick}
 		extra.Tick, extra.Flags = a.sent.sightings[a.i].Tick, extra.Flags|record.Inserted
 		a.out = append(a.out, extra)
 		a.j++
+	}
+}
+
+// moveSkipBack lets the times say which of some equal samples in a row was the
+// one just skipped. If they do not, it stays the last, up to which nothing differs.
+func (a *aligner) moveSkipBack() {
+	if a.sent.breaksAt(a.i) || a.got.breaksAt(a.j) {
+		return
+	}
+	lag := a.got.sightings[a.j].Time.Sub(a.sent.sightings[a.i].Time)
+	for i, n := a.i-1, len(a.out)-1; n > 0 && !a.sent.breaksAt(i) && a.sent.digests[i-1] == a.sent.digests[i]; i, n = i-1, n-1 {
+		came, skipped := a.out[n-1], a.out[n]
+		misfit := func(i int) time.Duration { return (came.Time.Sub(a.sent.sightings[i].Time) - lag).Abs() }
+		if came.Frame == 0 || came.Is(record.Inserted) || 2*misfit(i) >= misfit(i-1) {
+			return
+		}
+		came.Tick, skipped.Tick = skipped.Tick, came.Tick
+		a.out[n-1], a.out[n] = skipped, came
 	}
 }

@@ -127,7 +127,7 @@ func (w words) adviceOnAgreement() string {
 		return "Not every direction was seen at both ends, so a desync is not ruled out. Add what is listed as unchecked."
 	case w.Compared.States > 0:
 		return "Inputs and checksums agree. If the players saw a desync, it is outside these ticks or in state that the checksum leaves out."
-	case !w.Compared.IsComplete:
+	case !w.Compared.IsComplete || len(w.narrowings()) > 0:
 		return "Every direction was seen at both ends, but not at every tick. Unless an unchecked input differed, any desync that the players saw is in the game's simulation."
 	case len(w.CutOffs) > 0:
 		return "Every direction was seen at both ends, so any desync that the players saw before the disconnect is in the game's simulation. After it the peers differ by design."

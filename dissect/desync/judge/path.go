@@ -49,6 +49,7 @@ type Occurrence struct {
 	Tick  int64
 	// Copy is the odd one, and Against what it differs from, if anything.
 	Copy, Against *compare.Copy
+	latest        *compare.Conflict
 }
 
 // hasDoubt reports whether some tick of the path may be a desync.
@@ -61,7 +62,9 @@ func (p *Path) note(kind Oddity, c *compare.Conflict, odd, against *compare.Copy
 	if o.Count == 0 {
 		*o = Occurrence{Tick: c.Number, Copy: odd, Against: against}
 	}
-	o.Count += c.Count
+	if o.latest != c { // which several tracks may show
+		o.Count, o.latest = o.Count+c.Count, c
+	}
 }
 
 // Tracks returns those of the inputs, the most upstream first.
