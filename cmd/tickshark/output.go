@@ -13,7 +13,7 @@ import (
 type forceFlag bool
 
 func (f *forceFlag) register(cmd *cobra.Command) {
-	cmd.Flags().BoolVar((*bool)(f), "force", false, "let the output replace a file that cannot be made again")
+	cmd.Flags().BoolVar((*bool)(f), "force", false, "overwrite even what may be the only copy")
 }
 
 // writeOutput writes a file so that a signal leaves no part of it behind.
