@@ -173,6 +173,7 @@ type flow struct {
 	streams   []stream
 	ticks     dissect.Unwrapper
 	hasPeriod bool
+	rematch   rematchWatch
 }
 
 // stream takes one named value of one side.
@@ -200,6 +201,7 @@ func (f *flow) report(p *dissect.Packet, m *Message) {
 	shown := dissect.Message{Place: p.Place, Kind: m.kind, Data: m.data, Memo: uint64(m.Channel), View: (*view)(&f.Protocol)}
 	if m.tickBits > 0 {
 		shown.Tick, shown.HasTick = f.ticks.Unwrap(m.tick, m.tickBits), true
+		f.rematch.see(p.From, shown.Tick, m.tick)
 	}
 	if len(m.samples) > 0 && f.match == nil {
 		f.match = f.out.Match(dissect.MatchInfo{})
@@ -213,6 +215,7 @@ func (f *flow) report(p *dissect.Packet, m *Message) {
 		sample := dissect.Sample{Frame: p.Frame, Time: p.Time, Value: m.values[s.start:s.end]}
 		if s.kind != dissect.Setup {
 			sample.Tick = f.ticks.Nearest(s.tick, m.tickBits)
+			sample.Unsure = f.rematch.mayHaveRepeated(sample.Tick)
 		}
 		f.streamOf(p.From, s).Add(sample)
 	}
