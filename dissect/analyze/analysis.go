@@ -1,8 +1,8 @@
 // Package analyze is the engine. It finds the flows of each capture, lets the
 // protocols claim and decode them, and feeds their samples to package desync.
 //
-// Time is capture time throughout, so a replay raises the same alerts as the
-// live run. Nothing here is safe for concurrent use.
+// Only the packets' own timestamps drive its timers, so alerts do not depend on
+// when or how fast a capture is read. Nothing here is safe for concurrent use.
 package analyze
 
 import (

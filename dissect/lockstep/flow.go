@@ -187,7 +187,7 @@ func (f *flow) echo(p *dissect.Packet, s Status) {
 	}
 	if w.rightEcho && w.wrongEcho && !w.warned {
 		w.warned = true
-		f.out.Alert(p.Place, badEchoAlert, fmt.Sprintf("word #%d (0x%04x, signum %d) came back both right and, in frame %d, as 0x%04x; that echo may have been damaged on its way back",
+		f.out.Alert(p.Place, badEchoAlert, fmt.Sprintf("word #%d (0x%04x, signum %d) came back both right and, in frame %d, as 0x%04x; the network may have changed that echo",
 			w.number, w.value, w.signum, w.wrongFrame, w.wrongValue))
 	}
 }

@@ -99,7 +99,7 @@ func (f *flow) countWord(p *dissect.Packet) {
 	}
 	if packets >= max(stormFactor*h.calmest, stormFloor*stormWindow, 4*h.stormTold) {
 		h.stormTold = packets
-		f.out.Alert(p.Place, stormAlert, fmt.Sprintf("each word now takes %.1f packets, up from %.1f: duplicates multiply, since each one is answered",
+		f.out.Alert(p.Place, stormAlert, fmt.Sprintf("each word now takes %.1f packets, up from %.1f: every duplicate draws an answer, and so breeds more",
 			float64(packets)/stormWindow, float64(h.calmest)/stormWindow))
 	}
 }

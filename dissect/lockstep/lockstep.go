@@ -17,10 +17,10 @@ var (
 	stallAfterSetting = dissect.Setting{Name: "lockstep.stall-after", Default: "1s", Help: "How long packets may flow with no new word"}
 
 	parityAlert   = dissect.AlertType{Code: "lockstep.parity", Severity: dissect.Warning, Help: "A packet has bad parity, and is otherwise ignored"}
-	badEchoAlert  = dissect.AlertType{Code: "lockstep.bad-echo", Severity: dissect.Warning, Help: "A word has a wrong echo beside a right one"}
+	badEchoAlert  = dissect.AlertType{Code: "lockstep.bad-echo", Severity: dissect.Warning, Help: "A word comes back both right and wrong"}
 	unechoedAlert = dissect.AlertType{Code: "lockstep.unechoed", Severity: dissect.Warning, Help: "A peer went on from a word that has no echo in this capture"}
 	twoWordsAlert = dissect.AlertType{Code: "lockstep.two-words", Severity: dissect.Warning, Help: "Two packets offer different words under one signum"}
-	slowAlert     = dissect.AlertType{Code: "lockstep.slow", Severity: dissect.Warning, Help: "Round trips keep above lockstep.max-latency"}
+	slowAlert     = dissect.AlertType{Code: "lockstep.slow", Severity: dissect.Warning, Help: "Answers take longer than lockstep.max-latency, time after time"}
 	stallAlert    = dissect.AlertType{Code: "lockstep.stall", Severity: dissect.Error, Help: "Packets flow, but no new word comes for lockstep.stall-after"}
 	stormAlert    = dissect.AlertType{Code: "lockstep.storm", Severity: dissect.Warning, Help: "The packets for each word keep rising, because every duplicate is answered"}
 )
@@ -32,7 +32,7 @@ type Protocol struct{}
 func (Protocol) Info() dissect.Info {
 	fields := []dissect.FieldInfo{
 		{Name: "lockstep.word", Type: dissect.NumberField, Help: "The sender's current input"},
-		{Name: "lockstep.echo", Type: dissect.NumberField, Help: "The last word taken from the other peer"},
+		{Name: "lockstep.echo", Type: dissect.NumberField, Help: "The other peer's word that the sender used last"},
 		{Name: "lockstep.signum", Type: dissect.NumberField, Help: "The timestamp that identifies the word; its tick"},
 		{Name: "lockstep.echo_signum", Type: dissect.NumberField, Help: "The signum of the echo; 0 for none yet"},
 		{Name: "lockstep.parity", Type: dissect.NumberField, Help: "The XOR of the other twelve bytes"},
