@@ -11,6 +11,7 @@ import (
 const (
 	mostTrialLines   = 200_000
 	mostTrialRecords = 512
+	mostTrialNames   = 8192 // of one object
 	mostTables       = 32
 	longestTrialLine = 1 << 20 // that is tried as a header or as pairs
 )

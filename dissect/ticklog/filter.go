@@ -33,13 +33,23 @@ func newLineFilter(c choice, start []byte) (f lineFilter) {
 }
 
 // drops reports whether to leave out a line. One that opens a bracket stays, or
-// the rest would lose its shape.
+// the rest would lose its shape. So does one in which the text names one value of several.
 func (f lineFilter) drops(line []byte, s *skimmed) bool {
 	line = bytes.TrimSpace(line)
 	if len(line) == 0 || s.lines > 1 || nesting[line[len(line)-1]] > 0 {
 		return false
 	}
-	return slices.ContainsFunc(f.texts, func(text []byte) bool { return holdsWhole(line, text) })
+	return slices.ContainsFunc(f.texts, func(text []byte) bool { return holdsWhole(line, text) && !isOneOfSeveral(line, text) })
+}
+
+func isOneOfSeveral(line, name []byte) bool {
+	before, after, _ := bytes.Cut(line, name)
+	after = bytes.TrimLeft(after, `"' `)
+	if len(after) == 0 || after[0] != '=' && after[0] != ':' {
+		return false
+	}
+	_, arePairs := splitPairs(string(line))
+	return arePairs && after[0] == '=' || bytes.Contains(before, []byte("{"))
 }
 
 // holdsWhole reports whether text stands in line, and not only within a longer word.

@@ -37,6 +37,7 @@ type skimmed struct {
 	finding           finding
 	tick              int64
 	text              []byte // without a logger's prefix, where that can be told
+	prefix            []byte // what stands before text on its line
 	player, match     []byte
 	form              uint32
 	inputs, checksums uint8
@@ -49,6 +50,9 @@ type skimmed struct {
 
 // note takes in one named value.
 func (s *skimmed) note(role Role, cell []byte) {
+	if n := len(cell); namesOwner(role) && n > 0 && (nesting[cell[n-1]] > 0 || nesting[cell[0]] > 0 && nesting[cell[n-1]] < 0) {
+		role = State
+	}
 	switch role {
 	case Player:
 		s.player = cell
@@ -69,16 +73,39 @@ func (s *skimmed) note(role Role, cell []byte) {
 
 // hashes returns a digest of the text without its local values, and one of those.
 func (s *skimmed) hashes() (rest uint64, locals uint16) {
+	last := s.cutLocals(func(before, local []byte) {
+		rest, locals = chain(rest, xxhash.Sum64(before)), 31*locals+uint16(xxhash.Sum64(local))
+	})
+	return chain(rest, xxhash.Sum64(last)), locals
+}
+
+// cutLocals visits each local value with the text before it, and returns the text behind the last.
+func (s *skimmed) cutLocals(visit func(before, local []byte)) []byte {
 	at := 0
 	for _, cell := range s.locals[:s.localCount] {
 		// A cell that had to be copied is no part of the text, and stays in it.
 		start := cap(s.text) - cap(cell)
 		if len(cell) > 0 && start >= at && start+len(cell) <= len(s.text) && &s.text[start] == &cell[0] {
-			rest, locals = chain(rest, xxhash.Sum64(s.text[at:start])), 31*locals+uint16(xxhash.Sum64(cell))
+			visit(s.text[at:start], cell)
 			at = start + len(cell)
 		}
 	}
-	return chain(rest, xxhash.Sum64(s.text[at:])), locals
+	return s.text[at:]
+}
+
+// hashOfOther returns a digest of text that is no record, from behind a logger's clock on. It is 0 if nothing is left.
+func hashOfOther(text []byte) uint16 {
+	const furthestClock = 48
+	for i := 1; i+5 < len(text) && i < furthestClock; i++ {
+		if c := text[i]; (c == ':' || c == '.') && text[i+3] == c && text[i-1]-'0' <= 9 && text[i+4]-'0' <= 9 {
+			_, text, _ = bytes.Cut(text[i:], []byte(" "))
+			break
+		}
+	}
+	if text = bytes.TrimSpace(text); len(text) == 0 {
+		return 0
+	}
+	return uint16(xxhash.Sum64(text)) | 1
 }
 
 func chain(digest, next uint64) uint64 { return bits.RotateLeft64(digest, 7)*0x9e3779b97f4a7c15 + next }

@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/tickshark/tickshark/dissect"
@@ -22,8 +23,10 @@ type Log struct {
 	Skipped, Damaged Tally
 	// DamagedHash is equal for tables whose damaged rows are.
 	DamagedHash uint64
-	// WrapperHash covers what a document holds before its list of records, if it has one.
-	WrapperHash uint64
+	// HasOtherText means that some entry has an OtherHash.
+	HasOtherText bool
+	// IsKeyed means that only the keys of a document were there to be taken for its ticks.
+	IsKeyed bool
 	// Restarts lists the entries above which a table's header comes again.
 	Restarts []int
 	// IsCut means that it is compressed, and stops short.
@@ -39,7 +42,7 @@ type Log struct {
 	schema *schema
 	reader *Reader
 
-	ticks, lanes, rows, offsets, lengths, hashes, localHashes column
+	ticks, lanes, rows, offsets, lengths, hashes, localHashes, otherHashes column
 
 	text   io.ReaderAt
 	size   int64
@@ -67,7 +70,7 @@ func Open(name string, file io.ReaderAt, size int64, options *Options) (*Log, er
 	return l, nil
 }
 
-// Close removes the plain copy that a compressed log needs.
+// Close removes the plain copy that a compressed or rearranged log needs.
 func (l *Log) Close() error {
 	if l.spool == nil {
 		return nil
@@ -83,14 +86,25 @@ func (l *Log) index(file io.ReaderAt, size int64, options *Options) error {
 		return err
 	}
 	var from io.Reader = plain
-	if plain.skipped >= 0 {
+	listed, err := asList(snapshotFile{file: file, size: size}, options)
+	if err != nil {
+		return err
+	}
+	if listed != nil {
+		from, l.IsKeyed = listed, listed.isKeyed
+		defer listed.Close()
+		if _, err := io.Copy(io.Discard, plain); err != nil { // to learn whether it is cut
+			return err
+		}
+	}
+	if plain.skipped >= 0 && listed == nil {
 		l.text = io.NewSectionReader(file, plain.skipped, size)
 	} else {
 		if l.spool, err = os.CreateTemp("", "tickshark-"); err != nil {
 			return err
 		}
 		_ = os.Remove(l.spool.Name()) // now, so that no signal leaves it behind
-		l.text, from = l.spool, io.TeeReader(plain, l.spool)
+		l.text, from = l.spool, io.TeeReader(from, l.spool)
 	}
 	if l.reader, err = NewReader(from, options); err != nil {
 		return err
@@ -100,7 +114,7 @@ func (l *Log) index(file io.ReaderAt, size int64, options *Options) error {
 	}
 	r := l.reader
 	l.Lanes, l.Skipped, l.Damaged, l.IsCut, l.schema, l.size = r.Lanes, r.Skipped, r.Damaged, plain.isCut, r.schema, r.offset
-	l.DamagedHash, l.WrapperHash = r.DamagedHash, r.wrapperHash
+	l.DamagedHash = r.DamagedHash
 	r.buffer, r.unread, r.from, r.hasHistory = nil, nil, nil, l.Len() > 1
 	switch f := r.format.(type) {
 	case *table:
@@ -118,7 +132,8 @@ func (l *Log) addAll() error {
 	for isOpen := false; ; isOpen = true {
 		err := l.reader.Next(&next)
 		if isOpen && err == nil && next.Tick == entry.Tick && next.Lane == entry.Lane && !next.IsUnderHeader {
-			if entry.End = next.End; next.Hash != 0 {
+			entry.End, entry.OtherHash = next.End, 31*entry.OtherHash+next.OtherHash
+			if next.Hash != 0 {
 				entry.Hash, entry.LocalHash = chain(entry.Hash, next.Hash), 31*entry.LocalHash+next.LocalHash
 			}
 			if records++; records > maxTickRows && !l.reader.hasFreeText() {
@@ -155,6 +170,8 @@ func (l *Log) add(h *Head) {
 	l.lengths.add(h.End - h.Offset)
 	l.hashes.add(int64(h.Hash))
 	l.localHashes.add(int64(h.LocalHash))
+	l.otherHashes.add(int64(h.OtherHash))
+	l.HasOtherText = l.HasOtherText || h.OtherHash != 0
 }
 
 // IsSnapshot reports whether each of its ticks is a whole file.
@@ -187,6 +204,9 @@ func (l *Log) Size(entry int) int { return int(l.lengths.at(entry)) }
 // LocalHash is a short digest of an entry's fields for which IsLocalName holds.
 func (l *Log) LocalHash(entry int) uint16 { return uint16(l.localHashes.at(entry)) }
 
+// OtherHash is a short digest of the text before an entry that is no record, or 0 if there is none.
+func (l *Log) OtherHash(entry int) uint16 { return uint16(l.otherHashes.at(entry)) }
+
 // Hash is equal for entries that are written alike, but for those fields.
 func (l *Log) Hash(entry int) uint64 { return uint64(l.hashes.at(entry)) }
 
@@ -214,6 +234,26 @@ func (l *Log) AppendRecords(records []Record, entry int) ([]Record, error) {
 		return records, fmt.Errorf("%s: %w", l.Name, err)
 	}
 	return records, nil
+}
+
+// AppendText appends what an entry's Hash covers. It is not ok for a snapshot, or if reading fails.
+func (l *Log) AppendText(to []byte, entry int) (_ []byte, ok bool) {
+	if l.IsSnapshot() {
+		return to, false
+	}
+	text, err := l.read(l.offsets.at(entry), l.Size(entry))
+	to = append(strconv.AppendUint(append(to, 'h'), l.reader.seed, 36), ' ')
+	for s := &l.reader.skimmed; err == nil && len(text) > 0; {
+		var n int
+		*s = skimmed{}
+		n, err = l.reader.skim(text, true, s)
+		if s.finding == ticked || s.finding == following || s.finding == freeText && l.LinesCount {
+			last := s.cutLocals(func(before, _ []byte) { to = append(to, before...) })
+			to = append(append(to, last...), '\n')
+		}
+		text = text[n:]
+	}
+	return to, err == nil
 }
 
 func (l *Log) read(offset int64, length int) ([]byte, error) {
@@ -286,7 +326,7 @@ func (r *Reader) parse(records []Record, text []byte, row int, isLast bool) ([]R
 
 func (r *Reader) record(text []byte, row int) (Record, error) {
 	members, err := r.format.members(text)
-	if errors.Is(err, value.ErrTooLarge) {
+	if errors.Is(err, value.ErrTooLarge) || errors.Is(err, errTooManyNames) {
 		return Record{}, fmt.Errorf("row %d: %w", row, err)
 	}
 	if err != nil {

@@ -109,7 +109,7 @@ var (
 	timeWords  = strings.Fields(`time ts date datetime clock elapsed duration ms us ns millis micros nanos secs seconds dt`)
 	plainWords = strings.Fields(`start end frame tick step update render real sys system unix utc epoch log cpu delta total last avg max min at in took now stamp`)
 	// otherHashWords mark a hash that is not one of this peer's state.
-	otherHashWords = strings.Fields(`remote received recv expected theirs other input inputs map config build version asset assets`)
+	otherHashWords = strings.Fields(`remote received recv expected theirs other input inputs map config build version asset assets packet datagram msg message file git commit name`)
 )
 
 // IsLocalName reports whether a name, or the last of a path, suggests a value that is not part of the game.

@@ -75,7 +75,7 @@ func (o *objects) skim(text []byte, atEnd bool, s *skimmed) (int, error) {
 	case length == 0:
 		return o.skipDamaged(text, start, s), nil
 	case s.finding == ticked:
-		s.text = text[start : start+length]
+		s.prefix, s.text = text[:start], text[start:start+length]
 	case o.layout == wrapped: // it may hold more records
 		*s = skimmed{}
 		return start + 1, nil
@@ -99,7 +99,7 @@ func (o *objects) skipDamaged(text []byte, start int, s *skimmed) int {
 const mostTries = 4
 
 func (o *objects) skimLine(line []byte, isCut bool, s *skimmed) {
-	lines := s.lines
+	lines, whole := s.lines, line
 	if len(line) > 0 && (line[0] == '{' || len(bytes.Trim(line, " \t,[]")) > 0) {
 		s.finding = chatter
 	}
@@ -111,7 +111,7 @@ func (o *objects) skimLine(line []byte, isCut bool, s *skimmed) {
 		*s = skimmed{finding: chatter, lines: lines}
 		length := o.walk(line[start:], s)
 		if s.finding == ticked {
-			s.text = line[start:]
+			s.prefix, s.text = whole[:len(whole)-len(line)+start], line[start:]
 			if isCut && !isWhole(s.text) {
 				s.finding = damaged
 			}
@@ -204,7 +204,7 @@ func endOfQuote(text []byte, start int) int {
 }
 
 func nameBefore(text []byte, end int, quoted span) []byte {
-	for text[end-1] == ' ' {
+	for text[end-1] == ' ' || text[end-1] == '\t' {
 		end--
 	}
 	if end == quoted.end+1 {
@@ -223,7 +223,7 @@ func (o *objects) note(role Role, depth int, text []byte, s *skimmed) bool {
 		return false
 	}
 	start := 0
-	for start < len(text) && (text[start] == ' ' || text[start] == '>') {
+	for start < len(text) && (text[start] <= ' ' || text[start] == '>') {
 		start++
 	}
 	end := start
@@ -249,6 +249,8 @@ func (o *objects) note(role Role, depth int, text []byte, s *skimmed) bool {
 	return ok
 }
 
+var errTooManyNames = errors.New("a record has over 65,536 names at its top, which is the limit")
+
 func (o *objects) members(raw []byte) ([]value.Value, error) {
 	text := string(raw)
 	record, err := value.ReadPrinted(text)
@@ -259,13 +261,16 @@ func (o *objects) members(raw []byte) ([]value.Value, error) {
 		return nil, errors.New("two objects share a line")
 	}
 	// What stands beside the tick moves to the top.
-	members := record.Items
-	if rest := strings.TrimSpace(text[record.End:]); strings.Contains(rest, "=") {
+	members := firstItems(record, maxColumns+1)
+	if len(members) > maxColumns {
+		return nil, errTooManyNames
+	}
+	if rest := strings.TrimSpace(text[record.End:]); strings.ContainsAny(rest, "=:") {
 		members = append(members, value.OfString(rest).Named("text"))
 	}
 	for _, step := range o.path[:len(o.path)-1] {
 		if i := slices.IndexFunc(members, func(v value.Value) bool { return v.Name == step.Name }); i >= 0 {
-			members = slices.Concat(members[:i], members[i].Items, members[i+1:])
+			members = slices.Concat(members[:i], members[i].Unfold().Items, members[i+1:])
 		}
 	}
 	return members, nil
@@ -357,7 +362,7 @@ func tickPaths(object value.Value, options *Options) (paths []value.Path) {
 	}
 	parent := first[:len(first)-1]
 	var names []string
-	for _, member := range object.At(parent).Items {
+	for _, member := range firstItems(object.At(parent), mostTrialNames) {
 		if isTick(member) {
 			names = append(names, member.Name)
 		}
@@ -368,10 +373,24 @@ func tickPaths(object value.Value, options *Options) (paths []value.Path) {
 	return paths
 }
 
+// firstItems returns up to so many, without unfolding the rest.
+func firstItems(v value.Value, most int) (items []value.Value) {
+	if v.Folded() == "" {
+		return v.Items[:min(len(v.Items), most)]
+	}
+	for item := range v.All() {
+		if items = append(items, item); len(items) == most {
+			break
+		}
+	}
+	return items
+}
+
 // firstItemWithTick looks for a list of records inside a document. They are a
 // series if there are several, and their ticks rise far more often than they fall.
 func firstItemWithTick(v value.Value, options *Options) (item value.Value, isSeries bool) {
 	const fewest = 3
+	v.Items = firstItems(v, mostTrialRecords)
 	if v.Kind == value.List && len(v.Items) > 0 {
 		if paths := tickPaths(v.Items[0], options); len(paths) > 0 {
 			ticks := make([]int64, len(v.Items)-1) // the last may be cut

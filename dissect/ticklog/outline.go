@@ -23,7 +23,7 @@ const (
 )
 
 // timePrefix is what a logger puts before each line of a dump.
-var timePrefix = regexp.MustCompile(`^\[?(?:[\d./-]{5,10}[T -])?\d\d[:.]\d\d[:.]\d\d(?:[.,:]\d+)?(?:Z|[+-]\d\d:?\d\d)?\]? ?`)
+var timePrefix = regexp.MustCompile(`^\[?(?:[\d./-]{5,10}[T -]\d\d[:.]\d\d[:.]|\d\d:\d\d:)\d\d(?:[.,:]\d+)?(?:Z|[+-]\d\d:?\d\d)?\]? ?`)
 
 // Outline turns free text into a heading over its lines. A line stands under the
 // last one that is less indented. What follows "name:" or "name =" is its value,
@@ -162,7 +162,7 @@ func endOfBrackets(text string, firstEnd int) int {
 // entry reads the line's name and value.
 func (o *outliner) entry() value.Value {
 	if pairs, ok := splitPairs(o.line); ok {
-		return pairs
+		return o.pruned(pairs)
 	}
 	name, text := splitLine(o.line)
 	if strings.ContainsAny(text, "{[") && (text[0] == '{' || text[0] == '[' || strings.HasSuffix(text, "{")) {
@@ -175,13 +175,17 @@ func (o *outliner) entry() value.Value {
 			if o.passTo(end); isUnclosed {
 				tree.End = unclosedMark
 			}
-			if o.schema != nil && len(o.schema.ignored) > 0 {
-				tree = o.schema.pruned(tree, dotted(name))
-			}
-			return tree.Named(name)
+			return o.pruned(tree.Named(name))
 		}
 	}
 	return value.OfString(text).Named(name)
+}
+
+func (o *outliner) pruned(line value.Value) value.Value {
+	if o.schema == nil || len(o.schema.ignored) == 0 {
+		return line
+	}
+	return o.schema.pruned(line, dotted(line.Name))
 }
 
 // splitPairs reads a line such as "unit 7 x=1 hp=2", whose first words are its name.

@@ -37,7 +37,9 @@ func (p *pairs) split(line []byte) {
 		case isLetter(c):
 			next := p.pairAt(line, at)
 			p.found, at = append(p.found, next), next.value.end
-		case c == '{' || inName[c] || c == '-':
+		case strings.IndexByte("<>+*^~!?@$%&/", c) >= 0 && (at+1 == len(line) || line[at+1] == ' ') && at > 0 && line[at-1] == ' ':
+			p.found, at = append(p.found, pair{value: span{at, at + 1}}), at+1
+		case c == '{' || inName[c] || c == '-' || c == '.' && at+1 < len(line) && line[at+1]-'0' <= 9:
 			end := max(at+1, endOfValue(line, at))
 			p.found, at = append(p.found, pair{value: span{at, end}}), end
 		default:
@@ -165,7 +167,7 @@ func (p *pairs) skim(text []byte, atEnd bool, s *skimmed) (int, error) {
 		if checksum == nil && s.inputs == 0 {
 			start = startOfMessage(line, start)
 		}
-		s.finding, s.text = ticked, line[start:]
+		s.finding, s.prefix, s.text = ticked, line[:start], line[start:]
 	}
 	return n, nil
 }

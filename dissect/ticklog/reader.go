@@ -25,6 +25,8 @@ type Head struct {
 	// and is 0 for a line that only explains. LocalHash covers those values.
 	Hash      uint64
 	LocalHash uint16
+	// OtherHash covers the text since the last record that is part of none, or is 0.
+	OtherHash uint16
 	// IsUnderHeader marks the first row under a table's header that came again.
 	IsUnderHeader bool
 }
@@ -38,11 +40,11 @@ type Reader struct {
 	DamagedHash      uint64
 
 	choice
-	from        io.Reader
-	options     *Options
-	filter      lineFilter
-	wrapperHash uint64
-	seed        uint64 // tells equal rows under different headers apart
+	from    io.Reader
+	options *Options
+	filter  lineFilter
+	around  *surroundings // nil unless the records stand in a document
+	seed    uint64        // tells equal rows under different headers apart
 
 	buffer, unread []byte
 	atEnd          bool
@@ -84,7 +86,7 @@ func NewReader(r io.Reader, options *Options) (*Reader, error) {
 		reader.seed = xxhash.Sum64String(fmt.Sprint(t.names))
 	}
 	if o, isObjects := reader.format.(*objects); isObjects && o.layout == wrapped {
-		reader.wrapperHash = xxhash.Sum64(bytes.Join(bytes.Fields(reader.unread[:reader.start]), nil))
+		reader.around = &surroundings{text: slices.Clone(reader.unread[:reader.start])}
 	}
 	reader.row += bytes.Count(reader.unread[:reader.start], []byte("\n"))
 	reader.unread, reader.offset = reader.unread[reader.start:], int64(reader.start)
@@ -113,7 +115,7 @@ func (r *Reader) fill() error {
 			}
 			return fmt.Errorf("row %d: a line or an object is longer than %d MB, which is the limit", r.row, maxRecord>>20)
 		}
-		r.buffer = make([]byte, 4*len(r.buffer))
+		r.buffer = make([]byte, 2*len(r.buffer))
 	}
 	kept := copy(r.buffer, r.unread)
 	n, err := r.from.Read(r.buffer[kept:])
@@ -142,6 +144,9 @@ func (r *Reader) Next(h *Head) error {
 		}
 		h.Row, h.Offset, h.End = r.row, r.offset, r.offset+int64(n)
 		isCut := n == len(r.unread) && s.lines == 0
+		if err == nil {
+			err = r.noteOther(r.unread[:n], s, h)
+		}
 		r.unread, r.offset, r.row = r.unread[n:], h.End, r.row+s.lines
 		isFound := false
 		if err == nil {
@@ -162,6 +167,19 @@ func (r *Reader) skim(text []byte, atEnd bool, s *skimmed) (int, error) {
 		s.finding = nothing
 	}
 	return n, err
+}
+
+// noteOther keeps track of the part of a skimmed text that is no record.
+func (r *Reader) noteOther(text []byte, s *skimmed, h *Head) error {
+	switch {
+	case r.around != nil:
+		return r.around.add(text, s)
+	case len(s.prefix) > 0:
+		h.OtherHash = 31*h.OtherHash + hashOfOther(s.prefix)
+	case s.finding == chatter && r.hasRecord && len(r.options.Patterns) == 0:
+		h.OtherHash = 31*h.OtherHash + hashOfOther(text)
+	}
+	return nil
 }
 
 // take fills in the head, and reports whether there is one.
@@ -248,4 +266,10 @@ func count(is bool) uint8 {
 func (r *Reader) hasFreeText() bool {
 	p, isPatterns := r.format.(*patterns)
 	return isPatterns && (p.linesCount || p.linesExplain)
+}
+
+// IsNumbered reports whether the records have no tick but their place in the log.
+func (r *Reader) IsNumbered() bool {
+	p, isPatterns := r.format.(*patterns)
+	return isPatterns && !p.hasTicks
 }

@@ -168,7 +168,7 @@ func findMember(root value.Value, isWanted func(value.Path, value.Value) bool) v
 		if queue[0].v.Kind != value.Map {
 			continue
 		}
-		for _, member := range queue[0].v.Items {
+		for _, member := range firstItems(queue[0].v, mostTrialNames) {
 			path := queue[0].path.With(value.Step{Name: member.Name})
 			if isWanted(path, member) {
 				return path
@@ -189,8 +189,13 @@ func (s *schema) record(members []value.Value) (r Record, err error) {
 	}
 	var kind strings.Builder
 	r.Fields = members[:0]
+	hasTick := false
 	for _, member := range members {
 		role := s.roleOf(member.Name)
+		if role == Tick && hasTick && member.Exists() || namesOwner(role) && unfolded(member).IsBranch() {
+			role = State
+		}
+		hasTick = hasTick || role == Tick
 		kind.WriteString(member.Name)
 		if len(s.ignored) > 0 {
 			member = s.pruned(member, dotted(member.Name))
@@ -208,8 +213,12 @@ func (s *schema) record(members []value.Value) (r Record, err error) {
 	return r, nil
 }
 
+// namesOwner reports whether a role says whose a record is. A tree of that name is state instead.
+func namesOwner(role Role) bool { return role == Player || role == Match }
+
 // pruned returns v without the ignored fields below it.
 func (s *schema) pruned(v value.Value, path string) value.Value {
+	v = v.Unfold()
 	kept := v.Items[:0]
 	for _, item := range v.Items {
 		below := path

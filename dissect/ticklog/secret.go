@@ -30,6 +30,12 @@ func conceal(values []value.Value) {
 	concealLabelled(values, values)
 	for i := range values {
 		v := &values[i]
+		if text := v.Folded(); text != "" {
+			if dissect.SecrecyOf(v.Name) == dissect.Public && dissect.SecretNameEnd(text) < 0 {
+				continue
+			}
+			*v = v.Unfold()
+		}
 		if v.Exists() && dissect.SecrecyOf(v.Name).Hides(v) {
 			maskLeaves(v)
 		}
@@ -56,6 +62,7 @@ func maskLeaves(v *value.Value) {
 		*v = masked(*v, dissect.SecretMask)
 		return
 	}
+	*v = v.Unfold()
 	if IsHeading(*v) && v.Text != "" {
 		v.Items, v.Text = append(v.Items, value.OfString(v.Text).Named(v.Name)), dissect.SecretMask
 	}

@@ -81,6 +81,8 @@ func (l *Log) listFolder(path string) (files []snapshotFile, err error) {
 	return files, nil
 }
 
+var errCutState = errors.New("a compressed state is cut short")
+
 // with calls use with the file's text.
 func (f snapshotFile) with(use func(io.Reader) error) error {
 	if f.file == nil {
@@ -102,7 +104,7 @@ func (f snapshotFile) with(use func(io.Reader) error) error {
 		return err
 	}
 	if text.isCut {
-		return errors.New("a compressed state is cut short")
+		return errCutState
 	}
 	return nil
 }
@@ -163,6 +165,17 @@ func (l *Log) indexSnapshots(files []snapshotFile, options *Options) error {
 	return nil
 }
 
+// shown returns a tree without what is ignored, and with its secrets masked.
+func (l *Log) shown(tree value.Value) value.Value {
+	if len(l.schema.ignored) > 0 {
+		tree = l.schema.pruned(tree, "")
+	}
+	if !l.schema.options.ShowSecrets {
+		conceal(tree.Items)
+	}
+	return tree
+}
+
 // wholeState reads a file as one tree if it can, and else as free text.
 func (l *Log) wholeState(raw []byte) Record {
 	text, options := string(raw), l.schema.options
@@ -174,14 +187,9 @@ func (l *Log) wholeState(raw []byte) Record {
 		if tree.Kind == value.List {
 			tree = value.Value{Kind: value.Map, Items: []value.Value{tree.Named("items")}}
 		}
-		if len(options.Ignore) > 0 {
-			tree = l.schema.pruned(tree, "")
-		}
-		if !options.ShowSecrets {
-			conceal(tree.Items)
-		}
-		return Record{Row: 1, Fields: tree.Items}
+		return Record{Row: 1, Fields: l.shown(tree.Unfold()).Items}
 	}
+	text = asOutline(text)
 	if len(options.Ignore) > 0 {
 		text = newLineFilter(choice{format: &patterns{}, schema: l.schema}, nil).kept(text)
 	}

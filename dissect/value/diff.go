@@ -17,7 +17,7 @@ type Change struct {
 
 // Diff returns the innermost places at which the versions differ, in the order
 // of the tree. Items pair up as in [Pair]. The order of a Map's members and the
-// spelling of a Number make no difference.
+// spelling of a Number make no difference, but the sign of zero and leading zeros do.
 func Diff(versions ...Value) []Change { return appendChanges(nil, nil, versions) }
 
 func appendChanges(changes []Change, path Path, versions []Value) []Change {
@@ -28,6 +28,7 @@ func appendChanges(changes []Change, path Path, versions []Value) []Change {
 	if !first.IsBranch() || slices.ContainsFunc(versions, func(v Value) bool { return v.Kind != first.Kind || v.Text != first.Text }) {
 		return append(changes, Change{Path: path, Values: versions})
 	}
+	versions, places := unfoldAll(versions)
 	if first.Kind == List {
 		id := IDName(versions...)
 		if id == "" && sameItems(versions) {
@@ -37,7 +38,7 @@ func appendChanges(changes []Change, path Path, versions []Value) []Change {
 			changes = append(changes, Change{Path: path, Values: versions, Reordered: true})
 		}
 	}
-	for _, p := range Pair(versions...) {
+	for _, p := range pair(versions, places) {
 		changes = appendChanges(changes, path.With(p.Step), p.Values)
 	}
 	return changes
@@ -79,11 +80,19 @@ func sameOrder(id string, lists []Value) bool {
 // Equal reports whether [Diff] finds no change between a and b.
 func Equal(a, b Value) bool {
 	switch {
-	case a.Kind != b.Kind || len(a.Items) != len(b.Items):
+	case a.Kind != b.Kind:
 		return false
 	case a.Kind == Number:
 		return a.Text == b.Text || identity(a.Text) == identity(b.Text)
 	case a.Text != b.Text:
+		return false
+	case a.Folded() != "" || b.Folded() != "":
+		if a.Folded() == b.Folded() {
+			return true
+		}
+		unfolded, _ := unfoldAll([]Value{a, b})
+		return Equal(unfolded[0], unfolded[1])
+	case len(a.Items) != len(b.Items):
 		return false
 	case a.Kind == Map && !slices.EqualFunc(a.Items, b.Items, func(x, y Value) bool { return x.Name == y.Name }):
 		return !slices.ContainsFunc(Pair(a, b), func(p Pairing) bool { return !Equal(p.Values[0], p.Values[1]) })
@@ -102,7 +111,14 @@ func (v Value) Hash() uint64 {
 		return sum
 	}
 	sum := mix(xxhash.Sum64String(v.Text), uint64(v.Kind)<<32)
-	for _, item := range v.Items {
+	if len(v.Items) == 0 {
+		return sum
+	}
+	return v.hashItems(sum)
+}
+
+func (v Value) hashItems(sum uint64) uint64 {
+	for item := range v.All() {
 		if v.Kind == Map {
 			sum += mix(xxhash.Sum64String(item.Name), item.Hash())
 		} else {

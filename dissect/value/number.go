@@ -13,7 +13,7 @@ const (
 )
 
 // Decimal is a number as 0.Digits times ten to the power of Point. Digits has
-// no zero at either end, so that equal numbers have equal Decimals.
+// no zero at either end, so that equal numbers have equal Decimals. Zero has a sign.
 type Decimal struct {
 	Negative bool
 	Digits   string
@@ -22,34 +22,38 @@ type Decimal struct {
 
 // ParseDecimal reads a number such as -12, 0.50 or 1e-07, of any length.
 func ParseDecimal(text string) (d Decimal, ok bool) {
-	if text != "" && (text[0] == '-' || text[0] == '+') {
-		d.Negative, text = text[0] == '-', text[1:]
+	whole, fraction, exponent, ok := splitNumber(text)
+	if !ok {
+		return d, false
 	}
-	whole, rest := cutDigits(text)
-	fraction := ""
-	if strings.HasPrefix(rest, ".") {
-		fraction, rest = cutDigits(rest[1:])
-	}
-	if whole == "" && fraction == "" {
-		return Decimal{}, false
-	}
-	if rest != "" {
-		if rest[0]|0x20 != 'e' {
-			return Decimal{}, false
-		}
-		exponent, err := strconv.ParseInt(rest[1:], 10, 16)
-		if err != nil {
-			return Decimal{}, false
-		}
-		d.Point = int(exponent)
-	}
+	fraction = strings.TrimRight(fraction, "0")
 	digits := strings.TrimLeft(whole+fraction, "0")
-	d.Point += len(digits) - len(fraction)
-	d.Digits = strings.TrimRight(digits, "0")
-	if d.Digits == "" {
-		return Decimal{}, true
+	d.Negative, d.Digits = text[0] == '-', strings.TrimRight(digits, "0")
+	if d.Digits != "" {
+		d.Point = exponent + len(digits) - len(fraction)
 	}
 	return d, true
+}
+
+// splitNumber leaves the like of 0e12 and 12e45678 to be hex, as no program writes a float so.
+func splitNumber(text string) (whole, fraction string, exponent int, ok bool) {
+	if text != "" && (text[0] == '-' || text[0] == '+') {
+		text = text[1:]
+	}
+	whole, rest := cutDigits(text)
+	hasPoint := strings.HasPrefix(rest, ".")
+	if hasPoint {
+		fraction, rest = cutDigits(rest[1:])
+	}
+	if whole == "" && fraction == "" || rest != "" && rest[0]|0x20 != 'e' {
+		return "", "", 0, false
+	}
+	if rest == "" {
+		return whole, fraction, 0, true
+	}
+	power, err := strconv.ParseInt(rest[1:], 10, 16)
+	isHex := !hasPoint && (len(whole) > 1 || whole == "0") && power != 0 && rest[1]-'0' <= 9
+	return whole, fraction, int(power), err == nil && !isHex
 }
 
 func cutDigits(text string) (digits, rest string) {
@@ -63,9 +67,15 @@ func cutDigits(text string) (digits, rest string) {
 // IsWhole reports whether the number has no fraction.
 func (d Decimal) IsWhole() bool { return d.Point >= len(d.Digits) }
 
-// notFinite gives one spelling to what printf and others write for NaN and the infinities.
-func notFinite(text string) (float64, bool) {
-	if len(text) > len("-nan(snan)") {
+// HasLeadingZero reports whether text begins like 007 or -0a, and so may be a bit mask or a name.
+func HasLeadingZero(text string) bool {
+	text = strings.TrimPrefix(text, "-")
+	return len(text) > 1 && text[0] == '0' && (text[1]-'0' <= 9 || (text[1]|0x20)-'a' < 6 && !IsNumber(text))
+}
+
+// NotFinite reads what printf and others write for NaN and the infinities.
+func NotFinite(text string) (float64, bool) {
+	if len(text) > len("-nan(snan)") || len(text) < len("nan") || text[len(text)-1]-'0' <= 9 {
 		return 0, false
 	}
 	switch strings.ToLower(strings.TrimLeft(text, "+-")) {
@@ -82,10 +92,10 @@ func notFinite(text string) (float64, bool) {
 
 // IsNumber reports whether text spells a Number.
 func IsNumber(text string) bool {
-	if _, ok := ParseDecimal(text); ok {
+	if _, _, _, ok := splitNumber(text); ok {
 		return true
 	}
-	_, ok := notFinite(text)
+	_, ok := NotFinite(text)
 	return ok
 }
 
@@ -94,7 +104,7 @@ func (v Value) Float() (f float64, ok bool) {
 	if v.Kind != Number {
 		return 0, false
 	}
-	if f, ok := notFinite(v.Text); ok {
+	if f, ok := NotFinite(v.Text); ok {
 		return f, true
 	}
 	f, err := strconv.ParseFloat(v.Text, 64)
@@ -102,11 +112,11 @@ func (v Value) Float() (f float64, ok bool) {
 }
 
 // identity returns what two spellings of one number share. A fraction that
-// %.17g wrote is the same as the shortest spelling of its float64.
+// %.17g wrote is the same as the shortest spelling of its float64. Leading zeros count.
 func identity(text string) Decimal {
 	d, ok := ParseDecimal(text)
-	if !ok {
-		if f, ok := notFinite(text); ok {
+	if !ok || HasLeadingZero(text) {
+		if f, ok := NotFinite(text); ok {
 			text = strconv.FormatFloat(f, 'g', -1, 64)
 		}
 		return Decimal{Digits: text}

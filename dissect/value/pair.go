@@ -16,8 +16,12 @@ type Pairing struct {
 
 // Pair sets the items of several versions of a branch side by side, in the
 // order in which they first appear. Members pair up by name, and the items of
-// lists by an ID where all have one, else by position.
-func Pair(versions ...Value) []Pairing {
+// lists by an ID where all have one, else by position. Of a folded branch with
+// very many items, those that are equal at their place are left out.
+func Pair(versions ...Value) []Pairing { return pair(unfoldAll(versions)) }
+
+// pair takes the positions of the items, unless they are all there.
+func pair(versions []Value, positions []int) []Pairing {
 	id := IDName(versions...)
 	var all []Pairing
 	places := map[Step]int{}
@@ -29,6 +33,8 @@ func Pair(versions ...Value) []Pairing {
 				step = Step{Name: item.Name}
 			case id != "":
 				step = Step{Kind: ByID, Name: id, ID: item.Get(id).Text}
+			case positions != nil:
+				step.Index = positions[i]
 			}
 			place, known := places[step]
 			if known && all[place].Values[side].Exists() {
@@ -57,7 +63,7 @@ func IDName(lists ...Value) string {
 		return ""
 	}
 	best, bestRank := "", len(idNames)+1
-	for i, member := range lists[first].Items[0].Items {
+	for i, member := range lists[first].Items[0].Unfold().Items {
 		plain := strings.ToLower(strings.ReplaceAll(member.Name, "_", ""))
 		rank := slices.Index(idNames, plain)
 		if rank < 0 && i == 0 && EndsInID(member.Name) {

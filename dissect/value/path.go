@@ -80,7 +80,7 @@ func (v Value) At(path Path) Value {
 
 func (v Value) step(s Step) Value {
 	skip := s.Index
-	for _, item := range v.Items {
+	for item := range v.All() {
 		if s.Kind == ByName && (v.Kind != Map || item.Name != s.Name) || s.Kind == ByID && item.Get(s.Name).Text != s.ID {
 			continue
 		}

@@ -11,16 +11,17 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-// MaxValues is how many values ReadPrinted puts in one tree.
-const MaxValues = 4_000_000
+// maxItems is how many items ReadPrinted takes in one branch.
+const maxItems = 16_000_000
 
-// ErrTooLarge means that a tree would hold over MaxValues values.
-var ErrTooLarge = errors.New("over 4,000,000 values stand together, which is the limit")
+// ErrTooLarge means that a branch has too many items.
+var ErrTooLarge = errors.New("a list or an object has over 16,000,000 items, which is the limit")
 
 // ReadPrinted reads the value at the start of text as programs print theirs:
 // JSON, also with NaN or a last comma; Rust's {:?} and {:#?}; Python's repr; a
 // C# record; a Godot dictionary. Its End says where it stops. After an error it
-// returns what could be read up to there. The tree shares the memory of text.
+// returns what could be read up to there. The tree shares the memory of text,
+// and its large parts are folded: see [Value.Unfold].
 func ReadPrinted(text string) (Value, error) {
 	r := printedReader{text: text, stack: make([]Value, 0, 8)}
 	return r.value(0)
@@ -29,9 +30,11 @@ func ReadPrinted(text string) (Value, error) {
 type printedReader struct {
 	text   string
 	at     int
+	offset int     // of text, within that of the whole tree
 	stack  []Value // the items of the branches that are open
-	count  int
-	angles int // how many of those began with <, as C#'s vectors do
+	angles int     // how many of those began with <, as C#'s vectors do
+	count  int     // of the values that have been kept
+	folds  int     // how many of the open branches are folded
 }
 
 // peek skips white space and returns the next byte, or 0 at the end.
@@ -61,7 +64,7 @@ func (r *printedReader) value(depth int) (v Value, err error) {
 	default:
 		v, err = r.wordOrTyped(depth)
 	}
-	v.Start, v.End = start, r.at
+	v.Start, v.End = r.offset+start, r.offset+r.at
 	return v, err
 }
 
@@ -146,22 +149,47 @@ func (r *printedReader) branch(depth int) (Value, error) {
 	if depth >= MaxDepth {
 		return Value{}, fmt.Errorf("values nest over %d deep", MaxDepth)
 	}
-	v, base := Value{Kind: List}, len(r.stack)
-	opener := r.text[r.at]
-	if r.at++; opener == '<' {
-		r.angles++
-		defer func() { r.angles-- }()
+	start, base, kept, length := r.at, len(r.stack), r.count, 0
+	isFolded := r.folds > 0 || r.count > mostUnfolded
+	if isFolded {
+		r.folds++
 	}
-	hasKeys, err := r.items("}])>"[strings.IndexByte("{[(<", opener)], depth)
-	v.Items, r.stack = slices.Clone(r.stack[base:]), r.stack[:base]
-	if hasKeys || opener == '{' && len(v.Items) == 0 {
+	hasKeys, err := r.items(depth, func(item Value) bool {
+		length++
+		switch {
+		case isFolded:
+		case length > longestBranch:
+			isFolded, r.folds = true, r.folds+1
+		default:
+			r.stack = append(r.stack, item)
+		}
+		return length <= maxItems
+	})
+	v := Value{Kind: List}
+	if hasKeys || r.text[start] == '{' && length == 0 {
 		v.Kind = Map
 	}
+	if isFolded {
+		r.folds, r.count = r.folds-1, kept
+	}
+	switch {
+	case !isFolded:
+		v.Items = slices.Clone(r.stack[base:])
+	case r.folds == 0 && length > 0:
+		v.Items = []Value{{Kind: unread, Text: r.text[start:r.at], Start: r.offset + start, End: length}}
+	}
+	r.stack = r.stack[:base]
 	return v, err
 }
 
-// items pushes the items of a branch, and reads its closing bracket.
-func (r *printedReader) items(closer byte, depth int) (hasKeys bool, err error) {
+// items reads a branch from bracket to bracket. It fails with ErrTooLarge if take wants no more.
+func (r *printedReader) items(depth int, take func(Value) bool) (hasKeys bool, err error) {
+	closer := "}])>"[strings.IndexByte("{[(<", r.text[r.at])]
+	r.at++
+	if closer == '>' {
+		r.angles++
+		defer func() { r.angles-- }()
+	}
 	for {
 		switch r.peek() {
 		case 0:
@@ -170,14 +198,12 @@ func (r *printedReader) items(closer byte, depth int) (hasKeys bool, err error) 
 			r.at++
 			return hasKeys, nil
 		}
-		if r.count++; r.count > MaxValues {
-			return hasKeys, ErrTooLarge
-		}
+		r.count++
 		name, isKeyed := r.key()
 		hasKeys = hasKeys || isKeyed
 		item, err := r.value(depth + 1)
-		if item.Exists() {
-			r.stack = append(r.stack, item.Named(name))
+		if item.Exists() && !take(item.Named(name)) {
+			return hasKeys, ErrTooLarge
 		}
 		if err != nil {
 			return hasKeys, err

@@ -79,6 +79,9 @@ func (v Value) IsBranch() bool { return v.Kind >= List }
 
 // Get returns a Map's first member of that name.
 func (v Value) Get(name string) Value {
+	if v.Kind == Map && v.Folded() != "" {
+		return v.step(Step{Name: name})
+	}
 	if v.Kind == Map {
 		for i := range v.Items {
 			if v.Items[i].Name == name {
@@ -138,10 +141,9 @@ func (v Value) appendItems(line []byte, limit int) []byte {
 		brackets = "[]"
 	}
 	line = append(append(line, v.Text...), brackets[0])
-	for i, item := range v.Items {
-		if i > 0 {
-			line = append(line, ", "...)
-		}
+	separator := ""
+	for item := range v.All() {
+		line, separator = append(line, separator...), ", "
 		if limit >= 0 && len(line) >= limit {
 			line = append(line, "..."...)
 			break

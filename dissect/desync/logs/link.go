@@ -119,7 +119,7 @@ func leaves(path value.Path, v value.Value, visit func(value.Path, value.Value))
 	const deepest = 4
 	if !v.IsBranch() {
 		visit(path, v)
-	} else if len(path) < deepest && len(v.Items) <= 64 {
+	} else if len(path) < deepest && len(v.Items) <= 64 && v.Folded() == "" {
 		for _, p := range value.Pair(v) {
 			leaves(path.With(p.Step), p.Values[0], visit)
 		}
@@ -143,7 +143,7 @@ func loggedInputs(m *read.Match, peer int, from int64, ticks int) (inputs map[st
 }
 
 func isSame(logged value.Value, style spell.Style, wire string) bool {
-	style.HasUnknowns = true
+	style.HasUnknownParts = true
 	return spell.Compare(logged, style, value.OfString(wire), style) == spell.Same
 }
 

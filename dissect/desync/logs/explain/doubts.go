@@ -50,7 +50,11 @@ func (e *explainer) doubt(d judge.Doubt) string {
 	case judge.Absent:
 		return fmt.Sprintf("%s has nothing at tick %d, where another log has, so it lost that or its game differs", e.peerName(d.Peer), d.Tick)
 	case judge.Wrapper:
-		return "the documents differ before their lists of ticks, which was not compared"
+		return fmt.Sprintf("%s, which belongs to no tick, is %s", e.subject(h), e.versus(&h.First, "in"))
+	case judge.OtherText:
+		return fmt.Sprintf("the text that was left out, as no record stands there, is alike at first and differs from just before tick %d on", d.Tick)
+	case judge.Disjoint:
+		return fmt.Sprintf("at tick %d the logs have no field of the same player or name, so their games may differ", d.Tick)
 	case judge.Replayed:
 		return e.peerName(d.Peer) + " goes far back, as after loading a state, and only its last pass counts"
 	case judge.Uncompared:
@@ -128,7 +132,13 @@ func spellingOf(outcome spell.Outcome) string {
 	case spell.Encoded:
 		return "which may be one text in two encodings"
 	case spell.Respelt:
-		return "which may be one number with another sign or other separators"
+		return "which may be one value in two spellings"
+	case spell.Garbled:
+		return "so one line may be cut short, or mixed with other output"
+	case spell.Unwritable:
+		return "and one log may have no way to write the other's value"
+	case spell.Padded:
+		return "and nothing shows whether the leading zeros count"
 	case spell.NaN:
 		return "where NaN may stand for no value"
 	}
@@ -178,6 +188,12 @@ func (e *explainer) adviceOnDoubt(d judge.Doubt) string {
 		return fmt.Sprintf("If it differs by design, give --ignore %s. If it is part of the game, the desync began at or before that tick: log from an earlier one, or give --role checksum=%s.", name, name)
 	case d.Kind == judge.SetAside || d.Kind == judge.Unknown || d.Kind == judge.Lossy:
 		return "Write both logs alike, in UTF-8 and with every digit: a hash in hex or as text, and a float with %.9g or %.17g."
+	case d.Kind == judge.Wrapper:
+		return fmt.Sprintf("If it differs by design, give --ignore %s. If it is part of the game, log it at every tick, or give --snapshot to compare the documents whole.", flagValue(&d.History.First))
+	case d.Kind == judge.OtherText:
+		return "If that text is part of the game, read it: a --pattern that holds only {tick} makes all lines the state. If not, give --ignore with a word of those lines."
+	case d.Kind == judge.Disjoint:
+		return "Look at that tick in each log. If the player's column is part of the state, as whose turn it is, give it another name."
 	case d.Kind == judge.Absent:
 		return "If these rows are commands, say so with --role input=FIELD. Else log a checksum at every tick."
 	case d.Kind == judge.Unreadable:
@@ -213,6 +229,9 @@ func (e *explainer) unchecked() (all []string) {
 
 func (e *explainer) warnings() (all []string) {
 	for _, r := range e.Match.Peers {
+		if r.Log.IsKeyed {
+			all = append(all, "the keys of "+r.Log.Name+" are taken for ticks; if they are entities, give --snapshot")
+		}
 		if r.Log.IsCut {
 			all = append(all, r.Log.Name+" is compressed and cut short; it is read up to the cut")
 		}

@@ -62,6 +62,8 @@ func (e *explainer) kindOf(tick int64, changes []read.Change) (desync.Difference
 		return desync.OtherOrder, ""
 	case isNotFinite(a) != isNotFinite(b):
 		return desync.NotANumber, ""
+	case isFloat && distance == 0 && strings.Trim(a.Value.Text, "+-0.") == "":
+		return desync.FloatRounding, "only the sign of zero differs"
 	case isFloat && distance <= nearULPs:
 		return desync.FloatRounding, fmt.Sprintf("that is %s of a float%d", plural(int(distance), "ULP"), bits)
 	case lead.IsOneSided() && (a.Value.IsBranch() || b.Value.IsBranch() || lead.Part.Class == read.Checksum), hasOneMoreRow(changes):

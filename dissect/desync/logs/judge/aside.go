@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/tickshark/tickshark/dissect/desync/logs/read"
 	"github.com/tickshark/tickshark/dissect/desync/logs/spell"
@@ -80,8 +81,7 @@ func asideOf(m *read.Match, f *walk.Findings, h *walk.History) Aside {
 		}
 		return None
 	case part.Class == read.Field || part.Name == read.PlayersOrder:
-		isLocal := ticklog.IsLocalName(part.Name) && part.Name != "time" || holds(h, logLevel) // a game has a time too
-		if habit == None && (len(h.First.Path) == 1 && isLocal || holds(h, address)) {
+		if habit == None && (isOwnValue(h) || holds(h, address)) {
 			return OwnName
 		}
 		return habit
@@ -91,6 +91,27 @@ func asideOf(m *read.Match, f *walk.Findings, h *walk.History) Aside {
 		return NoEffect
 	}
 	return None
+}
+
+// isOwnValue reports whether a field of no entity is named like a value that each peer has for itself.
+func isOwnValue(h *walk.History) bool {
+	path := h.First.Path
+	if len(path) > 2 || len(path) == 2 && (path[1].Kind != value.ByName || strings.HasPrefix(path[1].Name, "[")) {
+		return false
+	}
+	name := path[len(path)-1].Name
+	// A game has a time too. A frame that is not the tick is the renderer's.
+	return ticklog.IsLocalName(name) && name != "time" || len(path) == 1 && (holds(h, logLevel) || strings.EqualFold(name, "frame"))
+}
+
+// isOfRecording reports whether a value around a document's records tells who wrote it, or when.
+func isOfRecording(h *walk.History) bool {
+	return ticklog.IsLocalName(h.Name) || holds(h, timeOfDay) || peerName.MatchString(h.Name) || momentName.MatchString(h.Name)
+}
+
+// isInHashOrder reports whether a change is only in the order of entities or names. Numbers may be a vector's.
+func isInHashOrder(c *read.Change) bool {
+	return c.IsReordered && (c.Part.Class == read.Input || !slices.ContainsFunc(c.Holders[0].Value.Items, func(item value.Value) bool { return value.IsNumber(item.Text) }))
 }
 
 func isChecksum(h *walk.History) bool { return h.First.Part.Class == read.Checksum }
@@ -126,6 +147,7 @@ var (
 	logLevel   = regexp.MustCompile(`^(?i:trace|debug|info|warn|warning|error)$`)
 	peerName   = regexp.MustCompile(`(?i)(?:^|\.)(?:name|who|me|self|side|role|node|user|client|player|instance|process|session|source|os|platform)(?:_?(?:name|id))?$`)
 	address    = regexp.MustCompile(`^0x0*(?:7f|5[56])[[:xdigit:]]{10}$`) // where 64-bit systems put their heaps
+	momentName = regexp.MustCompile(`(?i)(?:created|started|ended|finished|saved|recorded|written)(?:_?(?:at|on))?$`)
 	timeOfDay  = regexp.MustCompile(`\d\d:\d\d:\d\d`)
 )
 
@@ -144,7 +166,7 @@ func IsByDesign(h *walk.History, aside Aside) bool {
 	isName := h.IsSteady && len(path) <= 2 && first.Kind == value.String && !value.IsNumber(first.Text) && peerName.MatchString(h.Name)
 	switch aside {
 	case FromStart, ComesAndGoes:
-		return ticklog.IsLocalName(h.Name) || holds(h, timeOfDay) || holds(h, logLevel) || isName || h.First.IsReordered || h.First.IsOneSided() && len(path) == 1
+		return ticklog.IsLocalName(h.Name) || holds(h, timeOfDay) || holds(h, logLevel) || isName || isInHashOrder(&h.First) || h.First.IsOneSided() && len(path) == 1
 	case OwnName:
 		return h.First.IsOneSided() || holds(h, logLevel)
 	}

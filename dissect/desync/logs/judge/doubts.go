@@ -6,6 +6,7 @@ import (
 	"github.com/tickshark/tickshark/dissect/desync/logs/read"
 	"github.com/tickshark/tickshark/dissect/desync/logs/run"
 	"github.com/tickshark/tickshark/dissect/desync/logs/walk"
+	"github.com/tickshark/tickshark/dissect/ticklog"
 )
 
 func doubtsOf(m *read.Match, f *walk.Findings, asides map[*walk.History]Aside) (doubts []Doubt) {
@@ -45,11 +46,33 @@ func doubtsOf(m *read.Match, f *walk.Findings, asides map[*walk.History]Aside) (
 		isUsual := after-before <= r.Stride() && f.Ticks > slices.Max(f.Alone)
 		doubts = append(doubts, Doubt{Kind: Absent, Peer: a.Peer, Tick: a.Tick, IsOpen: isUsual})
 	}
-	if first := m.Peers[0].Log.WrapperHash; !hasChecksums && first != 0 && slices.ContainsFunc(m.Peers, func(r *run.Run) bool { return r.Log.WrapperHash != first && r.Log.WrapperHash != 0 }) {
-		doubts = append(doubts, Doubt{Kind: Wrapper})
-	}
+	doubts = append(doubts, doubtsBesideRecords(m, f)...)
 	if !hasEvidence(m, f, asides) {
 		doubts = append(doubts, Doubt{Kind: NothingAgrees, IsOpen: true})
+	}
+	return doubts
+}
+
+// doubtsBesideRecords finds the differences that no history of a field covers.
+func doubtsBesideRecords(m *read.Match, f *walk.Findings) (doubts []Doubt) {
+	hasChecksums := m.HasChecksums()
+	// What sums up a match differs anyway if the logs end at different ticks.
+	endAlike := !slices.ContainsFunc(m.Peers, func(r *run.Run) bool { return r.IsEmpty() || r.Last() != f.Last })
+	if i := slices.IndexFunc(f.Surroundings, func(h *walk.History) bool { return !isOfRecording(h) }); i >= 0 {
+		isOpen := endAlike && slices.ContainsFunc(f.Surroundings, func(h *walk.History) bool {
+			return !isOfRecording(h) && (!hasChecksums || ticklog.IsChecksumName(h.Name))
+		})
+		doubts = append(doubts, Doubt{Kind: Wrapper, History: f.Surroundings[i], IsOpen: isOpen})
+	}
+	if hasChecksums {
+		return doubts
+	}
+	// A logger's own text differs now and then. State that was not read agrees, and then no more.
+	if o := f.OtherText; o.Streak >= fewestEpisodes && o.Alike >= fewestTicks*(1+o.Unlike-o.Streak) {
+		doubts = append(doubts, Doubt{Kind: OtherText, Tick: o.Since, IsOpen: true})
+	}
+	if f.Disjoint != nil {
+		doubts = append(doubts, Doubt{Kind: Disjoint, Tick: *f.Disjoint, IsOpen: true})
 	}
 	return doubts
 }

@@ -57,7 +57,9 @@ const (
 	Lossy                          // Part has lost digits
 	Unreadable                     // Peer has damaged records
 	Absent                         // Peer lacks a tick in its midst, and no checksum speaks for it
-	Wrapper                        // what stands around the documents' records differs
+	Wrapper                        // History stands around the documents' records, and differs
+	OtherText                      // what is no record was alike, and differs from Tick on
+	Disjoint                       // the peers have no field in common at Tick
 	Replayed                       // Peer goes back further than a rollback would
 	Uncompared                     // Peer has nothing in common with another
 	Cut                            // Peer may end within a tick

@@ -20,6 +20,8 @@ type Comparison struct {
 	Unknown []Change
 	// CutPeer is a peer whose log may end within the tick, or -1. What it lacks is no change.
 	CutPeer int
+	// IsDisjoint means that nothing was compared, though two peers have fields that they share at other ticks.
+	IsDisjoint bool
 }
 
 // Change is a place at which the peers' trees differ.
@@ -142,12 +144,26 @@ func (m *Match) Compare(versions []*Version) *Comparison {
 			m.comparePart(c, versions, part)
 		}
 	}
+	c.IsDisjoint = len(c.Compared) == 0 && m.withSharedFields(versions) > 1
 	for peer, v := range versions {
 		if m.HasReports && !v.IsCut {
 			m.compareReports(c, peer, v.reports)
 		}
 	}
 	return c
+}
+
+// withSharedFields counts the whole versions that have a field which several peers log.
+func (m *Match) withSharedFields(versions []*Version) (n int) {
+	isShared := func(own PartValue) bool {
+		return own.Class == Field && m.Facts[own.Part] != nil && m.Facts[own.Part].IsShared()
+	}
+	for _, v := range versions {
+		if !v.IsCut && slices.ContainsFunc(v.Values, isShared) {
+			n++
+		}
+	}
+	return n
 }
 
 func (m *Match) comparePart(c *Comparison, versions []*Version, part Part) {
@@ -226,15 +242,6 @@ func partsOfReports(reports []report) (parts []Part) {
 	return parts
 }
 
-// Style returns how a peer writes a part.
-func (m *Match) Style(peer int, part Part) spell.Style {
-	if part.Class == Input {
-		part.Name = ""
-	}
-	isHex := m.isHex[part]
-	return spell.Style{IsHex: isHex != nil && isHex[peer], IsChecksum: part.Class == Checksum, HasUnknowns: m.Peers[peer].Log.IsExport}
-}
-
 // add groups the holders of a change by what their values mean, and keeps it if they differ.
 func (m *Match) add(c *Comparison, change Change) {
 	var leaders []Holder
@@ -244,7 +251,7 @@ func (m *Match) add(c *Comparison, change Change) {
 		h.Group = len(leaders)
 		outcome := spell.Same
 		for group, leader := range leaders {
-			own := spell.Compare(leader.Value, m.Style(leader.Peer, change.Part), h.Value, m.Style(h.Peer, change.Part))
+			own := m.compareValues(change.Part, &leader, h)
 			if own == spell.Same || own.IsUnknown() {
 				h.Group, outcome, unknown = group, spell.Same, max(unknown, own)
 				break
@@ -309,4 +316,32 @@ func (m *Match) LastCompared(part Part, before int64) (tick int64, ok bool) {
 	return m.lastTick(part, before, func(c *Comparison) bool {
 		return slices.Contains(c.Compared, part) || m.Facts[part] != nil && m.Facts[part].IsOptional
 	})
+}
+
+// Surroundings compares what documents hold around their records. What only one of them has is no change.
+func (m *Match) Surroundings() []Change {
+	var holders []Holder
+	var trees []value.Value
+	for peer, r := range m.Peers {
+		if tree := r.Log.Surroundings(); tree.Exists() {
+			holders, trees = append(holders, Holder{Peer: peer}), append(trees, tree)
+		}
+	}
+	if len(trees) < 2 {
+		return nil
+	}
+	var c Comparison
+	for _, found := range value.Diff(trees...) {
+		if len(found.Path) == 0 {
+			continue
+		}
+		change := Change{Part: Part{Field, found.Path[0].Name}, Path: found.Path, IsReordered: found.Reordered, Holders: slices.Clone(holders)}
+		for i, v := range found.Values {
+			change.Holders[i].Value = v
+		}
+		if len(found.Path) > 1 || !change.IsOneSided() {
+			m.add(&c, change)
+		}
+	}
+	return c.Changes
 }

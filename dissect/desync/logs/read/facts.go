@@ -26,10 +26,13 @@ func (t *partTally) add(versions []*Version, values []value.Value) {
 		if !v.Exists() {
 			continue
 		}
-		if t.Held[peer]++; t.Held[peer] == 1 {
+		t.Held[peer]++
+		switch {
+		case t.Held[peer] == 1:
 			t.firsts[peer] = v.Hash()
+		case !t.Varies[peer] && !versions[peer].IsCut:
+			t.Varies[peer] = v.Hash() != t.firsts[peer]
 		}
-		t.Varies[peer] = t.Varies[peer] || !versions[peer].IsCut && v.Hash() != t.firsts[peer]
 		if isZero(v) {
 			t.zeros++
 		} else if ticklog.LooksLikeHash(v.Text) {

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/tickshark/tickshark/dissect/desync/logs/run"
+	"github.com/tickshark/tickshark/dissect/desync/logs/spell"
 	"github.com/tickshark/tickshark/dissect/ticklog"
 )
 
@@ -95,6 +96,7 @@ type Match struct {
 	lists         map[series]bool
 	hasGaps       bool // a tick that a log lacks has no rows
 	isHex         map[Part][]bool
+	habits        map[habitID]spell.Habit
 	damagedRows   map[[2]int]bool
 	neighbours    []neighbour   // the last that were looked at
 	cache         []*Comparison // of large ticks that differ

@@ -2,6 +2,7 @@ package read
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/tickshark/tickshark/dissect/desync/logs/tree"
@@ -346,10 +347,18 @@ func (b *builder) addFields(s *slot, fields []value.Value) {
 		row.Items = append(row.Items, fields...)
 		return
 	}
+	var repeats map[string]int
 	for _, field := range fields {
 		part := Part{Field, owner + field.Name}
-		if i := b.version.find(part); i >= 0 && b.Peers[b.peer].Rollbacks == 0 {
+		if first := b.version.find(part); first >= 0 && b.version.Values[first].Row != s.row {
 			part.Name += " beside " + s.name // another sort of row has a field of this name
+		}
+		if b.version.find(part) >= 0 {
+			if repeats == nil {
+				repeats = map[string]int{}
+			}
+			repeats[part.Name]++
+			part.Name += "#" + strconv.Itoa(repeats[part.Name]+1)
 		}
 		b.set(PartValue{part, field, s.row})
 	}

@@ -61,12 +61,15 @@ func (c *Cursor) NextShared() bool {
 }
 
 // IsAlike reports whether all that hold the tick have written it alike.
-func (c *Cursor) IsAlike() bool { return c.isAlike(true) }
+func (c *Cursor) IsAlike() bool { return c.isAlike(true, true) }
 
 // IsAlikeButForLocals is IsAlike without the fields that are named like a time or a ping.
-func (c *Cursor) IsAlikeButForLocals() bool { return c.isAlike(false) }
+func (c *Cursor) IsAlikeButForLocals() bool { return c.isAlike(true, false) }
 
-func (c *Cursor) isAlike(withLocals bool) bool {
+// AreLocalsAlike is IsAlike for those fields alone.
+func (c *Cursor) AreLocalsAlike() bool { return c.isAlike(false, true) }
+
+func (c *Cursor) isAlike(withRest, withLocals bool) bool {
 	first := -1
 	for i, entries := range c.Entries {
 		if len(entries) == 0 {
@@ -81,7 +84,7 @@ func (c *Cursor) isAlike(withLocals bool) bool {
 		}
 		for k, entry := range entries {
 			a, b, other := c.runs[i].Log, c.runs[first].Log, int(c.Entries[first][k])
-			if a.Hash(int(entry)) != b.Hash(other) || withLocals && a.LocalHash(int(entry)) != b.LocalHash(other) {
+			if withRest && a.Hash(int(entry)) != b.Hash(other) || withLocals && a.LocalHash(int(entry)) != b.LocalHash(other) {
 				return false
 			}
 		}
@@ -99,4 +102,22 @@ func (c *Cursor) Size() (most int) {
 		most = max(most, size)
 	}
 	return most
+}
+
+// OtherText reports whether two runs or more have text before the tick that is no record, and whether that is alike.
+func (c *Cursor) OtherText() (isHeld, isAlike bool) {
+	var first uint16
+	isAlike = true
+	for i, entries := range c.Entries {
+		var sum uint16
+		for _, entry := range entries {
+			sum += c.runs[i].Log.OtherHash(int(entry))
+		}
+		if first == 0 {
+			first = sum
+		} else if sum != 0 {
+			isHeld, isAlike = true, isAlike && sum == first
+		}
+	}
+	return isHeld, isAlike
 }

@@ -33,6 +33,11 @@ const (
 // Findings is what a walk has seen.
 type Findings struct {
 	Setup *read.Comparison
+	// Surroundings holds what differs around the records of documents.
+	Surroundings []*History
+	OtherText    OtherText
+	// Disjoint is the first tick at which the peers have state, but none under the same name.
+	Disjoint *int64
 	// Histories holds the fields that differ, by their first tick. Unknown holds
 	// those of which that cannot be told.
 	Histories, Unknown []*History
@@ -49,6 +54,26 @@ type Findings struct {
 	CutPeer int
 	// StoppedAt is the last tick that was parsed, if the walk had seen enough.
 	StoppedAt *int64
+}
+
+// OtherText is how the text between the records compares.
+type OtherText struct {
+	Alike, Unlike int // ticks
+	// Streak counts the last ticks, if they all differ, and Since is the first of them.
+	Streak int
+	Since  int64
+}
+
+func (o *OtherText) add(c *run.Cursor) {
+	switch isHeld, isAlike := c.OtherText(); {
+	case !isHeld:
+	case isAlike:
+		o.Alike, o.Streak = o.Alike+1, 0
+	case o.Streak == 0:
+		o.Unlike, o.Streak, o.Since = o.Unlike+1, 1, c.Tick
+	default:
+		o.Unlike, o.Streak = o.Unlike+1, o.Streak+1
+	}
 }
 
 // Absence is a tick that a peer lacks.
@@ -100,6 +125,12 @@ type walker struct {
 	ordinals  [read.Classes]int
 	tally     playerTally
 	players   []int // how many each peer has at a tick
+
+	shortcuts shortcuts
+
+	byAbsence    bool // a tick that a peer lacks can be a difference
+	skipsLocals  bool
+	hasOtherText bool
 }
 
 type historyID struct {
@@ -115,19 +146,21 @@ func Walk(m *read.Match, isEnough func(*Findings) bool) *Findings {
 	w.tally, w.players = newPlayerTally(m), make([]int, len(m.Peers))
 	w.PeerTicks, w.Alone, w.CutPeer, w.LastChecksum = make([]int, len(m.Peers)), make([]int, len(m.Peers)), -1, math.MinInt64
 	w.Setup = m.At(ticklog.SetupTick)
-	byAbsence := m.MayDifferByAbsence()
+	for _, change := range m.Surroundings() {
+		w.Surroundings = append(w.Surroundings, &History{Name: change.FieldName(), First: change, IsSteady: true})
+	}
+	w.byAbsence = m.MayDifferByAbsence()
+	w.hasOtherText = slices.ContainsFunc(m.Peers, func(r *run.Run) bool { return r.Log.HasOtherText })
+	w.shortcuts = shortcuts{match: m, pairs: map[[2]int]*spell.Shortcut{}}
 	var ticks, bytes int
-	skipsLocals := false
 	for c := run.NewCursor(m.Peers, math.MinInt64+1); c.Next() && m.Err == nil; {
 		if w.Ticks == learntTicks {
-			skipsLocals = w.areLocalsKnown()
+			w.skipsLocals = w.areLocalsKnown()
 		}
-		isAlike := skipsLocals && c.IsAlikeButForLocals() || !skipsLocals && c.IsAlike()
-		isDifferent := m.HasReports || !isAlike || byAbsence && c.Holders < len(m.Peers)
-		if isDifferent && w.StoppedAt == nil && (c.Holders > 1 || byAbsence || m.HasReports) && w.note(m.At(c.Tick)) {
+		if w.StoppedAt == nil && w.compare(c) {
 			ticks, bytes = ticks+1, bytes+c.Size()
 		}
-		w.count(c, byAbsence)
+		w.count(c)
 		if ticks >= followedTicks || ticks >= fewestTicks && bytes >= followedBytes {
 			if ticks, bytes = 0, 0; isEnough(&w.Findings) {
 				w.StoppedAt = new(c.Tick)
@@ -135,6 +168,25 @@ func Walk(m *read.Match, isEnough func(*Findings) bool) *Findings {
 		}
 	}
 	return &w.Findings
+}
+
+// compare parses a tick unless it is known to be equal, and reports whether anything differs.
+func (w *walker) compare(c *run.Cursor) bool {
+	switch {
+	case w.match.HasReports || w.byAbsence && c.Holders < len(w.match.Peers):
+		return w.note(w.match.At(c.Tick))
+	case c.Holders < 2 || w.skipsLocals && c.IsAlikeButForLocals() || !w.skipsLocals && c.IsAlike():
+		return false
+	}
+	isLoaded := w.shortcuts.load(c)
+	if isLoaded && (w.skipsLocals || c.AreLocalsAlike()) && w.shortcuts.areEqual() {
+		return false
+	}
+	compared := w.match.At(c.Tick)
+	if isLoaded {
+		w.shortcuts.learn(compared)
+	}
+	return w.note(compared)
 }
 
 // areLocalsKnown reports whether fields such as times need no more parsing: a
@@ -163,19 +215,19 @@ func related(m *read.Match) [][]bool {
 	return all
 }
 
-func (w *walker) count(c *run.Cursor, byAbsence bool) {
+func (w *walker) count(c *run.Cursor) {
 	w.HeldTicks++
 	isCompared := false
 	for peer, entries := range c.Entries {
 		if len(entries) == 0 {
-			if w.Absent == nil && !byAbsence && c.Holders == 1 && w.match.Peers[peer].Spans(c.Tick) && w.isRelatedToHolder(peer, c) {
+			if w.Absent == nil && !w.byAbsence && c.Holders == 1 && w.match.Peers[peer].Spans(c.Tick) && w.isRelatedToHolder(peer, c) {
 				w.Absent = &Absence{peer, c.Tick}
 			}
 			continue
 		}
 		hasPartner := false
 		for other := 0; other < len(c.Entries) && !hasPartner; other++ {
-			hasPartner = w.related[peer][other] && (len(c.Entries[other]) > 0 || byAbsence && w.match.Peers[other].Spans(c.Tick))
+			hasPartner = w.related[peer][other] && (len(c.Entries[other]) > 0 || w.byAbsence && w.match.Peers[other].Spans(c.Tick))
 		}
 		if isCompared = isCompared || hasPartner; hasPartner {
 			w.PeerTicks[peer]++
@@ -192,6 +244,9 @@ func (w *walker) count(c *run.Cursor, byAbsence bool) {
 	w.Last = c.Tick
 	w.ordinals[read.Field]++
 	w.countValues(c)
+	if w.hasOtherText {
+		w.OtherText.add(c)
+	}
 }
 
 func (w *walker) isRelatedToHolder(peer int, c *run.Cursor) bool {
@@ -218,6 +273,9 @@ func (w *walker) countValues(c *run.Cursor) {
 // note takes in a tick, and reports whether anything differs at it.
 func (w *walker) note(c *read.Comparison) bool {
 	w.CutPeer = max(w.CutPeer, c.CutPeer)
+	if c.IsDisjoint && w.Disjoint == nil {
+		w.Disjoint = &c.Tick
+	}
 	for i := range c.Changes {
 		w.noteChange(c, &c.Changes[i], false)
 	}

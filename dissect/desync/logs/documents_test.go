@@ -1,0 +1,104 @@
+package logs_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+)
+
+// document fills in each «part» of a template once for each tick, with commas between.
+func document(template string, isB, hasFault bool) string {
+	var text strings.Builder
+	for i, part := range strings.Split(strings.ReplaceAll(template, "»", "«"), "«") {
+		var items []string
+		for tick := pick(i%2 == 0, 119, 0); tick < 120; tick++ {
+			items = append(items, moment{tick, isB, isB && hasFault && tick >= planted}.fill(part))
+		}
+		text.WriteString(strings.Join(items, ","))
+	}
+	return text.String()
+}
+
+func TestDocuments(t *testing.T) {
+	const ticks = `"ticks":[«{"tick":<tick>,"x":<x>}»]`
+	for template, want := range map[string]string{
+		`{` + ticks + `,"final":{"hp":<hp>}}`:                                     "inconclusive*final.hp*200 in a and 199 in b",
+		`{"final":{"hp":<hp>},` + ticks + `}`:                                     "inconclusive*final.hp",
+		`{` + ticks + `,"hits":[«{"at":<tick>,"hp":<hp>}»]}`:                      "inconclusive*hits[73].hp",
+		`{"ticks":[«{"tick":<tick>,"crc":<x>}»],"last_crc":<dec>}`:                "inconclusive*last_crc",
+		`{"peer":"<peer>","t":[«{"tick":<tick>,"hp":<hp>,"x":<x>}»],"ms":<ping>}`: "state 73*hp",
+		`{«"<tick>":{"x":<x>,"hp":<hp>}»}`:                                        "state 73*hp is 200",
+		`{«<tick>: {'x': <x>, 'hp': <hp>, 'aim': None}»}`:                         "state 73*hp is 200",
+		`{«"<tick>":"<hex>"»}`:                                                    "state 73*checksum",
+		`{«"<x>":{"tick":<tick>,"crc":<dec>}»}`:                                   "state 73*checksum",
+		`{"peer":"<peer>","frames":{«"<tick>":[{"id":1,"x":<x>,"hp":<hp>}]»}}`:    "state 73*[id=1].hp",
+		`{"frames":{«"<tick>":{"x":<x>}»},"final":<hp>}`:                          "inconclusive*final",
+		`{"crc":[«<dec>»],"peer":"<peer>","tick":[«<tick>»]}`:                     "state 73*checksum",
+		`{"tick":[«<tick>»],"x":[«<x>»],"last":[<hp>]}`:                           "inconclusive*last[0]",
+		`{"tick":{«"<x>":<tick>»},"hp":{«"<x>":<hp>»},"x":{«"<x>":<x>»}}`:         "state 73*hp is 200",
+		`{"inputs":{«"<tick>":<pad>»},"hashes":{«"<tick>":"<hex>"»}}`:             "state 73*checksum",
+		`{"columns":["tick","crc"],"data":[«[<tick>,<dec>]»]}`:                    "state 73*checksum",
+		`[["tick","x","hp"],«[<tick>,<x>,<hp>]»]`:                                 "state 73*hp is 200",
+	} {
+		for _, template := range []string{template, strings.ReplaceAll(template, "«", "«\n  ")} {
+			a, sound := document(template, false, false), document(template, true, false)
+			check(t, template, compare(a, document(template, true, true)), want)
+			check(t, template+", sound", compare(a, sound), "agree*")
+			for end := len(sound) - 24; end < len(sound); end += 5 {
+				if got := compare(a, sound[:end]); strings.Contains(got, "Desync") {
+					t.Errorf("%s, cut after %q: %s", template, sound[end-20:end], got)
+				}
+			}
+		}
+	}
+	check(t, "keys in the order of text", compare(`{"1":5,"10":7,"2":6}`, `{"1":5,"2":6,"10":8}`), "state 10")
+	check(t, "entities", compare(`{"1":{"id":1},"2":{"id":2}}`), "a: not a log*")
+	final := `{` + ticks + `,"final":<hp>}`
+	check(t, "ignored", outcome([]string{"--ignore final"}, document(final, false, true), document(final, true, true)), "agree*")
+}
+
+func TestFlatDumpsNameTheEntity(t *testing.T) {
+	for _, c := range [][4]string{
+		{"; units\n", "[unit<tick>]\nping=<ping>\nhp=<hp>\n\n", "", "unit73.hp"},
+		{"id,ping,hp\n", "<tick>,<ping>,<hp>\n", "", "id 73.hp"},
+		{"Ping;Name;HP\r\n", "<ping>;\"orc; <tick>\";<hp>\r\n", "", "Name orc; 73.HP"},
+		{"<?xml version=\"1.0\"?>\n<world>\n", "<unit id=\"<tick>\">\n<ping ><ping></ping>\n<hp ><hp></hp>\n</unit>\n", "</world>\n", "world.unit 73.hp"},
+		{"<world>", `<unit ping="<ping>" id="<tick>" hp="<hp>"/>`, "</world>", "world.unit 73.hp"},
+		{"", `{"id":<tick>,"ping":<ping>,"hp":<hp>}` + "\n", "", "[id=73].hp"},
+		{"", "unit <tick> ping=<ping> hp=<hp>\n", "", "unit 73.hp"},
+	} {
+		a, b := play(c[0], true, func(m moment) string { return m.fill(c[1]) })
+		ping := pick(strings.Contains(c[0], "Ping"), "Ping", "ping")
+		check(t, c[1], outcome([]string{"--snapshot", "--ignore " + ping}, a+c[2], b+c[2]), "state 0*"+c[3]+" is 200 at a and 199 at b")
+	}
+}
+
+func TestSpellingsInADump(t *testing.T) {
+	for _, c := range [][3]string{
+		{"x: 0.0", "x: -0.0", "state 0*sign of zero"},
+		{"x: 0010", "x: 10", "inconclusive*leading zeros"},
+		{"x: 0010\nx: 0003", "x: 10\nx: 3", "agree*"},
+		{"x: 0e12", "x: 0e13", "state 0"},
+		{"at 1.50,  2e-007 0XFF True", "at 1.5, 2e-07 0xff true", "agree*"},
+		{"10.20.30 up", "10.20.31 up", "state 0"},
+		{"#  #", "# #", "state 0"},
+	} {
+		check(t, c[0], outcome([]string{"--snapshot"}, c[0]+"\n", c[1]+"\n"), c[2])
+	}
+}
+
+func TestLongListsAreComparedFolded(t *testing.T) {
+	list := func(item string, odd int) string {
+		var items []string
+		for i := range 9000 {
+			items = append(items, fmt.Sprintf(item, i, pick(i == odd, 1, 0)))
+		}
+		return `{"tick":1,"v":[` + strings.Join(items, ",") + "]}\n"
+	}
+	const unit = `{"id":%d,"a":[0,0,0,0,0,0,0,0],"password":"hunter%d"}`
+	check(t, "numbers", compare(list("%d%d", -1), list("%d%d.0", 8999)), "state 1*v[8999] is 89990 at a")
+	check(t, "entities", compare(list(unit, -1), list(unit, 8998)), "state 1*v[id=8998].password is ")
+	if got := compare(list(unit, -1), list(unit, 8998)); strings.Contains(got, "hunter") {
+		t.Error(got)
+	}
+}

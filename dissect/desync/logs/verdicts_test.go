@@ -1,0 +1,80 @@
+package logs_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+)
+
+// TestNothingThatDiffersIsPassedOver holds logs whose fault is easily read away, or invented.
+func TestNothingThatDiffersIsPassedOver(t *testing.T) {
+	// Each record has <hp> or «good/bad» for the fault.
+	for _, c := range []struct{ head, record, want string }{
+		{"tick,x,vx\n", "<tick>,<x>,«0.0/-0.0»", "state 73*sign of zero"},
+		{"", `{"tick":<tick>,"u":[{"id":1,"x":<x>,"vx":«0/-0»}]}`, "state 73*u[id=1].vx"},
+		{"", `{"tick":<tick>,"x":<x>,"vx":«0/-0.0»}`, "inconclusive*no way to write"},
+		{"", `{"tick":<tick>,"x":<x>,"vx":«null/NaN»}`, "inconclusive*no way to write"},
+		{"tick,x,keys\n", "<tick>,<x>,«0010/10»", "state 73*keys is 0010"},
+		{"", "World { tick: <tick>, x: <x>, u: Unit { keys: «10/0010» } }", "state 73*u.keys"},
+		{"", "tick=<tick> x=<x> ids=«1234/1,234»", "state 73*ids"},
+		{"", "tick=<tick> x=<x> cell=«1,5/1,50»", "state 73*cell"},
+		{"", "tick=<tick> x=<x> name=«ADA/Ada»", "state 73*name"},
+		{"", "tick=<tick> x=<x> cell=«a/?»", "state 73*cell"},
+		{"", "tick=<tick> x=<x> moves «</>»", "state 73*moves"},
+		{"", "tick=<tick> x=<x> id=1 hp=5 id=2 hp=<hp> id=3 hp=7", "state 73*hp#2"},
+		{"tick,x,hp,hp,hp\n", "<tick>,<x>,1,<hp>,2", "state 73*hp#2"},
+		{"", "tick=<tick> x=<x> next tick=<hp>", "state 73*tick is 200"},
+		{"", `{"tick":<tick>,"player":{"x":<x>,"hp":<hp>}}`, "state 73*player.hp"},
+		{"", `{"tick":<tick>,"x":<x>,"match":{"score":<hp>}}`, "state 73*match.score"},
+		{"", "{\n\t\"tick\":\t<tick>,\n\t\"x\":\t<x>,\n\t\"hp\":\t<hp>\n}", "state 73*hp"},
+		{"", "tick=<tick> x=<x> phase=running units=1\n  hp=<hp>", "inconclusive*left out*tick 74"},
+		{"", `[<time>] {"tick":<tick>,"x":<x>}` + "\n" + `[<time>] {"id":1,"hp":<hp>}`, "inconclusive*left out"},
+		{"", "«Hit/Miss» { tick: <tick>, x: <x> }", "inconclusive*left out*tick 73"},
+		{"", "<time> hp: <hp>, tick: <tick>, x: <x>", "inconclusive*left out"},
+		{"", `{"tick":<tick>,"x":<x>} hp: <hp>`, "state 73*hp: 200"},
+		{"", `{"tick":<tick>,"x":<x>,"net":{"ping":<hp>}}`, "inconclusive*net.ping"},
+		{"", `{"tick":<tick>,"x":<x>,"frame":<hp>}`, "inconclusive*frame"},
+		{"tick,x,hp\n", "<tick>,<x>,200«/Loading a texture»", "inconclusive*other output"},
+	} {
+		write := func(m moment) string {
+			before, rest, _ := strings.Cut(c.record, "«")
+			choice, after, _ := strings.Cut(rest, "»")
+			good, bad, _ := strings.Cut(choice, "/")
+			return m.fill(before + pick(m.isOff, bad, good) + after + "\n")
+		}
+		a, b := play(c.head, true, write)
+		check(t, c.record, compare(a, b), c.want)
+		a, b = play(c.head, false, write)
+		check(t, c.record+", sound", compare(a, b), "agree*")
+	}
+}
+
+func TestTwoWritersHideNoDifference(t *testing.T) {
+	for _, formats := range [][2]string{{"%d", "%04d"}, {"%d", "%d.000"}, {"%x", "%04X"}, {"%d", "0x%x"}, {"%d", "%x"}} {
+		for _, hasFault := range []bool{true, false} {
+			a, b := play("tick,time,x\n", hasFault, func(m moment) string {
+				return m.fill("<tick>,<time>,") + fmt.Sprintf(pick(m.isB, formats[1], formats[0])+"\n", 7*m.tick+pick(m.isOff && m.tick > 99, 1, 0))
+			})
+			check(t, fmt.Sprint(formats), compare(a, b), pick(hasFault, "state 100*x is", "agree*"))
+		}
+	}
+	// What one column has taught of hex must not excuse another.
+	a, b := play("tick,x,hp\n", true, func(m moment) string {
+		return fmt.Sprintf(pick(m.isB, "%d,%x,%d\n", "%d,%d,%d\n"), m.tick, 7*m.tick, pick(m.isOff, 10, 16))
+	})
+	check(t, "16 and 10", compare(a, b), "state 73*hp is 16")
+}
+
+func TestAVectorInAnotherOrderIsNotByDesign(t *testing.T) {
+	a, b := play("", false, func(m moment) string {
+		return m.fill(`{"tick":<tick>,"x":<x>,"pos":` + pick(m.isB, "[1,2]", "[2,1]") + "}\n")
+	})
+	check(t, "swapped", compare(a, b), "inconclusive*pos")
+}
+
+func TestAnotherPlayersTurnIsNoAgreement(t *testing.T) {
+	a, b := play("turn,player,score\n", true, func(m moment) string {
+		return fmt.Sprintf("%d,%d,%d\n", m.tick, (m.tick+pick(m.isOff, 1, 0))%2, 3*m.tick)
+	})
+	check(t, "whose turn", compare(a, b), "inconclusive*at tick 73")
+}

@@ -1,0 +1,167 @@
+package ticklog
+
+import (
+	"encoding/xml"
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/tickshark/tickshark/dissect/value"
+)
+
+// asOutline rewrites a dump in XML, INI or CSV as indented lines, so that each value
+// stands under its entity. Lines keep their numbers as far as they can.
+func asOutline(text string) string {
+	for _, rewrite := range []func(string) (string, bool){outlineOfXML, outlineOfINI, outlineOfTable} {
+		if outline, ok := rewrite(text); ok {
+			return outline
+		}
+	}
+	return text
+}
+
+// isIDName reports whether a name is one that tells entities apart.
+func isIDName(name string) bool {
+	return hasID(value.Value{Kind: value.Map, Items: []value.Value{value.OfInt(0).Named(name)}})
+}
+
+var section = regexp.MustCompile(`^\[([^][=,]+|[^][]+=[^][]+)\]\s*$`)
+
+func outlineOfINI(text string) (string, bool) {
+	var outline strings.Builder
+	hasSection := false
+	for line := range strings.Lines(text) {
+		switch trimmed := strings.TrimSpace(line); {
+		case line[0] == '[' && section.MatchString(line):
+			hasSection, line = true, strings.ReplaceAll(trimmed[1:len(trimmed)-1], "=", " ")+"\n"
+		case hasSection:
+			outline.WriteByte(' ')
+		case trimmed != "" && !strings.ContainsAny(trimmed[:1], ";#") && !strings.Contains(trimmed, "="), outline.Len() > firstBuffer:
+			return "", false
+		}
+		outline.WriteString(line)
+	}
+	return outline.String(), hasSection
+}
+
+// outlineOfTable writes each row as a tree, named like "id 7".
+func outlineOfTable(text string) (string, bool) {
+	header, rows, _ := strings.Cut(text, "\n")
+	first, _, _ := strings.Cut(rows, "\n")
+	for _, separator := range []byte(",;\t") {
+		t := &table{separator: separator}
+		t.names = t.namesIn([]byte(strings.TrimSpace(header)))
+		isName := func(name string) bool { return isLetter(name[0]) && !strings.ContainsAny(name, ":={}") }
+		if t.split([]byte(first), byQuotes, len(t.names)); len(t.names) > 1 && len(t.cells) == len(t.names) && !slices.ContainsFunc(t.names, func(name string) bool { return !isName(name) }) {
+			return "\n" + t.outline(rows), true
+		}
+	}
+	return "", false
+}
+
+func (t *table) outline(rows string) string {
+	key := slices.IndexFunc(t.names, func(name string) bool { return isIDName(name) || PlainName(name) == "unit" })
+	var outline strings.Builder
+	for row := range strings.Lines(rows) {
+		line := []byte(strings.TrimRight(row, "\r\n"))
+		if t.split(line, byQuotes, len(t.names)); len(t.cells) != len(t.names) {
+			outline.WriteString(row)
+			continue
+		}
+		title := "row"
+		if key >= 0 {
+			title = t.names[key] + " " + string(t.cell(line, key))
+		}
+		var cells []value.Value
+		for i, name := range t.names {
+			if i != key {
+				cells = append(cells, value.OfString(string(t.cell(line, i))).Named(name))
+			}
+		}
+		outline.WriteString(lineOf(title, cells) + "\n")
+	}
+	return outline.String()
+}
+
+// withoutSigns keeps a title from being read as a name with a value.
+var withoutSigns = strings.NewReplacer("=", " ", ": ", " ", "\n", " ")
+
+// lineOf writes a title with named values, which an outline reads as a tree.
+func lineOf(title string, values []value.Value) string {
+	line := []byte(withoutSigns.Replace(title))
+	if len(values) == 0 {
+		return string(line)
+	}
+	line = append(line, ": {"...)
+	for _, v := range values {
+		line = fmt.Appendf(line, "%q:%q,", v.Name, v.Text)
+	}
+	return string(line) + "}"
+}
+
+// outlineOfXML writes an element as its name and ID, with its attributes and its content under that.
+func outlineOfXML(text string) (string, bool) {
+	if !strings.HasPrefix(strings.TrimSpace(text), "<") {
+		return "", false
+	}
+	decoder := xml.NewDecoder(strings.NewReader(text))
+	decoder.Strict, decoder.CharsetReader = false, func(_ string, r io.Reader) (io.Reader, error) { return r, nil }
+	var o xmlOutline
+	for {
+		start := decoder.InputOffset()
+		row, _ := decoder.InputPos()
+		token, err := decoder.RawToken()
+		if err != nil {
+			if !errors.Is(err, io.EOF) {
+				o.text.WriteString("\n" + text[start:]) // it is still compared
+			}
+			return o.text.String(), o.hasClosed
+		}
+		o.add(token, row)
+	}
+}
+
+type xmlOutline struct {
+	text        strings.Builder
+	depth, rows int
+	isBare      bool // the last line is an element's name alone
+	hasClosed   bool
+}
+
+func (o *xmlOutline) add(token xml.Token, row int) {
+	switch token := token.(type) {
+	case xml.StartElement:
+		title := token.Name.Local
+		id := slices.IndexFunc(token.Attr, func(a xml.Attr) bool { return isIDName(a.Name.Local) })
+		if id >= 0 {
+			title += " " + token.Attr[id].Value
+		}
+		o.line(lineOf(title, nil), row)
+		o.depth, o.isBare = o.depth+1, true
+		for i, a := range token.Attr {
+			if i != id {
+				o.line(a.Name.Local+": "+strings.ReplaceAll(a.Value, "\n", `\n`), row)
+			}
+		}
+	case xml.EndElement:
+		o.depth, o.isBare, o.hasClosed = max(o.depth-1, 0), false, true
+	case xml.CharData:
+		content := strings.TrimSpace(string(token))
+		if o.isBare && content != "" && !strings.Contains(content, "\n") {
+			o.text.WriteString(": " + content)
+			return
+		}
+		for line := range strings.Lines(content) {
+			o.line(strings.TrimSpace(line), row)
+		}
+	}
+}
+
+func (o *xmlOutline) line(text string, row int) {
+	ends := max(row-1-o.rows, min(o.text.Len(), 1))
+	o.rows, o.isBare = o.rows+ends, false
+	o.text.WriteString(strings.Repeat("\n", ends) + strings.Repeat(" ", min(o.depth, value.MaxDepth)) + text)
+}
