@@ -125,7 +125,7 @@ func (p *parser) bachBareKey() status {
 	p.state = bachAtValue
 	s := p.name(key, verbatim)
 	if !isPlainKey(p.item.key) || !isLetter(key[0]) {
-		if dissect.IsSecretName(string(key)) && bytes.ContainsAny(key, `",`) { // the password itself is in the key
+		if dissect.SecrecyOf(p.item.key) != dissect.Public && bytes.ContainsAny(key, `",`) { // the password itself is in the key
 			return p.fail("a key has no ':' after it")
 		}
 		p.misreads("keeps only letters, digits and '_' in a key, from its first letter on")

@@ -3,6 +3,8 @@ package codec
 import (
 	"encoding/binary"
 	"math"
+
+	"github.com/tickshark/tickshark/dissect"
 )
 
 // The tags of Binary1. A float's tag says which of its mantissa and exponent
@@ -127,6 +129,9 @@ func (p *parser) binaryValue(c *cursor, tag uint64, isPartial bool) status {
 	case tagString:
 		if isPartial {
 			p.state, p.mark = binaryInString, len(p.text)
+			if p.item.secrecy == dissect.MaybeSecret { // its length is not known yet
+				p.item.secrecy = dissect.Secret
+			}
 		}
 		return p.addString(text, verbatim, p.pos)
 	case tagList, tagMap:
@@ -136,8 +141,9 @@ func (p *parser) binaryValue(c *cursor, tag uint64, isPartial bool) status {
 		p.top().left, p.top().isPartial = first, isPartial
 		return going
 	}
+	s := p.binaryNumber(tag, first, second)
 	p.concealVarints(p.data[body:p.pos])
-	return p.binaryNumber(tag, first, second)
+	return s
 }
 
 func (p *parser) binaryNumber(tag, first, second uint64) status {
@@ -190,7 +196,7 @@ func (p *parser) binaryPiece(c *cursor, tag uint64, isPartial bool) status {
 	}
 	joined := p.newest(len(p.open))
 	joined.End = p.pos
-	if !p.item.isSecret() {
+	if !p.isSecret() {
 		p.text = append(p.text, raw...)
 		joined.Text = borrow(p.text[p.mark:])
 	}

@@ -151,6 +151,19 @@ func TestRanges(t *testing.T) {
 	}
 }
 
+func TestValueDecidesUnderANameSuchAsToken(t *testing.T) {
+	sent := map[string]any{"a_token": "red", "b_token": "made-up-heron", "c_token": int64(7), "d_token": int64(-7654321098765), "ticket": []any{"made-up-egret", 1.5}}
+	want := map[string]any{"a_token": "red", "b_token": mask, "c_token": int64(7), "d_token": mask, "ticket": []any{mask, 1.5}}
+	for _, c := range all {
+		data := c.Append(nil, sent)
+		root, err := NewReader(c, true).Parse(data)
+		if err != nil || show(plain(root)) != show(want) || bytes.Contains(data, []byte("made-up")) || bytes.Contains(data, []byte("7654")) {
+			t.Fatalf("%s: %q, %v", c, data, err)
+		}
+		checkAgain(t, c, data, root)
+	}
+}
+
 func TestLimits(t *testing.T) {
 	nested := func(depth int) []byte {
 		return []byte("[" + strings.Repeat("[a=", depth-1) + strings.Repeat("]", depth))
@@ -216,7 +229,7 @@ func fuzz(f *testing.F, c Codec) {
 	random := rand.New(rand.NewPCG(1, 1))
 	f.Add(c.Append([]byte(c.Header()), ordinary))
 	for range 8 {
-		f.Add(c.Append(nil, map[string]any{"a": randomMap(random, c, 3), "passwd": randomMap(random, c, 2)}))
+		f.Add(c.Append(nil, map[string]any{"a": randomMap(random, c, 3), "passwd": randomMap(random, c, 2), "token": randomMap(random, c, 2)}))
 	}
 	f.Fuzz(func(t *testing.T, stream []byte) {
 		isFailure := func(result string) bool { return strings.HasPrefix(result, "failed") }

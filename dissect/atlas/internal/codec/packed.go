@@ -88,7 +88,7 @@ func (p *parser) packedBody() status {
 func (p *parser) packedScalar(raw []byte) status {
 	switch {
 	case p.item.kind == String:
-		if password := runOnPassword(raw); p.hide && !p.item.isSecret() && password != nil {
+		if password := runOnPassword(raw); p.hide && !p.isSecret() && password != nil {
 			p.item.secrecy, raw = dissect.Secret, password
 		}
 		return p.addString(raw, unescapePacked, p.pos)

@@ -62,10 +62,8 @@ type item struct {
 	kind    Kind
 	start   int
 	key     string
-	secrecy dissect.Secrecy
+	secrecy dissect.Secrecy // of its key, or one above it
 }
-
-func (i *item) isSecret() bool { return i.secrecy == dissect.Secret }
 
 // Misreading is where the C++ receiver takes a message for something else than
 // it says.
@@ -192,7 +190,10 @@ func (p *parser) add(kind Kind, text string, end int) status {
 	if p.count >= maxValues {
 		return p.exceed(tooMany)
 	}
-	if p.item.isSecret() && kind != None {
+	if p.item.secrecy != dissect.Public && kind != Float && p.item.secrecy.Hides(&value.Value{Kind: valueKinds[kind], Text: text}) {
+		p.item.secrecy = dissect.Secret
+	}
+	if p.isSecret() && kind != None {
 		kind, text = String, mask
 	}
 	p.push(kind, p.item.key, text, p.item.start, end)
@@ -200,12 +201,9 @@ func (p *parser) add(kind Kind, text string, end int) status {
 }
 
 func (p *parser) addString(raw []byte, unescape unescaper, end int) status {
-	text := p.store(raw, unescape)
-	if p.item.secrecy == dissect.MaybeSecret && len(raw) >= dissect.MinCredential {
-		p.item.secrecy = dissect.Secret
-	}
+	s := p.add(String, p.store(raw, unescape), end)
 	p.conceal(raw, '*')
-	return p.add(String, text, end)
+	return s
 }
 
 func (p *parser) addInt(n int64, end int) status {
@@ -227,8 +225,9 @@ func (p *parser) addNumber(kind Kind, raw []byte, end int) status {
 		if err != nil {
 			return p.fail("what ends here is no integer of 64 bits")
 		}
-		p.conceal(raw, '0')
-		return p.addInt(n, end)
+		s := p.addInt(n, end)
+		p.concealDigits(raw)
+		return s
 	}
 	f, err := strconv.ParseFloat(string(raw), 64)
 	if string(raw) == "-nan" {
@@ -237,7 +236,7 @@ func (p *parser) addNumber(kind Kind, raw []byte, end int) status {
 	if err != nil && !errors.Is(err, strconv.ErrRange) {
 		return p.fail("what ends here is no number")
 	}
-	p.conceal(raw, '0')
+	p.concealDigits(raw)
 	return p.addFloat(f, end)
 }
 
@@ -314,7 +313,7 @@ func (p *parser) dropRepeatedKeys(members []value.Value) []value.Value {
 // misreads notes what the C++ receiver does to the value that has begun. It
 // keeps quiet about a password, since the remark would give some of it away.
 func (p *parser) misreads(effect string) {
-	if p.item.isSecret() {
+	if p.item.secrecy != dissect.Public {
 		return
 	}
 	key := p.item.key
@@ -329,25 +328,4 @@ func (p *parser) noteMisreading(key, effect string) {
 		p.misread.Key, p.misread.Effect = strings.Clone(key), effect
 	}
 	p.misread.Count++
-}
-
-// conceal overwrites the bytes of a password with ones that parse alike, so
-// that the message keeps its layout. Masked messages are shared between
-// goroutines, so it writes only what differs.
-func (p *parser) conceal(raw []byte, with byte) {
-	if !p.item.isSecret() {
-		return
-	}
-	for i := range raw {
-		if raw[i] != with {
-			raw[i] = with
-		}
-	}
-}
-
-// concealVarints makes the varints of a password zeros of the same length.
-func (p *parser) concealVarints(raw []byte) {
-	for i := range raw {
-		p.conceal(raw[i:i+1], raw[i]&0x80)
-	}
 }
