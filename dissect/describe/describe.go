@@ -56,7 +56,10 @@ func Load(path string) (dissect.Protocol, error) {
 // Parse compiles a description. Any error is an [*Error] in the named file, from
 // whose folder it reads the .proto files that the description names.
 func Parse(name string, data []byte) (dissect.Protocol, error) {
-	c := compiler{source: source{name: dissect.Printable(name)}, folder: filepath.Dir(name), members: map[*run.Field]*memberInfo{}, ranges: map[*run.Field]options{}}
+	c := compiler{
+		source: source{name: dissect.Printable(name)}, folder: filepath.Dir(name),
+		members: map[*run.Field]*memberInfo{}, ranges: map[*run.Field]options{}, wraps: map[*run.Field]int{},
+	}
 	if root := c.parse(data); root != nil {
 		c.protocol(root)
 	}

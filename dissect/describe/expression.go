@@ -1,6 +1,7 @@
 package describe
 
 import (
+	"cmp"
 	"errors"
 	"maps"
 	"slices"
@@ -37,13 +38,14 @@ type formula struct {
 
 // tickWidth returns the number of bits at which the value wraps: that of its
 // widest field, if it only adds and subtracts. Otherwise it is 0.
-func (e *formula) tickWidth() int {
+func (c *compiler) tickWidth(e *formula) int {
 	width := 0
 	for _, f := range e.fields {
-		if f.Form == run.VarintForm || f.Nested != nil || f.Form == run.ComputedForm && f.Width == 0 {
+		own := cmp.Or(f.Width, c.wraps[f])
+		if own == 0 && (f.IsWhole() || f.Nested != nil) {
 			return 0
 		}
-		width = max(width, f.Width)
+		width = max(width, own)
 	}
 	if e.recalls || !isOffset(e.tree) {
 		return 0

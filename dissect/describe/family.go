@@ -78,8 +78,14 @@ func (c *compiler) harmonize() {
 
 func isAlike(a, b []run.Leaf) bool {
 	return slices.EqualFunc(a, b, func(a, b run.Leaf) bool {
-		return (a.Size == 0) == (b.Size == 0) && (a.Field.Nested == nil) == (b.Field.Nested == nil)
+		isMixed := isFloatBeside(a.Field, b.Field) || isFloatBeside(b.Field, a.Field)
+		return (a.Size == 0) == (b.Size == 0) && (a.Field.Nested == nil) == (b.Field.Nested == nil) && !isMixed
 	})
+}
+
+// isFloatBeside reports whether a is a float and b never is, so that they would always differ.
+func isFloatBeside(a, b *run.Field) bool {
+	return a.Form == run.FloatForm && b.IsWhole() && b.Form != run.ComputedForm
 }
 
 // adopt widens leaves to hold the others too. Lists whose items are not alike

@@ -11,6 +11,7 @@ import (
 
 	"github.com/tickshark/tickshark/dissect"
 	"github.com/tickshark/tickshark/dissect/describe/internal/run"
+	"github.com/tickshark/tickshark/dissect/internal/expr"
 )
 
 func (c *compiler) block(n *yaml.Node, b *run.Block) *run.Block {
@@ -132,14 +133,7 @@ func (c *compiler) content(f *run.Field, key *yaml.Node, o options, before *run.
 	}
 	switch {
 	case o["value"] != nil:
-		value := c.numeric(o["value"], before)
-		f.Form, f.Value = run.ComputedForm, value.Expression
-		f.IsSecret = f.IsSecret || f.Value.IsSecret && o["secret"] == nil
-		if o["type"] == nil {
-			f.Help, f.Width = dissect.Printable(o["value"].Value), value.tickWidth()
-		} else if _, isConstant := literal(o["value"].Value); isConstant && !f.IsBool {
-			c.failf(o["value"], "value reads nothing; for a constant in the packet write is: %s, or else leave out the type", o["value"].Value)
-		}
+		c.computed(f, o, before)
 	case f.Form == run.DocumentForm:
 		c.isFramed = wasFramed
 		c.documentField(f, key, o)
@@ -174,6 +168,28 @@ func (c *compiler) fitsCredential(f *run.Field, o options) bool {
 		return isLong(o["size"])
 	}
 	return f.Form == run.NumberForm && (f.Width > 32 || f.Width == 8 && o["repeat"] != nil && isLong(o["repeat"]))
+}
+
+func (c *compiler) computed(f *run.Field, o options, before *run.Block) {
+	n := o["value"]
+	value := c.numeric(n, before)
+	f.Form, f.Value = run.ComputedForm, value.Expression
+	f.IsSecret = f.IsSecret || f.Value.IsSecret && o["secret"] == nil
+	if o["type"] != nil {
+		if _, isConstant := literal(n.Value); isConstant && !f.IsBool {
+			c.failf(n, "value reads nothing; for a constant in the packet write is: %s, or else leave out the type", n.Value)
+		}
+		return
+	}
+	f.Help, c.wraps[f] = dissect.Printable(n.Value), c.tickWidth(value)
+	if op := value.tree.Op; op != expr.Name && op != expr.Negate && !op.IsArithmetic() {
+		return
+	}
+	f.IsFloat = slices.ContainsFunc(value.fields, func(read *run.Field) bool { return read.IsFloat })
+	f.Signed = value.tree.Op == expr.Subtract || value.tree.Op == expr.Negate || slices.ContainsFunc(value.fields, func(read *run.Field) bool { return read.Signed })
+	if value.Sole != nil && !f.IsFloat {
+		f.Width = value.Sole.Width
+	}
 }
 
 func (c *compiler) refuseMisfits(f *run.Field, o options) {

@@ -22,6 +22,7 @@ type compiler struct {
 	types   map[string]*yaml.Node
 	schemas map[string]protoreflect.MessageDescriptor
 	members map[*run.Field]*memberInfo
+	wraps   map[*run.Field]int // the widths at which computed fields do, as ticks
 	// inRole and walksDocument say what the current expression is for.
 	inRole, walksDocument bool
 	whens                 map[string]string // the messages, by their conditions

@@ -243,7 +243,7 @@ func stepsTo(values []*run.Field, inBrackets bool) (steps []run.Step) {
 }
 
 func (c *compiler) roleTicks(r *statedRole, o options) {
-	r.TickBits = cmp.Or(r.number.tickWidth(), 64)
+	r.TickBits = cmp.Or(c.tickWidth(r.number), 64)
 	if o["tick_bits"] != nil {
 		r.TickBits = int(c.number(o["tick_bits"], 2, 64))
 	}
@@ -283,7 +283,7 @@ func (c *compiler) counter(n *yaml.Node, scope *run.Block, isAck bool) run.Count
 		return run.Counter{}
 	}
 	value := c.numeric(o["value"], scope)
-	bits := cmp.Or(value.tickWidth(), 64)
+	bits := cmp.Or(c.tickWidth(value), 64)
 	if o["bits"] != nil {
 		bits = int(c.number(o["bits"], 2, 64))
 	}

@@ -25,7 +25,7 @@ func (c *compiler) byteOrder(o options, order run.ByteOrder) run.ByteOrder {
 
 var namedTypes = map[string]run.Primitive{
 	"bool": {Width: 8, IsBool: true}, "bit": {Width: 1, IsBool: true}, "byte": {Width: 8},
-	"float": {Form: run.FloatForm, Width: 32}, "double": {Form: run.FloatForm, Width: 64},
+	"float": {Form: run.FloatForm, IsFloat: true, Width: 32}, "double": {Form: run.FloatForm, IsFloat: true, Width: 64},
 	"varint": {Form: run.VarintForm}, "svarint": {Form: run.VarintForm, Signed: true}, "zigzag": {Form: run.VarintForm, Signed: true},
 	"text": {Form: run.TextForm}, "string": {Form: run.TextForm}, "cstring": {Form: run.TextForm, IsTerminated: true},
 	"bytes": {Form: run.BytesForm}, "group": {Form: run.GroupForm},
@@ -45,7 +45,7 @@ func lookUpType(name string) (run.Primitive, bool) {
 	}
 	width, _ := strconv.Atoi(parts[2])
 	if name[0] == 'f' {
-		return run.Primitive{Form: run.FloatForm, Width: width, Endian: parts[3]}, width == 32 || width == 64
+		return run.Primitive{Form: run.FloatForm, IsFloat: true, Width: width, Endian: parts[3]}, width == 32 || width == 64
 	}
 	return run.Primitive{Width: width, Signed: name[0] != 'u', Endian: parts[3]}, width <= 64
 }

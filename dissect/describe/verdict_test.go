@@ -88,6 +88,16 @@ func TestExamplesGiveTheBuiltInVerdicts(t *testing.T) {
 	}
 }
 
+func TestDatagramsThatOffloadingJoined(t *testing.T) {
+	for _, name := range []string{"udp-gro", "udp-gso"} {
+		captures := pair(t, "wrapped/"+name)
+		want, got := prototest.Run(t, analyze.Options{}, captures...), prototest.Run(t, shipped(t), captures...)
+		if got.Result.Verdict != desync.Agree || len(got.Messages) != len(want.Messages) || got.Result.Summary != want.Result.Summary {
+			t.Errorf("%s: %s from %d messages; want %s from %d", name, got.Result.Summary, len(got.Messages), want.Result.Summary, len(want.Messages))
+		}
+	}
+}
+
 func TestExamplesGiveTheBuiltInFields(t *testing.T) {
 	lines := func(found prototest.Findings) (all []string) {
 		for _, m := range found.Messages {

@@ -39,14 +39,14 @@ func (n *newestTick) add(tick int64) {
 // Decode implements dissect.Decoder.
 func (f *flow) Decode(p *dissect.Packet) {
 	m, s := f.machine, &f.streams[p.From]
-	m.facts, m.channel = &f.facts, p.Channel
+	m.facts = &f.facts
 	if p.Gap {
 		s.skipped = true
 		f.gaps[p.From]++
 	}
 	if !f.isStream(f.info) {
-		if !p.End || len(p.Data) > 0 {
-			m.read(p.Place, p.Data, false)
+		isMessage := !p.End || len(p.Data) > 0
+		if isMessage && !dissect.DecodeAll(f, m.readDatagram(p)) {
 			f.report(p, p.Data)
 		}
 		return

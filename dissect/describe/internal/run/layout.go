@@ -162,6 +162,7 @@ type Primitive struct {
 	Width        int // in bits; 0 if it varies
 	Signed       bool
 	IsBool       bool
+	IsFloat      bool // also of a field that is computed from one
 	IsTerminated bool
 	Endian       string // "le" or "be", if the name says
 }

@@ -60,7 +60,7 @@ func (l *Leaf) decode(own []byte) expr.Value {
 	for _, b := range own {
 		v.Bits = v.Bits<<8 | uint64(b)
 	}
-	if unused := 64 - 8*l.Size; l.Shown.Form == FloatForm {
+	if unused := 64 - 8*l.Size; l.Shown.IsFloat {
 		v.Kind = expr.Float
 	} else if l.Shown.Signed {
 		v = expr.Int(int64(v.Bits) << unused >> unused)

@@ -27,6 +27,7 @@ type outcome struct {
 	// proof counts the bits of constants and checksums that were right, and
 	// hints those of weaker signs.
 	proof, hints int
+	isChecked    bool // a constant, a checksum or a kind's condition was right
 	tookRest     bool // some field took whatever was left, so any length would have fitted
 }
 
@@ -55,7 +56,7 @@ func (m *machine) reset(at dissect.Place, data []byte, isOpen bool) {
 	m.fuel, m.items = baseFuel+fuelPerByte*len(data), 0
 	m.messages, m.failures, m.samples, m.values = m.messages[:0], m.failures[:0], m.samples[:0], m.values[:0]
 	m.fault.cause, m.trailerAt, m.proof, m.hints, m.tookRest = noFault, 0, 0, 0, false
-	m.secrets, m.doubt = m.secrets[:0], ""
+	m.secrets, m.doubt, m.isChecked = m.secrets[:0], "", false
 	m.lessons, m.counts, m.documents, m.copied = m.lessons[:0], m.counts[:0], m.documents[:0], m.copied[:0]
 	for i := range m.kept {
 		m.kept[i] = m.kept[i][:0]
@@ -107,6 +108,25 @@ func (m *machine) read(at dissect.Place, data []byte, isStream bool) bool {
 		m.hints += lengthHint
 	}
 	return ok
+}
+
+// readDatagram reads a datagram or a layer's message. If offloading has joined
+// several, it returns those instead, and what the machine holds means nothing.
+func (m *machine) readDatagram(p *dissect.Packet) (parts []dissect.Packet) {
+	m.channel = p.Channel
+	m.read(p.Place, p.Data, false)
+	if m.fault.cause != leftOver {
+		return nil
+	}
+	isWhole := func(data []byte) bool { return m.read(p.Place, data, false) && m.fits() && m.isChecked }
+	size := m.fault.position / 8
+	for _, trailers := range slices.Compact([]int{0, (m.Message.TrailerBits + m.Packet.TrailerBits) / 8}) { // which may be still to come
+		if parts := p.Parts(size+trailers, isWhole); parts != nil {
+			return parts
+		}
+	}
+	m.read(p.Place, p.Data, false)
+	return nil
 }
 
 // endOfMessages is where the last message that was read ends, in bytes.
@@ -254,7 +274,7 @@ func (m *machine) chooseKind(w *window) (index int, ok bool) {
 	for i, k := range m.Kinds {
 		if k.When != nil {
 			if m.fuel -= k.When.Cost(); k.When.holds(m) {
-				m.hints += whenHint
+				m.hints, m.isChecked = m.hints+whenHint, true
 				return i, m.readKind(k, w)
 			}
 			continue

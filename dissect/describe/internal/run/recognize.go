@@ -57,6 +57,16 @@ func (s *survey) add(m *machine) {
 	}
 }
 
+func (s *survey) addDatagram(m *machine, p *dissect.Packet) {
+	parts := m.readDatagram(p)
+	if parts == nil {
+		s.add(m)
+	}
+	for i := range parts {
+		s.addDatagram(m, &parts[i])
+	}
+}
+
 // textHints counts the printable characters of the last message's texts.
 func (m *machine) textHints() (hints int) {
 	const most = 8
@@ -100,9 +110,7 @@ func (d *dissector) survey(p dissect.Probe) (s survey) {
 		}
 		// Copies of one packet are no more evidence than two.
 		if packet := &p.Packets[i]; i < 2 || p.Final || !bytes.Equal(packet.Data, p.Packets[i-1].Data) || !bytes.Equal(packet.Data, p.Packets[i-2].Data) {
-			d.machine.channel = packet.Channel
-			d.machine.read(packet.Place, packet.Data, false)
-			s.add(d.machine)
+			s.addDatagram(d.machine, packet)
 		}
 	}
 	return s

@@ -75,6 +75,7 @@ func (m *machine) isAllowed(f *Field, d datum) bool {
 // credit counts a check of so many bits that has passed. Zeros abound in any
 // traffic, so they prove little.
 func (m *machine) credit(bits int, isTelling bool) {
+	m.isChecked = true
 	if isTelling {
 		m.proof += bits
 	} else {
