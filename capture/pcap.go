@@ -50,19 +50,20 @@ func newPcapReader(in *window) (format, error) {
 
 func (r *pcapReader) next(p *Packet) error {
 	record := r.in.unread()
-	if len(record) < r.recordHeader || len(record) < r.recordSize(record) {
-		if err := r.fill(); err != nil {
-			return err
-		}
-		record = r.in.unread()
+	if len(record) < pcapRecordHeader {
+		return r.fill(p)
 	}
-	seconds, fraction := r.order.pair(record)
-	captured, length := r.order.pair(record[8:])
+	header := (*[pcapRecordHeader]byte)(record) // an array needs no checks of its bounds
+	seconds, fraction := r.order.pair(header[:8])
+	captured, length := r.order.pair(header[8:])
+	size := uint64(r.recordHeader) + uint64(captured)
+	if size > uint64(len(record)) {
+		return r.fill(p)
+	}
 	if seconds|captured|length == 0 {
 		return badRecord("there are zeros where a record should be")
 	}
-	size := r.recordHeader + int(captured)
-	r.in.skip(size)
+	r.in.skip(int(size))
 	p.Frame++
 	p.Time = Time(seconds)*Time(time.Second) + Time(fraction)*r.unit
 	p.Link = r.link
@@ -71,19 +72,18 @@ func (r *pcapReader) next(p *Packet) error {
 	return nil
 }
 
-func (r *pcapReader) recordSize(header []byte) int {
-	return r.recordHeader + int(r.order.uint32(header[8:]))
-}
-
-// fill brings the whole of the next record into the window.
-func (r *pcapReader) fill() error {
+// fill is next for a record that is not all in the window yet.
+func (r *pcapReader) fill(p *Packet) error {
 	header, err := r.in.peek(r.recordHeader)
 	if err != nil {
 		return err
 	}
-	if captured := r.order.uint32(header[8:]); captured > maxPacket {
+	captured := r.order.uint32(header[8:])
+	if captured > maxPacket {
 		return badRecordf("a record claims %d bytes, and the limit is %d", captured, maxPacket)
 	}
-	_, err = r.in.peek(r.recordSize(header))
-	return err
+	if _, err := r.in.peek(r.recordHeader + int(captured)); err != nil {
+		return err
+	}
+	return r.next(p)
 }

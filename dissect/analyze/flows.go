@@ -34,7 +34,7 @@ type flow struct {
 	last            capture.Time
 	usedAt          time.Duration // a reading of Capture.trafficWatch
 	payloads, bytes int
-	series          []series
+	series          [2][]series // by side
 
 	layer      // the lowest
 	firstFrame int
@@ -280,5 +280,5 @@ func (c *Capture) closeFlow(f *flow) {
 		c.flows.recognised--
 	}
 	delete(c.flows.all, keyOf(f.info.Transport, f.info.Ends[0], f.info.Ends[1]))
-	f.resigner, f.series, f.isClosed = nil, nil, true
+	f.resigner, f.series, f.isClosed = nil, [2][]series{}, true
 }

@@ -32,18 +32,18 @@ type series struct {
 	min, max float64
 	first    int      // the number of the lowest bucket in use
 	buckets  []uint32 // from there to the highest
-	from     dissect.Side
 	metric   dissect.Metric
 }
 
 func (f *flow) seriesOf(from dissect.Side, metric *dissect.Metric) *series {
-	for i := range f.series {
-		if s := &f.series[i]; s.from == from && s.metric.Name == metric.Name {
-			return s
+	all := f.series[from]
+	for i := range all {
+		if all[i].metric.Name == metric.Name {
+			return &all[i]
 		}
 	}
-	f.series = append(f.series, series{from: from, metric: *metric, min: math.Inf(1), max: math.Inf(-1)})
-	return &f.series[len(f.series)-1]
+	f.series[from] = append(all, series{metric: *metric, min: math.Inf(1), max: math.Inf(-1)})
+	return &f.series[from][len(all)]
 }
 
 // add takes a finite value.
@@ -88,9 +88,9 @@ func (s *series) quantile(q float64) float64 {
 	return s.max
 }
 
-func (s *series) summary(of *dissect.Flow) Series {
+func (s *series) summary(peer netip.AddrPort) Series {
 	return Series{
-		Metric: s.metric, Peer: of.Ends[s.from], Count: s.count,
+		Metric: s.metric, Peer: peer, Count: s.count,
 		Min: s.min, Max: s.max, Median: s.quantile(0.5), P95: s.quantile(0.95),
 	}
 }

@@ -199,8 +199,11 @@ func (t *tally) flow(f *flow, facts []string, keyLog string) {
 	if t.recognised++; t.recognised > maxListedFlows {
 		return
 	}
-	for _, series := range f.series {
-		s.Series = append(s.Series, series.summary(&f.info))
+	for side, all := range f.series {
+		for _, series := range all {
+			s.Series = append(s.Series, series.summary(f.info.Ends[side]))
+		}
 	}
+	slices.SortStableFunc(s.Series, func(a, b Series) int { return cmp.Compare(a.Name, b.Name) })
 	t.flows = append(t.flows, s)
 }
