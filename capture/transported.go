@@ -8,7 +8,7 @@ type Transported struct {
 	// fragment it is all that follows the IP header.
 	Data     []byte
 	Offset   int    // of Data in the packet's
-	Header   int    // the offset of the UDP or TCP header
+	Checksum int    // the offset of the UDP or TCP checksum
 	Sequence uint32 // of the first byte of TCP's data
 }
 
@@ -22,18 +22,18 @@ func (p *Packet) Transported() (t Transported) {
 	switch {
 	case ip.isFragment && ip.offset > 0:
 	case ip.protocol == UDP:
-		size = udpHeader
+		size, t.Checksum = udpHeader, 6
 	case len(b) < tcpHeader:
 		size = tcpHeader
 	default:
-		size, t.Sequence = max(tcpHeader, int(b[12]>>4)*4), be.Uint32(b[4:])
+		size, t.Checksum, t.Sequence = max(tcpHeader, int(b[12]>>4)*4), 16, be.Uint32(b[4:])
 		if b[13]&flagSYN != 0 {
 			t.Sequence++
 		}
 	}
 	size = min(size, len(b))
-	t.Header = cap(p.Data) - cap(b)
-	t.Data, t.Offset = b[size:], t.Header+size
+	header := cap(p.Data) - cap(b)
+	t.Data, t.Offset, t.Checksum = b[size:], header+size, header+t.Checksum
 	return t
 }
 

@@ -21,6 +21,13 @@ const (
 	minNestedCredential = 16
 )
 
+// StandInView is a View of a message with secrets, which can be passed on without them.
+type StandInView interface {
+	// StandIn returns the message's bytes with a made-up value in place of each
+	// secret, so that it decodes and compares as before. It returns nil if that is not sure.
+	StandIn() []byte
+}
+
 // Secrecy is what a field's name says of its value.
 type Secrecy uint8
 

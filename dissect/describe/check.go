@@ -26,7 +26,7 @@ func (c *compiler) checks(f *run.Field, o options) {
 		rules = append(rules, "fails "+n.Value)
 	}
 	if n := o["checksum"]; n != nil {
-		f.Checksum = &run.Checksum{Algorithm: c.algorithm(n, f)}
+		f.Checksum, c.p.NeedsSecrets = &run.Checksum{Algorithm: c.algorithm(n, f)}, true
 		c.ranges[f] = o
 		if salt := o["salt"]; salt != nil && c.err == nil {
 			f.Checksum.Algorithm = f.Checksum.Salted(c.bytesOf(salt, 0))

@@ -90,6 +90,8 @@ func (c *compiler) formula(n *yaml.Node, scope *run.Block) *formula {
 	}
 	if tree.Op == expr.Name && len(e.fields) > 0 {
 		e.Sole = e.fields[0]
+	} else if e.IsSecret || e.MayBeSecret {
+		c.p.NeedsSecrets = true
 	}
 	if v := tree.Value; tree.Op == expr.Literal && v.Kind == expr.Unsigned && v.Bits <= 1<<31 {
 		e.IsFixed, e.Number = true, int(v.Bits)

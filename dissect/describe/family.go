@@ -12,6 +12,11 @@ import (
 // leavesOf names the leaves of a value by their paths, less a prefix.
 func (c *compiler) leavesOf(f *run.Field, prefix string) (leaves []run.Leaf) {
 	l := run.Leaf{Field: f, Name: strings.TrimPrefix(f.Path, prefix), Shown: f, IsSecret: f.IsSecret}
+	if n := f.Nested; n != nil && n.Parent != nil && n.Position < 0 {
+		c.p.ComparedMembers = append(c.p.ComparedMembers, f.Name)
+	} else if n != nil || f.IsSecret {
+		c.p.NeedsSecrets = true
+	}
 	switch f.Form {
 	case run.GroupForm:
 		for _, member := range f.Members.Fields {

@@ -52,7 +52,8 @@ func (c *compiler) bindRecalls() {
 		}
 		r.Value, k.Memories = c.expression(scalar(r.at, path), k.Fields), append(k.Memories, r.Memory)
 		for _, user := range r.users {
-			user.IsSecret = user.IsSecret || r.Value.IsSecret
+			user.IsSecret, user.MayBeSecret = user.IsSecret || r.Value.IsSecret, user.MayBeSecret || r.Value.MayBeSecret
+			c.p.NeedsSecrets = c.p.NeedsSecrets || r.Value.IsSecret
 		}
 	}
 }

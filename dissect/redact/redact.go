@@ -8,7 +8,6 @@ package redact
 import (
 	"bytes"
 	"cmp"
-	"hash/crc32"
 	"net/netip"
 	"slices"
 	"strings"
@@ -37,7 +36,8 @@ type Redactor struct {
 	forgotten  int
 	isSettled  bool
 
-	cuts map[reason]int
+	cuts     map[reason]int
+	replaced int // packets with stand-ins
 	// hasCutDeflate means that a compressed WebSocket message was cut, to which later ones may refer.
 	hasCutDeflate bool
 	hasMasked     bool // an upgrade
@@ -59,8 +59,7 @@ type direction struct {
 type frame struct {
 	tcp  *direction // nil unless it has a span
 	span span
-	// These sum up the messages that it completed.
-	size, sum            uint32
+	shown
 	hasMessage, isSecret bool
 }
 
@@ -154,8 +153,7 @@ func (r *Redactor) Message(m *dissect.Message) {
 	}
 	d, f := r.guard(m.Place), r.frame(m.Frame)
 	f.hasMessage, d.first, d.last = true, cmp.Or(d.first, m.Frame), max(d.last, m.Frame)
-	f.size += uint32(len(m.Data))
-	f.sum = crc32.Update(f.sum, crc32.IEEETable, m.Data)
+	f.add(m)
 	if bytes.Contains(m.Data, stars) || slices.ContainsFunc(m.Fields(), holdsSecret) || strings.Contains(m.Summary(), dissect.SecretMask) {
 		f.isSecret, d.hasSecret = true, true
 		if m.Flow.Transport == capture.UDP && d.over != "" {
@@ -190,10 +188,9 @@ func (r *Redactor) Alert(a dissect.Alert) {
 	}
 }
 
-// Redact ends a packet that may hold a secret after its headers, as a snap
-// length would. It takes the packets in order. It masks a WebSocket's upgrade
-// instead, without which the rest could not be read. It returns the comments to
-// write with the packet.
+// Redact takes the packets in order, and overwrites their secrets. Where it
+// cannot, it ends a packet after its headers, as a snap length would. It returns
+// the comments to write with the packet.
 func (r *Redactor) Redact(p *capture.Packet) (comments []string) {
 	if p.IsRedacted {
 		return []string{capture.RedactedComment + string(nearSecret)}
@@ -214,10 +211,19 @@ func (r *Redactor) Redact(p *capture.Packet) (comments []string) {
 		r.hasMasked = r.hasMasked || !bytes.Equal(payload[:masked], p.Data[t.Offset:][:masked])
 		payload, place.start = payload[masked:], place.start+int64(masked)
 	}
+	if !d.isGuarded || len(payload) == 0 {
+		return nil
+	}
+	if clean := d.cleaned(f, payload); clean != nil {
+		if bytes.Equal(clean, payload) {
+			return nil
+		}
+		overwrite(p, t, len(t.Data)-len(payload), clean)
+		r.replaced++
+		return []string{"tickshark put a made-up value in place of each secret in this packet"}
+	}
 	why := notDecoded
 	switch {
-	case !d.isGuarded || len(payload) == 0 || d.isShown(f, payload):
-		return nil
 	case routed.IsFragment || p.Length > len(p.Data) || d.hasWarning:
 	case f.tcp != nil:
 		why = d.reasonFor(place)
@@ -230,7 +236,7 @@ func (r *Redactor) Redact(p *capture.Packet) (comments []string) {
 	if f.isSecret {
 		why = nearSecret
 	}
-	if _, isCompressed, _ := websocket.Messages(payload); isCompressed && d.over == dissect.WebSocket {
+	if _, _, isCompressed, _ := websocket.Messages(payload); isCompressed && d.over == dissect.WebSocket {
 		r.hasCutDeflate = true
 	}
 	p.Length, p.Data = max(p.Length, len(p.Data)), p.Data[:t.Offset+len(t.Data)-len(payload)]
@@ -241,6 +247,9 @@ func (r *Redactor) Redact(p *capture.Packet) (comments []string) {
 // Removed says what Redact has taken out, as in "the file has ...", or returns "".
 func (r *Redactor) Removed() string {
 	var parts []string
+	if r.replaced > 0 {
+		parts = append(parts, "made-up values for the secrets in "+dissect.Counted(r.replaced, "packet"))
+	}
 	if n := r.cuts[nearSecret]; n > 0 {
 		parts = append(parts, "only the headers of "+dissect.Counted(n, "packet")+" that may hold passwords or other secrets")
 	}
@@ -254,17 +263,4 @@ func (r *Redactor) Removed() string {
 		parts = append(parts, "stars for a WebSocket's URL and for headers such as Cookie")
 	}
 	return strings.Join(parts, ", and ")
-}
-
-// isShown reports whether a payload is its frame's masked messages, byte for
-// byte. Then nothing in it was masked.
-func (d *direction) isShown(f *frame, payload []byte) bool {
-	if d.over == dissect.WebSocket {
-		messages, isCompressed, ok := websocket.Messages(payload)
-		if !ok || isCompressed {
-			return ok && f.hasMessage && !f.isSecret && !d.hasWarning
-		}
-		payload = messages
-	}
-	return int(f.size) == len(payload) && crc32.ChecksumIEEE(payload) == f.sum
 }

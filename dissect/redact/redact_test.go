@@ -109,6 +109,7 @@ func TestAWebSocketLosesOnlyItsSecrets(t *testing.T) {
 	c.Send(1, []byte(response))
 	c.Send(0, []byte(framed(move(0))))
 	c.Send(0, []byte(framed(login)))
+	c.Send(0, []byte(framed(`{"password":"~"}`)))
 	for n := 1; n < 20; n++ {
 		text := framed(move(n))
 		if n == 10 {
@@ -118,9 +119,9 @@ func TestAWebSocketLosesOnlyItsSecrets(t *testing.T) {
 		c.Send(0, []byte(text))
 	}
 	kept, payloads, removed := passOn(t, options, c.Capture)
-	const want = "only the headers of 1 packet that may hold passwords or other secrets, and stars for a WebSocket's URL and for headers such as Cookie"
-	if got := prototest.Run(t, options, kept).Messages; len(got) != 20 || strings.Contains(payloads, "~") || removed != want {
-		t.Errorf("%d of 20 moves are left, with %s: %q", len(got), removed, payloads)
+	const want = "made-up values for the secrets in 1 packet, and only the headers of 1 packet that may hold passwords or other secrets, and stars for a WebSocket's URL and for headers such as Cookie"
+	if got := prototest.Run(t, options, kept).Messages; len(got) != 21 || strings.Contains(payloads, "~") || removed != want {
+		t.Errorf("%d of 21 messages are left, with %s: %q", len(got), removed, payloads)
 	}
 }
 
@@ -134,22 +135,38 @@ func pushed(number int, text string) string {
 }
 
 func TestDatagramsLoseOnlyTheirSecrets(t *testing.T) {
-	for layout, sent := range map[string][]string{
-		"transport: udp\nencoding: json":                       {move(1), login, login, move(2), move(3)},
-		"packet_header: {token: 'text[8]'}\nfields: {n: text}": {"~~~~~~~~a", "~~~~~~~~b"},
-		"transport: kcp\nencoding: json":                       {pushed(0, login), pushed(1, move(1)), pushed(0, login), pushed(2, move(2)), pushed(3, move(3))},
+	const header = "packet_header: {token: 'text[8]'}\n"
+	for _, c := range []struct {
+		layout string
+		sent   []string
+		isCut  bool
+	}{
+		{"encoding: json", []string{move(1), login, login, move(2)}, false},
+		{"encoding: msgpack", []string{"\x81\xa6ticket\xa6~~~~~~"}, false},
+		{header + "repeat: rest\nfields: {n: u8}\nmatch: token", []string{"~~~~~~~~12", "~~~~~~~~3"}, false},
+		{"fields: {ticket: u64, password: {type: text, size: u8}, secret: cstring}", []string{"~~~~~~~~\x06~~~~~~~~~~~~\x00"}, false},
+		{"encoding: json\nsetup: [move]", []string{`{"move":{"token":"~~~~~~"}}`, `{"move":1}`}, true},
+		{"encoding: json", []string{`{"token":"~~~\/~~~~~~"}`, move(1)}, true},
+		{header + "fields: {n: u8}\nsetup: [token]", []string{"~~~~~~~~1"}, true},
+		{"fields: {token: u64, n: {value: token & 1}}", []string{"~~~~~~~~"}, true},
+		{"fields: {token: u64, sum: {type: u8, checksum: xor}}", []string{"~~~~~~~~\x00"}, true},
+		{"transport: kcp\nencoding: json", []string{pushed(0, login), pushed(1, move(1)), pushed(0, login), pushed(2, move(2)), pushed(3, move(3))}, true},
 	} {
-		options, c := game(t, layout), prototest.Capture{}
+		options, sent := game(t, c.layout), prototest.Capture{}
 		options.DecodeAs = []string{"udp:7000=game"}
 		want := ""
-		for i, payload := range sent {
-			c.UDP(time.Duration(i)*time.Second/10, prototest.Client, prototest.Server, []byte(payload))
-			if !strings.Contains(payload, "~") {
+		for i, payload := range c.sent {
+			sent.UDP(time.Duration(i)*time.Second/10, prototest.Client, prototest.Server, []byte(payload))
+			if !c.isCut || !strings.Contains(payload, "~") {
 				want += payload
 			}
 		}
-		if _, payloads, _ := passOn(t, options, c); payloads != want {
-			t.Errorf("%s: %q is kept, want %q", layout, payloads, want)
+		_, payloads, _ := passOn(t, options, sent)
+		isRight := func(got, want byte) bool {
+			return want == '~' && got >= 'a' && got <= 'z' || want != '~' && got == want
+		}
+		if !slices.EqualFunc([]byte(payloads), []byte(want), isRight) {
+			t.Errorf("%s: %q is kept, want %q", c.layout, payloads, want)
 		}
 	}
 }
@@ -162,7 +179,7 @@ func FuzzUpgrade(f *testing.F) {
 			c.Send(0, []byte(payload))
 			p := &c.Packets[len(c.Packets)-1]
 			carried := p.Transported()
-			checksum := func() []byte { return p.Data[carried.Header+16:][:2] }
+			checksum := func() []byte { return p.Data[carried.Checksum:][:2] }
 			if isRight {
 				binary.BigEndian.PutUint16(checksum(), ^p.TransportSum())
 			}

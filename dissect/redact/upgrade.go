@@ -2,7 +2,6 @@ package redact
 
 import (
 	"bytes"
-	"encoding/binary"
 	"slices"
 	"strings"
 
@@ -53,7 +52,7 @@ func (u *upgrade) maskUpgrade(p *capture.Packet, t capture.Transported, place sp
 		return 0
 	}
 	part := u.head[place.start:min(place.end, int64(len(u.head)))]
-	overwrite(p, t, part)
+	overwrite(p, t, 0, part)
 	return len(part)
 }
 
@@ -80,20 +79,5 @@ func maskedHead(head []byte) []byte {
 func fill(secret []byte) {
 	for i := range secret {
 		secret[i] = '*'
-	}
-}
-
-// overwrite gives a TCP packet a copy of its data in which the payload begins
-// with other bytes. A checksum that was right stays so. Any other stays as it
-// is, since it may be what offloading left there.
-func overwrite(p *capture.Packet, t capture.Transported, with []byte) {
-	const checksumAt = 16
-	wasRight := p.TransportSum() == 0xffff
-	p.Data = bytes.Clone(p.Data)
-	copy(p.Data[t.Offset:], with)
-	if wasRight {
-		checksum := p.Data[t.Header+checksumAt:][:2]
-		clear(checksum)
-		binary.BigEndian.PutUint16(checksum, ^p.TransportSum())
 	}
 }

@@ -109,20 +109,30 @@ func (m *machine) readDocument(f *Field) (datum, bool) {
 		m.position += 8 * len(rest)
 	}
 	if e.HasSecrets && m.hidesSecrets {
-		m.hideMembers(e, &v, origin)
+		m.hideMembers(e, &v, origin, false)
 	}
 	m.documents = append(m.documents, document{v, origin})
 	return datum{branchKind, uint64(len(m.documents) - 1)}, true
 }
 
-func (m *machine) hideMembers(e *Encoding, v *value.Value, origin int) {
-	for i := range v.Items {
-		if item := &v.Items[i]; e.isSecret(item) {
-			m.hide(8*(origin+item.Start), 8*(origin+item.End))
-		} else if item.IsBranch() {
-			m.hideMembers(e, item, origin)
+func (m *machine) hideMembers(e *Encoding, v *value.Value, origin int, isCompared bool) {
+	isCompared = isCompared || slices.Contains(m.ComparedMembers, v.Name)
+	if !e.isSecret(v) {
+		for i := range v.Items {
+			m.hideMembers(e, &v.Items[i], origin, isCompared)
 		}
+		return
 	}
+	content := span{origin + v.End - len(v.Text), origin + v.End}
+	if e.IsText { // it ends in a quote
+		content = span{content.start - 1, content.end - 1}
+	}
+	isVerbatim := (v.Kind == value.String || v.Kind == value.Bytes) && content.start > origin+v.Start &&
+		(!e.IsText || bytes.IndexByte(m.data[origin+v.Start:origin+v.End], '\\') < 0) && string(m.data[content.start:content.end]) == v.Text
+	if isCompared || !isVerbatim {
+		content = span{}
+	}
+	m.hide(8*(origin+v.Start), 8*(origin+v.End), content)
 }
 
 // member returns the value of a document or a member, or nil if it was not sent.

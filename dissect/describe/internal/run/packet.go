@@ -17,7 +17,7 @@ type outcome struct {
 	counts    []count
 	documents []document
 	copied    []byte // backs texts that the packet holds in another form, or not at all
-	secrets   []span
+	secrets   []secretSpan
 	// doubt is why samples that the packet may have held were not taken.
 	doubt string
 	// fault is why the packet does not parse, or the first of its messages that
@@ -97,7 +97,7 @@ func (m *machine) read(at dissect.Place, data []byte, isStream bool) bool {
 		ok, isSound = false, isSound && len(m.Packet.Header.Checksums)+len(m.Packet.Trailer.Checksums) == 0
 	}
 	if !ok {
-		m.hide(8*m.endOfMessages(), 8*len(data))
+		m.hide(8*m.endOfMessages(), 8*len(data), span{})
 	}
 	if !isSound || len(m.failures) > failures || m.fault.cause == leftOver {
 		m.samples, m.lessons, m.counts, m.doubt = m.samples[:0], m.lessons[:0], m.counts[:0], misfitDoubt
@@ -156,7 +156,7 @@ func (m *machine) readMessages() bool {
 			if end == 0 {
 				return false
 			}
-			m.hide(start, end)
+			m.hide(start, end, span{})
 			skipped, m.position = cmp.Or(skipped, m.fault), end
 		}
 		if m.position == start && m.Repeats {

@@ -21,6 +21,10 @@ type Protocol struct {
 	ProtoFiles []string
 	// JoinsLayer means that the messages of a layer are pieces of one stream.
 	JoinsLayer bool
+	// NeedsSecrets means that other bytes in place of a secret could change what
+	// is decoded or compared. So could any at or below ComparedMembers.
+	NeedsSecrets    bool
+	ComparedMembers []string
 
 	// A packet is an envelope around one or more messages, each of which is an
 	// envelope around the fields of one kind.

@@ -43,6 +43,7 @@ type view struct {
 	*Protocol
 	hidesSecrets bool
 	original     []byte // of one message, whose Data is masked
+	contents     []span // of its secrets
 }
 
 // trace reads a message again.
