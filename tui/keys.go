@@ -104,7 +104,7 @@ var bindings = []binding{
 	{"Time", slower, []string{"<"}, "Slower"},
 	{"Time", nextMark, []string{"n"}, "Next alert or difference"},
 	{"Time", previousMark, []string{"N"}, "Previous one"},
-	{"Time", firstDifference, []string{"F"}, "Where a field first differs"},
+	{"Time", firstDifference, []string{"F"}, "Field's first difference"},
 
 	{"Moving", up, []string{"up", "k"}, "Up"},
 	{"Moving", down, []string{"down", "j"}, "Down"},

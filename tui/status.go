@@ -78,8 +78,8 @@ func (m *model) drawStatus(line screen.Area) {
 	} else if m.Result != nil && m.Result.Verdict == desync.Agree {
 		room = line.Right(0, statusBar, "= no desync found ")
 	}
-	if len(m.config.Inputs) == 0 { // logs have no time to play
-		line.Sub(0, 0, room, 1).Text(1, 0, statusBar, dissect.Counted(len(m.sourceNames()), "log"))
+	if len(m.config.Inputs) == 0 || m.config.Follow != nil && !m.hasPackets { // logs have no time to play
+		line.Sub(0, 0, room, 1).Text(1, 0, statusBar, dissect.Counted(len(m.sourceNames()), "source"))
 		return
 	}
 	x := line.Sub(0, 0, room, 1).Text(1, 0, statusBar.With(screen.Bold), m.playState())

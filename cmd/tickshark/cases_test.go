@@ -177,7 +177,7 @@ func (c verdictCase) hold(t *testing.T, files []string) {
 
 // meets reports whether the answer meets a demand:
 //
-//	field=WORD             is in the name of one of the first difference's changes
+//	field=WORD             some change of the first difference is named with it
 //	blame=WHO, blame!=WHO  its blame
 //	complete=BOOL          of the first match
 //	players=N              of the first match

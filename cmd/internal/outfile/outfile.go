@@ -1,5 +1,5 @@
-// Package outfile creates the files that commands write. It replaces nothing
-// that cannot be made again, and leaves no cut file under an output's name.
+// Package outfile creates the files that commands write. It spares what may
+// be the only copy, and leaves no cut file under an output's name.
 package outfile
 
 import (
