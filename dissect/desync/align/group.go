@@ -69,7 +69,7 @@ func group(runs []*record.Run, ties []*clock.Relation, contested map[*record.Run
 	}
 	ties = slices.Clone(ties)
 	slices.SortStableFunc(ties, func(a, b *clock.Relation) int {
-		return cmp.Or(rank(b)-rank(a), equalAddresses(b)-equalAddresses(a), b.Weight-a.Weight)
+		return cmp.Or(rank(b)-rank(a), equalAddresses(b)-equalAddresses(a), isSimultaneous(b)-isSimultaneous(a), b.Weight-a.Weight)
 	})
 	for _, t := range ties {
 		if t.Flow != nil && !g.mayBeOneFlow(t) {
@@ -82,12 +82,23 @@ func group(runs []*record.Run, ties []*clock.Relation, contested map[*record.Run
 	return g
 }
 
-// rank puts ties by changes before those by packets alone, and of each the flows first.
+// rank puts ties by changes before those by packets alone, and of each the flows
+// first. Among idle flows, the one with a conflict is no likelier than its rivals.
 func rank(t *clock.Relation) int {
-	if t.Flow != nil && t.Proof >= pair.Opening {
-		return 2 * int(pair.Changes+1)
+	switch {
+	case t.Flow == nil:
+		return int(t.Proof)
+	case t.Proof >= pair.Opening:
+		return int(pair.Changes) + 1
 	}
-	return 2 * int(t.Proof)
+	return int(pair.Packets)
+}
+
+// isSimultaneous only chooses between ties whose packets are alike, as in idle
+// or replayed matches.
+func isSimultaneous(t *clock.Relation) int {
+	offset, ok := t.Offset()
+	return sets.One(ok && t.Flow != nil && offset.Abs() < record.ShortestMatch)
 }
 
 // equalAddresses only chooses between ties that are each proven, as when a relay
@@ -163,7 +174,7 @@ func (g *grouping) try(t *clock.Relation) bool {
 // same seat, or alike in two observers without being one flow.
 func (g *grouping) hasRivals(t *clock.Relation) bool {
 	for a, b := range sets.Pairs(g.inMatch.with(t.A), g.inMatch.with(t.B)) {
-		mayBeRivals := t.Flow == nil && t.A.Observer != t.B.Observer && !isRelayed(a) && pair.LookAlike(a, b)
+		mayBeRivals := t.Flow == nil && t.A.Observer != t.B.Observer && pair.LookAlike(a, b) && !slices.ContainsFunc(g.inFlow.with(a), isRelayed)
 		if a.Observer == b.Observer {
 			mayBeRivals = !a.IsBeside(b) || shareASeat(a, b)
 		}

@@ -197,6 +197,9 @@ func (w words) whyInputsAreOpen() string {
 
 // missingVantage names the host whose capture would narrow a finding's hop.
 func (w words) missingVantage(f *judge.Finding) string {
+	if f.Via.IsValid() {
+		return f.Via.String()
+	}
 	hosts := []*align.Host{f.Hop[1].From, f.Hop[1].To, f.Hop[0].From}
 	i := slices.IndexFunc(hosts, func(h *align.Host) bool { return w.observerAt(h) == nil })
 	if i < 0 {

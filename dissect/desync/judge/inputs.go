@@ -1,6 +1,7 @@
 package judge
 
 import (
+	"net/netip"
 	"slices"
 
 	"github.com/tickshark/tickshark/dissect"
@@ -166,8 +167,23 @@ func (m *Match) judgeCopies(p *Path, c *compare.Conflict) *Finding {
 	case f.Cause == desync.Altered && m.IsOwnWord(f.Hop[1]) && f.Hop[0].Route != f.Hop[1].Route:
 		return m.contradiction("", f.Trail[0], f.Trail[slices.IndexFunc(f.Trail, func(w Witness) bool { return w.Track == f.Hop[1] })])
 	}
-	f.Blame = m.blameFor(f.Hop)
+	m.traceBack(p, c, f)
+	m.blameHop(f)
 	return f
+}
+
+// traceBack moves a finding's hop up to the first track that has the wrong
+// version too, as when a relay passed on both.
+func (m *Match) traceBack(p *Path, c *compare.Conflict, f *Finding) {
+	at := slices.IndexFunc(f.Trail, func(w Witness) bool { return w.Track == f.Hop[1] })
+	wrong := []compare.Copy{f.Trail[at].Copy}
+	for ; at > 1 && !wrong[0].Track.Info.Unnumbered; at-- {
+		earlier := find(c.Of(f.Trail[at-1].Track), wrong)
+		if earlier == nil {
+			return
+		}
+		f.Trail[at-1], f.Hop = m.witness(p, earlier), [2]*align.Track{f.Trail[at-2].Track, earlier.Track}
+	}
 }
 
 // judgeOffers looks at a player that may have sent two versions of an input.
@@ -227,16 +243,35 @@ func (m *Match) judgeTrack(p *Path, c *compare.Conflict, copies, standard []comp
 	return nil, ""
 }
 
-// blameFor says who changed an input between two tracks.
-func (m *Match) blameFor(hop [2]*align.Track) desync.Blame {
-	before, after := hop[0], hop[1]
+// blameHop says who changed an input between the tracks of a finding's hop.
+func (m *Match) blameHop(f *Finding) {
+	before, after := f.Hop[0], f.Hop[1]
+	f.Blame = desync.BlameUnknown
 	switch {
 	case before.Route == after.Route && before.Observer != after.Observer:
-		return desync.BlameNetwork
+		f.Via = m.hostBetween(before, after)
+		if !f.Via.IsValid() {
+			f.Blame = desync.BlameNetwork
+		}
 	case before.To == after.From && m.Places.Position(before) == place.AtReceiver && m.Places.Position(after) == place.AtSender:
-		return desync.BlameRelay
+		f.Blame = desync.BlameRelay
 	}
-	return desync.BlameUnknown
+}
+
+// hostBetween returns the address that one track's values go to and the other's
+// come from. A relay that passes packets on as they are makes two flows look like one.
+func (m *Match) hostBetween(before, after *align.Track) (via netip.AddrPort) {
+	isBetween := func(a, b *align.Track) bool {
+		return a.To.Address(a.Observer) == b.From.Address(b.Observer) && a.From.Address(a.Observer) != b.To.Address(b.Observer) &&
+			m.Places.Position(a) != place.AtReceiver
+	}
+	switch {
+	case isBetween(before, after):
+		return before.To.Address(before.Observer)
+	case isBetween(after, before):
+		return after.To.Address(after.Observer)
+	}
+	return via
 }
 
 // peersAt returns the player's host, and each host that takes its inputs, as far

@@ -2,6 +2,7 @@ package judge
 
 import (
 	"cmp"
+	"net/netip"
 	"slices"
 
 	"github.com/tickshark/tickshark/capture"
@@ -48,6 +49,8 @@ type Finding struct {
 	Trail []Witness
 	// Hop is the tracks between which an input changed.
 	Hop [2]*align.Track
+	// Via, if valid, is a host on that hop at which no capture was taken.
+	Via netip.AddrPort
 	// Reason is a protocol's word for a contradiction.
 	Reason     string
 	LastAgreed *int64

@@ -80,21 +80,52 @@ func (m *Match) mayLackACopy(p *Path, sent, wrong *compare.Copy, hasRightCopy bo
 	switch {
 	case wrong.Is(record.Unsure), sent.Is(record.Unsure) && m.Places.Position(sent.Track) != place.AtSender:
 		return true
-	case info.Copies == dissect.FirstCopy && m.isResent(p, sent, wrong):
+	case info.Copies != dissect.FirstCopy || info.Unnumbered || wrong.Track.Runs[0].Flow.Transport == capture.TCP:
+	case !info.Deltas && followsAGap(wrong, hasRightCopy || m.States != nil && len(m.States.Conflicts) == 0):
+		return true
+	case sent.Track.Route == wrong.Track.Route && m.isResent(p, sent, wrong):
 		return hasRightCopy || changed() < 2 // unless every copy was changed
 	}
 	return hasRightCopy && (m.onlyNear(sent, wrong.Track.Observer, p.To) > 0 || info.Copies == dissect.LastCopy && changed() > 1)
 }
 
+// followsAGap reports whether a copy's own track shows that it may lack an earlier
+// packet with its tick. The copy is then not the newest in its packet, and that
+// packet follows a hole; or, if more speaks for another copy, it brings more ticks
+// than one of the next few.
+func followsAGap(c *compare.Copy, isSuspect bool) bool {
+	const looked = 4 // packets
+	newest, before := newestWith(c.Track, c.Tick), c.Tick-1
+	for firstAt(c.Track, before).Frame == c.Frame {
+		before--
+	}
+	if newest > c.Tick && before >= c.Track.Lowest && firstAt(c.Track, before).Frame == 0 {
+		return true
+	}
+	for n, last := 0, newest; n < looked && isSuspect; n++ {
+		next := newestWith(c.Track, last+1)
+		if next-last <= newest-c.Tick {
+			return true
+		}
+		last = next
+	}
+	return false
+}
+
+// firstAt returns a track's first sighting of a tick. Its Frame is 0 if there is none.
+func firstAt(t *align.Track, tick int64) record.Sighting {
+	cursor := t.StartAt(tick)
+	if copies := cursor.Next(); len(copies) > 0 && copies[0].Tick == tick {
+		return copies[0]
+	}
+	return record.Sighting{Tick: tick}
+}
+
 // isResent reports whether a wrong copy may have come in a later packet than the
 // first that carried its tick.
 func (m *Match) isResent(p *Path, sent, wrong *compare.Copy) bool {
-	info := wrong.Track.Info
-	if info.Unnumbered || sent.Track.Route != wrong.Track.Route {
-		return false
-	}
-	newest := newestWith(wrong)
-	if !info.Deltas && newest > newestWith(sent) { // with deltas, the protocol follows its receiver and says so
+	newest := newestWith(wrong.Track, wrong.Tick)
+	if !wrong.Track.Info.Deltas && newest > newestWith(sent.Track, sent.Tick) { // with deltas, the protocol follows its receiver and says so
 		return true
 	}
 	// A sender that stood at one tick may have sent it again. One of the packets
@@ -106,13 +137,13 @@ func (m *Match) isResent(p *Path, sent, wrong *compare.Copy) bool {
 	return wentOn.Sub(sent.Time) >= resendAfter && m.onlyBetween(sent.Track, wrong.Track.Observer, p.From, sent.Time, wentOn-1) > 1
 }
 
-// newestWith returns the highest tick that first came in the same packet as a copy.
-func newestWith(c *compare.Copy) int64 {
-	newest, cursor := c.Tick, c.Track.StartAt(c.Tick+1)
-	for copies := cursor.Next(); len(copies) > 0 && copies[0].Frame == c.Frame; copies = cursor.Next() {
-		newest = copies[0].Tick
+// newestWith returns the highest tick that first came in the same packet as another.
+func newestWith(t *align.Track, tick int64) int64 {
+	frame, cursor := firstAt(t, tick).Frame, t.StartAt(tick+1)
+	for copies := cursor.Next(); len(copies) > 0 && copies[0].Frame == frame; copies = cursor.Next() {
+		tick = copies[0].Tick
 	}
-	return newest
+	return tick
 }
 
 // onlyNear is onlyBetween for about the time of a copy.

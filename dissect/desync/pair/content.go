@@ -84,18 +84,23 @@ func mayShareInputs(a, b *record.Run) bool {
 	return isOpen && mayBeOneMatch(a, b) && !LookAlike(a, b)
 }
 
-// contentSeries pairs each player's inputs, and the first checksums of each run.
+// contentSeries pairs each player's inputs, and the checksums of one peer from each
+// run: the same peer's if it can, since those stay equal after a desync.
 func contentSeries(a, b *record.Run) (all []series) {
-	seen := map[string]bool{}
+	isPaired := map[string]bool{}
+	var checksums *series
 	for s, t := range sets.Pairs(sets.Filter(a.Streams, isNamed), sets.Filter(b.Streams, isNamed)) {
-		fault := s.Player
-		if s.Kind == dissect.State {
-			fault = ""
+		switch {
+		case s.Kind != t.Kind:
+		case s.Kind == dissect.Input && s.Player == t.Player && !isPaired[s.Player]:
+			isPaired[s.Player] = true
+			all = append(all, series{s, t, s.Player})
+		case s.Kind == dissect.State && (checksums == nil || s.Player == t.Player && checksums.a.Player != checksums.b.Player):
+			checksums = &series{s, t, ""}
 		}
-		if s.Kind == t.Kind && (fault == "" || s.Player == t.Player) && !seen[fault] {
-			seen[fault] = true
-			all = append(all, series{s, t, fault})
-		}
+	}
+	if checksums != nil {
+		all = append(all, *checksums)
 	}
 	return all
 }

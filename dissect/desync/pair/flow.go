@@ -113,11 +113,17 @@ func haveSameSenders(a, b *record.Run, flip dissect.Side) bool {
 			continue
 		}
 		isShared := len(ours) == 0 && isSilent(a, side) || len(theirs) == 0 && isSilent(b, side^flip)
+		ourOthers, _ := sendersOf(a, side.Other())
+		theirOthers, _ := sendersOf(b, side.Other()^flip)
 		for _, our := range ours {
-			if i := slices.IndexFunc(theirs, func(s sender) bool { return s.player == our.player }); i >= 0 {
+			isSame := func(s sender) bool { return s.player == our.player }
+			switch i := slices.IndexFunc(theirs, isSame); {
+			case i >= 0:
 				isShared = true
 				relaysOurs = relaysOurs || theirs[i].isRelayed && !our.isRelayed
 				relaysTheirs = relaysTheirs || our.isRelayed && !theirs[i].isRelayed
+			case slices.ContainsFunc(theirOthers, isSame) && !slices.ContainsFunc(ourOthers, isSame):
+				return false // its inputs travel the other way
 			}
 		}
 		if !isShared {

@@ -103,24 +103,17 @@ func (s series) likeness(t trial) likeness {
 	}
 	var l likeness
 	var before [2]record.Value
-	isRunning := false
-	ca, cb := s.a.StartAt(s.b.Lowest+t.shift), s.b.StartAt(s.a.Lowest-t.shift)
-	as, bs := ca.Next(), cb.Next()
-	for ticks := 1; len(as) > 0 && len(bs) > 0 && ticks != t.limit && l.differed < 2*provingChanges+2*l.agreed; ticks++ {
-		a, b := &as[0], &bs[0]
-		if s.a.Deltas && (a.Is(record.AfterGap) || b.Is(record.AfterGap)) {
-			isRunning = false
-		}
-		if a.Tick == b.Tick+t.shift {
+	isRunning, ticks := false, 0
+	isAfterGap := func(own *record.Sighting) bool { return own != nil && s.a.Deltas && own.Is(record.AfterGap) }
+	for a, b := range record.Together(s.a.Sightings, s.b.Sightings, t.shift) {
+		isRunning = isRunning && !isAfterGap(a) && !isAfterGap(b)
+		if a != nil && b != nil {
 			l.step(s, t, a, b, &before, isRunning)
 			before, isRunning = [2]record.Value{a.Value, b.Value}, true
 		}
-		order := a.Tick - (b.Tick + t.shift)
-		if order <= 0 {
-			as = ca.Next()
-		}
-		if order >= 0 {
-			bs = cb.Next()
+		ticks++
+		if ticks == t.limit || l.differed >= 2*provingChanges+2*l.agreed {
+			break
 		}
 	}
 	return l

@@ -59,7 +59,7 @@ func Ties(runs []*record.Run) []*Tie {
 		}
 	}
 	for _, t := range ties {
-		if t.Proof > Guess {
+		if t.Proof >= Opening || t.Proof == Packets && !t.A.Session.Info.Guessed { // or it may lose to a rival
 			connected.Join(t.A, t.B, 0)
 		}
 	}

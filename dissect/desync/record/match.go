@@ -99,5 +99,8 @@ func (m *Match) Runs(latest int) (runs []*Run) {
 			runs, before = append(runs, r), r
 		}
 	}
+	if len(m.links) > 1 {
+		findRelays(runs)
+	}
 	return runs
 }

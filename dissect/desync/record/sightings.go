@@ -2,6 +2,7 @@ package record
 
 import (
 	"cmp"
+	"iter"
 	"math"
 	"slices"
 	"sort"
@@ -112,5 +113,26 @@ func (c *Cursor) fill() {
 	}
 	if !isSorted {
 		slices.SortStableFunc(c.buffer, func(a, b Sighting) int { return cmp.Compare(a.Tick, b.Tick) })
+	}
+}
+
+// Together yields the first copies of each tick in the stretch that two series
+// share, with nil for the one that lacks it. Shift is added to b's ticks.
+func Together(a, b Sightings, shift int64) iter.Seq2[*Sighting, *Sighting] {
+	return func(yield func(a, b *Sighting) bool) {
+		ours, theirs := a.StartAt(b.Lowest+shift), b.StartAt(a.Lowest-shift)
+		as, bs := ours.Next(), theirs.Next()
+		for len(as) > 0 && len(bs) > 0 {
+			switch order := as[0].Tick - (bs[0].Tick + shift); {
+			case order < 0 && yield(&as[0], nil):
+				as = ours.Next()
+			case order > 0 && yield(nil, &bs[0]):
+				bs = theirs.Next()
+			case order == 0 && yield(&as[0], &bs[0]):
+				as, bs = ours.Next(), theirs.Next()
+			default:
+				return
+			}
+		}
 	}
 }

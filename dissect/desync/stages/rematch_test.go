@@ -1,6 +1,7 @@
 package stages_test
 
 import (
+	"cmp"
 	"encoding/binary"
 	"flag"
 	"fmt"
@@ -9,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/tickshark/tickshark/capture"
 	"github.com/tickshark/tickshark/dissect"
 	"github.com/tickshark/tickshark/dissect/analyze"
 	"github.com/tickshark/tickshark/dissect/describe"
@@ -43,6 +45,7 @@ type evening struct {
 	scripted                int           // the ticks that are alike in every match
 	lobby, pause            time.Duration // between the hellos, and between the matches
 	oddSeed                 uint32        // added to that of player 1
+	relayAlters             int           // it passes on a wrong copy of player 0's input at this tick first, unless that is 0
 }
 
 func randomEvening(r *rand.Rand) evening {
@@ -87,12 +90,31 @@ func (e evening) capture(host int, holds func(part) bool) prototest.Capture {
 			if tick >= e.scripted {
 				script += 2 * uint64(match)
 			}
-			send(p, at, player, 2, uint16(tick), uint16(rand.New(rand.NewPCG(script, uint64(tick/3))).Uint32()))
+			pad := uint16(rand.New(rand.NewPCG(script, uint64(tick/3))).Uint32())
+			if tick == e.relayAlters && tick > 0 && player == 0 && host == 1 {
+				send(p, at, player, 2, uint16(tick), pad+1)
+			}
+			send(p, at+time.Millisecond, player, 2, uint16(tick), pad)
 			if e.hasChecksums && tick%10 == 9 {
 				send(p, at, player, 3, uint16(tick), seeds[player]*uint32(tick)*0x9e3779b1)
 			}
 		}
 	}
+	return c
+}
+
+// serversCapture holds both players' packets, half way.
+func (e evening) serversCapture(holds func(part) bool) prototest.Capture {
+	const lastOfSource = 15
+	c := prototest.Capture{Name: "server", Packets: slices.Concat(e.capture(0, holds).Packets, e.capture(1, holds).Packets)}
+	for i, p := range c.Packets {
+		way := worldtest.Delay/2 - 100*time.Microsecond
+		if p.Data[lastOfSource] == worldtest.Address(worldtest.Server).Addr().As4()[3] {
+			way = -way
+		}
+		c.Packets[i].Time = p.Time.Add(way)
+	}
+	slices.SortStableFunc(c.Packets, func(a, b capture.Packet) int { return cmp.Compare(a.Time, b.Time) })
 	return c
 }
 

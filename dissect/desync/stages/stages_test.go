@@ -11,6 +11,7 @@ import (
 	"github.com/tickshark/tickshark/dissect/desync/internal/worldtest"
 	"github.com/tickshark/tickshark/dissect/desync/record"
 	"github.com/tickshark/tickshark/dissect/desync/stages"
+	"github.com/tickshark/tickshark/dissect/internal/prototest"
 )
 
 type world = worldtest.World
@@ -80,5 +81,31 @@ func TestALiveAlertComesOnceForAChecksumThatGoesOnDiffering(t *testing.T) {
 	world{Players: 3, Checksum: worldtest.Diverges(2, 100)}.Record(o, 0)
 	if len(alerts) != 1 || alerts[0].Code != "made.desync" || !strings.HasPrefix(alerts[0].Text, "Desync at tick 100:") || len(alerts[0].Evidence) != 2 {
 		t.Errorf("%+v", alerts)
+	}
+}
+
+// A description need not say which host relays, and a relay may pass packets on as
+// they are. Its two flows then look like one in the clients' captures.
+func TestARelayThatNothingNames(t *testing.T) {
+	isFirst := func(p part) bool { return p.match == 0 }
+	e := evening{hasServer: true, greeters: 2, relayAlters: 50}
+	clients, server := []prototest.Capture{e.capture(0, isFirst), e.capture(1, isFirst)}, e.serversCapture(isFirst)
+	for blame, given := range map[desync.Blame][]prototest.Capture{desync.BlameUnknown: clients, desync.BlameRelay: append(clients, server)} {
+		r := diffDuel(t, given...)
+		if r.Verdict != desync.Desync || len(r.Matches) != 1 {
+			t.Fatalf("%d matches: %s", len(r.Matches), r.Summary)
+		}
+		d, advice := r.Matches[0].Differences[0], r.Matches[0].Advice
+		if d.Tick != 50 || d.Blame != blame || blame == desync.BlameUnknown && !strings.Contains(advice, worldtest.Address(worldtest.Server).String()) {
+			t.Errorf("%d captures: blame %s: %s %s", len(given), d.Blame, r.Summary, advice)
+		}
+	}
+}
+
+func TestIdleClientsAreTiedByOnePeersChecksums(t *testing.T) {
+	w := world{HasServer: true, Info: dissect.MatchInfo{Guessed: true}, Input: func(int, int64) byte { return 0 }}
+	w.Checksum, w.Change = worldtest.Diverges(1, 20), worldtest.Flips(worldtest.Server, 1, 15)
+	if r := stages.Result(w.Observers(0, 1)); len(r.Matches) != 1 || !strings.HasPrefix(r.Summary, "Desync at tick 15:") {
+		t.Errorf("%d matches: %s", len(r.Matches), r.Summary)
 	}
 }
