@@ -240,6 +240,55 @@ func TestFollowDoesNotStopOnWhatMoreOfALogUndoes(t *testing.T) {
 	}
 }
 
+func TestFollowNeedsNoMoreTicksAfterEqualInputs(t *testing.T) {
+	t.Parallel()
+	f := startFollower(t, t.TempDir(), "a=", "b=")
+	for i := range f.pipes {
+		rows := checksums(0, 0, 19) + checksums(i, 20, 21)
+		f.send(i, []byte("tick,checksum,input\n"+strings.ReplaceAll(rows, "\n", ",1\n")))
+	}
+	if got := f.verdict(1); got.Matches[0].First.Tick != 20 {
+		t.Errorf("got %s", got.Summary)
+	}
+}
+
+func TestLogsThatGrowInStepAreOfOneMatch(t *testing.T) {
+	t.Parallel()
+	f := startFollower(t, t.TempDir(), "a=", "b=")
+	for tick, isOver := 0, false; tick < 3000 && !isOver; tick++ {
+		for i := range f.pipes {
+			f.send(i, []byte(map[int]string{0: "tick,checksum\n"}[tick]+checksums(i, tick, tick)))
+		}
+		select {
+		case <-f.done:
+			isOver = true
+		case <-time.After(20 * time.Millisecond):
+		}
+	}
+	if got := f.verdict(1); got.Matches[0].First.Tick != 0 {
+		t.Errorf("got %s", got.Summary)
+	}
+}
+
+func TestFollowGoesOnInPiecesThatAreNamedByTime(t *testing.T) {
+	dir, want := simulated(t, ".pcap", "--duration", "12s", "--at", "10s", "--desync", "altered")
+	write := func(peer string, packets []capture.Packet) string {
+		name := peer + packets[0].Time.UTC().Format("-15.04.05.pcap")
+		writeFile(t, filepath.Join(dir, name), encodePackets(t, capture.NewPcapWriter, packets))
+		must(t, os.Chtimes(filepath.Join(dir, name), time.Time{}, packets[len(packets)-1].Time.UTC()))
+		return name
+	}
+	north, south := readPackets(t, filepath.Join(dir, "north.pcap")), readPackets(t, filepath.Join(dir, "south.pcap"))
+	third := len(south) / 3
+	f := startFollower(t, dir, write("peer10", south[:third]), write("peer10", south[third:2*third]), write("peer11", north[:2*third]))
+	write("peer11", north[2*third:]) // which the other must not take for its own
+	f.goesOn()
+	write("peer10", south[2*third:])
+	if got := f.verdict(1).Matches[0].First; got.Tick != want.Matches[0].First.Tick {
+		t.Errorf("got %v, want the tick of %s", *got, want.first())
+	}
+}
+
 func TestLogsThatNeverAgreeKeepTheirFirstTickToTheEnd(t *testing.T) {
 	t.Parallel()
 	f := startFollower(t, t.TempDir(), "a=", "b=")

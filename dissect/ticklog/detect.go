@@ -2,6 +2,7 @@ package ticklog
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -153,7 +154,10 @@ func (t trial) settle(text []byte) error {
 	var records []Record
 	var names []string
 	for _, raw := range t.records {
-		members, _ := t.format.members(raw)
+		members, err := t.format.members(raw)
+		if errors.Is(err, errTooManyNames) {
+			return err
+		}
 		for _, member := range members {
 			if len(names) < maxColumns && t.schema.skimRole(member.Name) != State && !slices.Contains(names, member.Name) {
 				names = append(names, member.Name)

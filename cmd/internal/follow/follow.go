@@ -52,6 +52,7 @@ type Follower struct {
 	hasNews    bool
 	compareAt  time.Time
 	suspicion  suspicion
+	together   together
 	totals     totals
 	logProblem string // the last that was warned of
 }
@@ -221,6 +222,7 @@ func (f *Follower) receive(s *source, isDraining bool) (err error) {
 				defer func() { err = errors.Join(err, f.ended(s, isDraining)) }()
 			}
 		default:
+			s.dryAt = time.Now()
 		}
 	}
 	switch kind := s.Kind(); {
@@ -275,6 +277,7 @@ func (f *Follower) compare(isFinal bool) error {
 			s.offset, s.isAligned = f.result.Sources[at].ClockOffset, true
 		}
 	}
+	f.together.note(f.sources)
 	f.suspect(isFinal)
 	if f.show != nil && f.result.Verdict != desync.Desync {
 		f.show(f.totals.apply(f.result, f.sources), f.progress())

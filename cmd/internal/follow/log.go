@@ -26,10 +26,10 @@ const (
 
 // logWindow is the start of a log, with its header and setup, and its latest ticks.
 type logWindow struct {
-	live.LogForm
-	text     []byte // only appended to, since results refer to it
-	hasEnded bool
-	hasNews  bool
+	isNumbered bool   // its records have no tick but their place
+	text       []byte // only appended to, since results refer to it
+	hasEnded   bool
+	hasNews    bool
 
 	first, kept mark // the first tick, and the first one that text holds
 	lastTick    mark // where the latest tick begins
@@ -46,7 +46,7 @@ type logWindow struct {
 // add returns how many ticks began in the batch.
 func (w *logWindow) add(b *live.Batch) (ticks int) {
 	w.text, w.hasNews = append(w.text, b.Text...), true
-	w.HasRoles, w.IsNumbered = w.HasRoles || b.Form.HasRoles, w.IsNumbered || b.Form.IsNumbered
+	w.isNumbered = w.isNumbered || b.IsNumbered
 	for _, h := range b.Heads {
 		if h.Tick == ticklog.SetupTick {
 			continue
@@ -103,7 +103,7 @@ func (w *logWindow) index(offset int64) int64 { return offset - (w.kept.offset -
 
 // forget drops the ticks before a mark, unless that would renumber the rest.
 func (w *logWindow) forget(before mark) {
-	if before.frame > w.kept.frame && !w.IsNumbered {
+	if before.frame > w.kept.frame && !w.isNumbered {
 		w.text, w.kept, w.hasNews = slices.Concat(w.text[:w.first.offset], w.text[w.index(before.offset):]), before, true
 	}
 }

@@ -17,6 +17,7 @@ type source struct {
 	at       int         // in the batch's packets
 	hasEnded bool
 	heardAt  time.Time // of its last batch
+	dryAt    time.Time // when it last had nothing to read
 	newsAt   time.Time // of its last new tick
 
 	capture   *analyze.Capture // nil unless it is one

@@ -25,6 +25,10 @@ const (
 	// tyingChanges in a value that both have alike show that logs are of one match.
 	// Two matches may well begin in the same state.
 	tyingChanges = 8
+	// So does being written in step for playedTogether, with no pause of longestLull.
+	// That outlasts the ticks which a peer plays by itself before it joins.
+	playedTogether = 5 * time.Second
+	longestLull    = 2 * time.Second
 )
 
 // suspicion is a desync that has been seen, and is not yet reported.
@@ -113,14 +117,40 @@ func (f *Follower) reservationOn(m *desync.Match) string {
 		s := f.named(v.Source)
 		switch {
 		case s == nil || s.log == nil || s.hasEnded:
-		case !isTied(m):
+		case !isTied(m) && !f.together.isProven():
 			return "the logs differ from their start, but " + v.Source + " may begin with an earlier run"
-		case d.HasTick() && s.log.mayRepeat(d.Tick):
+		case d.HasTick() && s.log.mayRepeat(d.Tick) && !followsEqualInputs(m, s.log):
 			return fmt.Sprintf("tick %d differs, but %s may yet run it again", d.Tick, v.Source)
 		}
 	}
 	return ""
 }
+
+// followsEqualInputs reports whether no rollback can mend a difference, since the logs
+// themselves show equal inputs up to it. A log that has gone back may be amid doing so again.
+func followsEqualInputs(m *desync.Match, w *logWindow) bool {
+	d := &m.Differences[0]
+	return len(m.Flows) == 0 && d.Cause == desync.State && d.Blame == desync.BlameGame && w.rollback == 0 && w.tick > d.Tick
+}
+
+// together is for how long the logs have been written in step, as no earlier run's can be.
+type together struct{ since, until time.Time }
+
+func (t *together) note(sources []*source) {
+	logs := slices.DeleteFunc(slices.Clone(sources), func(s *source) bool { return s.log == nil })
+	isApart := slices.ContainsFunc(logs, func(s *source) bool {
+		hasBacklog := time.Since(s.dryAt) > longestLull
+		lead := s.log.tick - logs[0].log.tick
+		return hasBacklog || time.Since(s.newsAt) > longestLull || max(lead, -lead) > deepestRollback
+	})
+	now := time.Now()
+	if isApart || len(logs) < 2 || now.Sub(t.until) > longestLull {
+		t.since = now
+	}
+	t.until = now
+}
+
+func (t *together) isProven() bool { return t.until.Sub(t.since) >= playedTogether }
 
 // mayRepeat reports whether a rollback can still reach a tick. One far above the
 // latest is an earlier match's.

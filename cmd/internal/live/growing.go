@@ -77,19 +77,21 @@ func (g *growing) successor() string {
 // nextOfFamily passes over pieces that an earlier run, or an earlier round of a ring, has left.
 func (g *growing) nextOfFamily(own fs.FileInfo) string {
 	folder, name := filepath.Split(g.path)
-	if !slices.ContainsFunc(pieceNames, func(counter *regexp.Regexp) bool { return counter.MatchString(name) }) {
+	if !strings.ContainsFunc(name, isDigit) && !pieceNames[1].MatchString(name) {
 		return ""
 	}
 	entries, _ := os.ReadDir(cmp.Or(folder, ".")) // what cannot be listed cannot be followed
 	var later, wrapped []string
 	kin := family(name)
 	for _, entry := range entries {
-		if entry.Name() == name || entry.Name()[0] != name[0] || family(entry.Name()) != kin {
+		isKin := entry.Name()[0] == name[0] && family(entry.Name()) == kin
+		if entry.Name() == name || !isKin && shape(entry.Name()) != shape(name) {
 			continue
 		}
 		info, err := entry.Info()
 		switch {
 		case err != nil || info.ModTime().Before(own.ModTime()):
+		case !isKin && !followsInTime(folder+entry.Name(), g.path, own):
 		case inOrder(entry.Name(), name) > 0:
 			later = append(later, entry.Name())
 		case info.ModTime().After(own.ModTime()):
@@ -122,6 +124,12 @@ func (g *growing) close() { _ = g.file.Close() }
 // FirstPieces leaves out the files that following another of the paths will lead to.
 func FirstPieces(paths []string) []string {
 	return slices.DeleteFunc(slices.Clone(paths), func(path string) bool {
-		return slices.ContainsFunc(paths, func(other string) bool { return family(other) == family(path) && inOrder(other, path) < 0 })
+		return slices.ContainsFunc(paths, func(other string) bool {
+			if family(other) == family(path) {
+				return inOrder(other, path) < 0
+			}
+			info, err := os.Stat(other)
+			return err == nil && inOrder(other, path) < 0 && followsInTime(path, other, info)
+		})
 	})
 }

@@ -42,8 +42,8 @@ type Batch struct {
 
 	Text  []byte
 	Heads []ticklog.Head // of records that are whole in the text so far
-	// Form is as far as it is known by now.
-	Form LogForm
+	// IsNumbered means that the records have no tick but their place.
+	IsNumbered bool
 	// Hint says why what has come so far is no log.
 	Hint error
 

@@ -20,14 +20,6 @@ const (
 	hintAfter = 50
 )
 
-// LogForm is how a log is written.
-type LogForm struct {
-	// HasRoles means that it has checksums or inputs, and not only other fields.
-	HasRoles bool
-	// IsNumbered means that its records have no tick but their place.
-	IsNumbered bool
-}
-
 func (in *Input) readLog(first io.Reader, options *ticklog.Options) error {
 	in.setKind(Log)
 	text := &logText{in: in, options: options, trial: []byte{}}
@@ -37,9 +29,7 @@ func (in *Input) readLog(first io.Reader, options *ticklog.Options) error {
 	for err == nil {
 		var head ticklog.Head
 		if err = reader.Next(&head); err == nil {
-			b, lane := in.pending, reader.Lanes[head.Lane]
-			b.Heads = append(b.Heads, head)
-			b.Form = LogForm{HasRoles: b.Form.HasRoles || lane.Checksums+lane.Inputs > 0, IsNumbered: reader.IsNumbered()}
+			in.pending.Heads, in.pending.IsNumbered = append(in.pending.Heads, head), reader.IsNumbered()
 		}
 	}
 	if errors.Is(err, io.EOF) {
