@@ -54,7 +54,8 @@ func (s *Stream) Message(m *dissect.Message) { s.endLine(s.format.appendMessage(
 func (s *Stream) Alert(a dissect.Alert) { s.endLine(s.format.appendAlert(s.buffer, &a)) }
 
 func (s *Stream) endLine(buffer []byte) {
-	s.buffer = append(buffer, '\n')
+	buffer = append(buffer, '\n')
+	s.buffer = buffer
 	if len(s.buffer) >= streamBuffer {
 		s.write()
 	}
