@@ -46,6 +46,7 @@ func TestMistakes(t *testing.T) {
 		{fields + "  a: txet", `4:6: there is no type "txet"; did you mean "text"?`},
 		{fields + "  a:", `4:3: a needs a type`},
 		{fields + "  count: u8", `4:3: count stands here twice`},
+		{"protocol:\u00a0game\nendian: big", `1:1: this is not YAML (mapping values are not allowed in this context); this line has a no-break space`},
 		{fields + "  a: {type:u8}", `4:7: a colon needs a space after it; did you mean "type: u8"?`},
 		{fields + "  a: {type: u8, repaet: 2}", `4:17: there is no key of a field "repaet"; did you mean "repeat"?`},
 		{fields + "  a: {type: u8, count: 2}", `4:17: there is no key of a field "count"; did you mean "repeat"?`},

@@ -110,7 +110,7 @@ func (s *source) failSyntax(err error) {
 		at.Line++ // the parser names the line before
 		hint = "no key may stand left of the first one, or after a line of ... or the last }"
 	}
-	for i := at.Line; i <= min(at.Line+1, len(s.lines)); i++ {
+	for _, i := range []int{at.Line, at.Line + 1, at.Line - 1} {
 		if strings.HasPrefix(strings.TrimLeft(s.line(i), " "), "\t") {
 			at.Line, hint = i, "indent with spaces, not tabs"
 			break

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -88,11 +89,15 @@ func (s *Schema) loadFile(path string) error {
 	return s.read(path, content)
 }
 
+// comment may stand in a rule file even within a string or a number.
+var comment = regexp.MustCompile(`(?s)<!--.*?-->`)
+
 func (s *Schema) read(path string, content []byte) error {
 	if bytes.IndexByte(content[:min(4, len(content))], 0) >= 0 {
 		return fmt.Errorf("%s: not text in UTF-8; save it so", path)
 	}
 	content = bytes.TrimPrefix(content, []byte("\ufeff"))
+	content = comment.ReplaceAllFunc(content, func(text []byte) []byte { return bytes.Repeat([]byte("\n"), bytes.Count(text, []byte("\n"))) })
 	line, counted := 1, 0
 	where := func(offset int) string {
 		line, counted = line+bytes.Count(content[counted:offset], []byte("\n")), offset
@@ -106,7 +111,7 @@ func (s *Schema) read(path string, content []byte) error {
 			return fmt.Errorf("%s: not Atlas XML: %s", where(r.Err().Start+r.Err().Offset), r.Err().Reason)
 		case event == codec.NeedMore && r.Unread() > 0:
 			return fmt.Errorf("%s: the file ends inside what begins here", where(r.Offset()))
-		case event == codec.NeedMore && count == 0:
+		case event == codec.NeedMore && count == 0 && !bytes.Contains(content, []byte("<atlas")):
 			return fmt.Errorf("%s: holds no definitions", path)
 		case event == codec.NeedMore:
 			return nil

@@ -99,6 +99,19 @@ func TestFlaws(t *testing.T) {
 	}
 }
 
+func TestRulesThatAreCommentedOut(t *testing.T) {
+	s, err := Load(folder(t, map[string]string{
+		"retired.xml": "<atlas><!--" + define("ox", "game_entity", "") + "--></atlas>",
+		"pig.xml":     "<atlas>" + define("pig", `<!-- <string name="parent">ox</string> -->game_entity`, `<float name="mass"><!-- kg -->9</float>`) + "</atlas>",
+	}))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got := findings(t, s, "[$parent=pig$mass=heavy]"); len(s.Flaws) > 0 || !strings.Contains(got, "should have float") {
+		t.Errorf("flaws %v, findings %q", s.Flaws, got)
+	}
+}
+
 func TestBadFilesNameTheCause(t *testing.T) {
 	for want, content := range map[string]string{
 		"x.xml:1: not Atlas XML":              `{"id": "pig"}`,
