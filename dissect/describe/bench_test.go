@@ -38,14 +38,16 @@ func TestOrdinaryPacketsAllocateNothing(t *testing.T) {
 		analyze.Options
 	}{
 		"lockstep": {simulated(t, 1200), shipped(t)},
+		"protobuf": {prototest.Sample(t, "tug/kcp-message-sound/A.pcap"), load(t, "../../docs/examples/tug-kcp.yaml")},
+		"json":     {prototest.Sample(t, "tug/ws-json-sound/A.pcap"), load(t, "../../docs/examples/tug-json.yaml")},
 		"skirmish": {prototest.Sample(t, "own-protocol/skirmish-clean/a.pcap"), load(t, skirmishPath)},
 	} {
 		run, next := start(t, c.Options), 0
 		feed := func() { run.Packet(&c.Packets[next]); next++ }
-		for range 600 {
+		for range len(c.Packets) / 2 {
 			feed()
 		}
-		if allocations := testing.AllocsPerRun(500, feed); allocations > 0 {
+		if allocations := testing.AllocsPerRun(len(c.Packets)/3, feed); allocations > 0 {
 			t.Errorf("%s: %v allocations for each packet", name, allocations)
 		}
 	}

@@ -3,7 +3,7 @@
 // and setup. The manual's describe-reference.md defines the language.
 //
 // This package compiles a description, and its internal package run decodes by
-// it. Decoding allocates nothing for an ordinary binary packet, and its work is
+// it. Decoding allocates nothing for an ordinary packet, and its work is
 // bounded by the packet's size.
 package describe
 

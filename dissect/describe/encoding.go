@@ -61,12 +61,12 @@ func (c *compiler) lookUpEncoding(name string) (*run.Encoding, protoreflect.Mess
 	schema := c.schemas[name]
 	switch word := keyword(name); {
 	case schema != nil || word == "protobuf":
-		read := func(data []byte) (value.Value, error) { return value.ReadProtobuf(data, schema) }
+		read := func(b *value.Builder, data []byte) (value.Value, error) { return b.ReadProtobuf(data, schema) }
 		return &run.Encoding{Title: "protobuf", Read: read, IsProtobuf: true, HasSecrets: namesSecret(schema, map[protoreflect.FullName]bool{})}, schema
 	case word == "json":
-		return &run.Encoding{Title: "JSON", Read: value.ReadJSON, IsText: true, HasSecrets: true}, nil
+		return &run.Encoding{Title: "JSON", Read: (*value.Builder).ReadJSON, IsText: true, HasSecrets: true}, nil
 	case word == "msgpack" || word == "messagepack":
-		return &run.Encoding{Title: "MessagePack", Read: value.ReadMessagePack, HasSecrets: true}, nil
+		return &run.Encoding{Title: "MessagePack", Read: (*value.Builder).ReadMessagePack, HasSecrets: true}, nil
 	}
 	return nil, nil
 }

@@ -91,14 +91,35 @@ func TestProtobuf(t *testing.T) {
 			"oneof_index: 0, packed: false, options: [], json_name: , default_value: , 15: 1}"},
 		{3, "0a06 0a020102 0803", "{location: [{path: [1, 2, 3], span: [], leading_detached_comments: []}]}"},
 	} {
-		if v, err := value.ReadProtobuf(fromHex(t, c.data), schemas[c.schema]); err != nil || v.String() != c.want {
+		if v, err := new(value.Builder).ReadProtobuf(fromHex(t, c.data), schemas[c.schema]); err != nil || v.String() != c.want {
 			t.Errorf("%s gives %v, %v\nwant %s", c.data, v, err, c.want)
 		}
 	}
 	for _, bad := range []string{"00", "08", "0a0501", "0e01", "0c"} {
-		if _, err := value.ReadProtobuf(fromHex(t, bad), nil); err == nil {
+		if _, err := new(value.Builder).ReadProtobuf(fromHex(t, bad), nil); err == nil {
 			t.Errorf("%s is taken", bad)
 		}
+	}
+}
+
+func TestBuilderAllocatesNothingOnceWarm(t *testing.T) {
+	var b value.Builder
+	text, pack, proto := []byte(`{"a": [1, "\n", {"b": null}], "c": 2.5}`), fromHex(t, packed), fromHex(t, "2a09 0a07 0a016b 1202 2001 2a05 0a03 0a016a")
+	var trees [3]value.Value
+	read := func() {
+		b.Reset()
+		trees[0], _ = b.ReadJSON(text)
+		trees[1], _ = b.ReadMessagePack(pack)
+		trees[2], _ = b.ReadProtobuf(proto, schemas[1])
+	}
+	for range 8 {
+		read()
+		if got := trees[0].Get("a").String() + trees[1].Get("7").Text + trees[2].Items[0].Items[0].String(); got != "[1, \n, {b: null}]1.5{k: {bool_value: true}, j: {}}" {
+			t.Fatalf("got %q", got)
+		}
+	}
+	if n := testing.AllocsPerRun(100, read); n > 0 {
+		t.Errorf("%v allocations", n)
 	}
 }
 
@@ -133,7 +154,7 @@ func FuzzProtobuf(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, which uint, data []byte) {
 		schema := schemas[which%uint(len(schemas))]
-		v, err := value.ReadProtobuf(data, schema)
+		v, err := new(value.Builder).ReadProtobuf(data, schema)
 		if err == nil {
 			checkBounds(t, v, len(data))
 		} else if schema != nil && len(data) < value.MaxDepth && proto.Unmarshal(data, dynamicpb.NewMessage(schema)) == nil {

@@ -2,71 +2,92 @@ package value
 
 import (
 	"bytes"
-	"fmt"
 
 	"github.com/go-json-experiment/json/jsontext"
 )
 
+var jsonOptions = []jsontext.Options{jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)}
+
+type jsonSource struct {
+	jsontext.Decoder
+	buffer bytes.Buffer // which the Decoder reads in place
+}
+
+// ReadJSON is [Builder.ReadJSON] for a tree that lives on.
+func ReadJSON(data []byte) (Value, error) { return new(Builder).ReadJSON(data) }
+
 // ReadJSON reads the JSON value at the start of data. Its End says where that
 // stops. After an error it returns what could be read up to there.
-func ReadJSON(data []byte) (Value, error) {
-	decoder := jsontext.NewDecoder(bytes.NewBuffer(data), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
-	return jsonReader{decoder, data}.value()
-}
-
-type jsonReader struct {
-	*jsontext.Decoder
-	data []byte
-}
-
-func (r jsonReader) value() (Value, error) {
-	before := r.data[r.InputOffset():]
-	v := Value{Start: len(r.data) - len(bytes.TrimLeft(before, " \t\r\n,:"))}
-	token, err := r.ReadToken()
-	if err != nil {
-		return Value{}, err
+func (b *Builder) ReadJSON(data []byte) (Value, error) {
+	if b.json == nil {
+		b.json = new(jsonSource)
 	}
-	switch token.Kind() {
-	case 'n':
-		v.Kind = Null
-	case 't', 'f':
-		v.Kind, v.Text = Bool, token.String()
-	case '0':
-		v.Kind, v.Text = Number, token.String()
-	case '"':
-		v.Kind, v.Text = String, token.String()
+	b.json.buffer = *bytes.NewBuffer(data)
+	b.json.Reset(&b.json.buffer, jsonOptions...)
+	count := b.count
+	err := b.jsonValue("")
+	return b.root(count, int(b.json.InputOffset())), err
+}
+
+func (b *Builder) jsonValue(name string) error {
+	kind := Number
+	switch b.json.PeekKind() {
 	case '[':
-		v.Kind = List
-		err = r.items(&v, ']')
+		return b.jsonBranch(List, name, ']')
 	case '{':
-		v.Kind = Map
-		err = r.items(&v, '}')
+		return b.jsonBranch(Map, name, '}')
+	case 'n':
+		kind = Null
+	case 't', 'f':
+		kind = Bool
+	case '"':
+		kind = String
 	}
-	v.End = int(r.InputOffset())
-	return v, err
+	raw, err := b.json.ReadValue()
+	if err != nil {
+		return err
+	}
+	end := int(b.json.InputOffset())
+	b.Add(kind, name, b.jsonText(raw), end-len(raw), end)
+	return nil
 }
 
-func (r jsonReader) items(branch *Value, end jsontext.Kind) error {
-	if r.StackDepth() > MaxDepth {
-		return fmt.Errorf("values nest over %d deep", MaxDepth)
+func (b *Builder) jsonText(raw jsontext.Value) string {
+	switch {
+	case raw[0] == 'n':
+		return ""
+	case raw[0] != '"':
+		return b.keep(raw)
+	case bytes.IndexByte(raw, '\\') < 0:
+		return b.keep(raw[1 : len(raw)-1])
 	}
-	for r.PeekKind() != end {
-		name := ""
-		if branch.Kind == Map {
-			key, err := r.ReadToken()
+	start := len(b.Bytes)
+	b.Bytes, _ = jsontext.AppendUnquote(b.Bytes, raw) // it replaces what is not UTF-8
+	return b.TextFrom(start)
+}
+
+func (b *Builder) jsonBranch(kind Kind, name string, closer jsontext.Kind) error {
+	if b.depth == MaxDepth {
+		return errTooDeep
+	}
+	if _, err := b.json.ReadToken(); err != nil {
+		return err
+	}
+	b.Open(kind, name, int(b.json.InputOffset())-1)
+	for b.json.PeekKind() != closer {
+		key := ""
+		if kind == Map {
+			raw, err := b.json.ReadValue()
 			if err != nil {
 				return err
 			}
-			name = key.String()
+			key = b.jsonText(raw)
 		}
-		item, err := r.value()
-		if item.Exists() {
-			branch.Items = append(branch.Items, item.Named(name))
-		}
-		if err != nil {
+		if err := b.jsonValue(key); err != nil {
 			return err
 		}
 	}
-	_, err := r.ReadToken()
+	_, err := b.json.ReadToken()
+	b.Close(int(b.json.InputOffset()))
 	return err
 }

@@ -6,101 +6,126 @@ import (
 	"io"
 	"math"
 	"slices"
+	"strconv"
 
 	"github.com/tinylib/msgp/msgp"
 )
 
+// ReadMessagePack is [Builder.ReadMessagePack] for a tree that lives on.
+func ReadMessagePack(data []byte) (Value, error) { return new(Builder).ReadMessagePack(data) }
+
 // ReadMessagePack reads the MessagePack value at the start of data. Its End says
 // where that stops. A key that is no string is named by its text, and an
 // extension is Bytes with its header. Data that ends early gives [io.ErrUnexpectedEOF].
-func ReadMessagePack(data []byte) (Value, error) {
-	r := packReader{size: len(data), rest: data}
-	v, err := r.value(0)
+func (b *Builder) ReadMessagePack(data []byte) (Value, error) {
+	r, count := packReader{Builder: b, size: len(data), rest: data}, b.count
+	err := r.value("")
 	if errors.Is(err, msgp.ErrShortBytes) {
 		err = io.ErrUnexpectedEOF
 	}
-	return v, err
+	return b.root(count, r.offset()), err
 }
 
 type packReader struct {
+	*Builder
 	size int
 	rest []byte
-	open []Value // the items of the branches that are being read
 }
 
-func (r *packReader) value(depth int) (v Value, err error) {
+func (r *packReader) offset() int { return r.size - len(r.rest) }
+
+func (r *packReader) value(name string) error {
 	if len(r.rest) == 0 {
-		return v, io.ErrUnexpectedEOF
+		return io.ErrUnexpectedEOF
 	}
-	start := r.size - len(r.rest)
-	switch kind := msgp.NextType(r.rest); kind {
+	switch msgp.NextType(r.rest) {
 	case msgp.MapType:
-		v, err = r.branch(Map, msgp.ReadMapHeaderBytes, depth)
+		return r.branch(Map, name, msgp.ReadMapHeaderBytes)
 	case msgp.ArrayType:
-		v, err = r.branch(List, msgp.ReadArrayHeaderBytes, depth)
-	default:
-		v, r.rest, err = readPackScalar(kind, r.rest)
+		return r.branch(List, name, msgp.ReadArrayHeaderBytes)
 	}
-	v.Start, v.End = start, r.size-len(r.rest)
-	return v, err
+	start, text := r.offset(), len(r.Bytes)
+	kind, rest, err := r.appendScalar(r.rest)
+	if err != nil {
+		return err
+	}
+	r.rest = rest
+	r.Add(kind, name, r.TextFrom(text), start, r.offset())
+	return nil
 }
 
-func readPackScalar(kind msgp.Type, data []byte) (Value, []byte, error) {
-	switch kind {
+// appendScalar appends the text of the scalar at the start of data to Bytes.
+func (r *packReader) appendScalar(data []byte) (kind Kind, rest []byte, err error) {
+	var content []byte
+	switch msgp.NextType(data) {
 	case msgp.NilType:
-		return Value{Kind: Null}, data[1:], nil
+		return Null, data[1:], nil
 	case msgp.BoolType:
 		b, rest, err := msgp.ReadBoolBytes(data)
-		return OfBool(b), rest, err
+		r.Bytes = strconv.AppendBool(r.Bytes, b)
+		return Bool, rest, err
 	case msgp.IntType:
 		n, rest, err := msgp.ReadInt64Bytes(data)
-		return OfInt(n), rest, err
+		r.Bytes = strconv.AppendInt(r.Bytes, n, 10)
+		return Number, rest, err
 	case msgp.UintType:
 		n, rest, err := msgp.ReadUint64Bytes(data)
-		return OfUint(n), rest, err
+		r.Bytes = strconv.AppendUint(r.Bytes, n, 10)
+		return Number, rest, err
 	case msgp.Float32Type, msgp.Float64Type: // a relay may widen one to the other
 		f, rest, err := msgp.ReadFloat64Bytes(data)
-		return OfFloat(f, 64), rest, err
+		r.Bytes = strconv.AppendFloat(r.Bytes, f, 'g', -1, 64)
+		return Number, rest, err
 	case msgp.StrType:
-		text, rest, err := msgp.ReadStringBytes(data)
-		return OfString(text), rest, err
+		kind = String
+		content, rest, err = msgp.ReadStringZC(data)
 	case msgp.BinType:
-		content, rest, err := msgp.ReadBytesZC(data)
-		return OfBytes(content), rest, err
+		kind = Bytes
+		content, rest, err = msgp.ReadBytesZC(data)
+	default:
+		rest, err = msgp.Skip(data)
+		kind, content = Bytes, data[:len(data)-len(rest)]
 	}
-	rest, err := msgp.Skip(data)
-	return OfBytes(data[:len(data)-len(rest)]), rest, err
+	r.Bytes = append(r.Bytes, content...)
+	return kind, rest, err
 }
 
-func (r *packReader) branch(kind Kind, header func([]byte) (uint32, []byte, error), depth int) (Value, error) {
-	if depth == MaxDepth {
-		return Value{}, errTooDeep
+func (r *packReader) branch(kind Kind, name string, header func([]byte) (uint32, []byte, error)) error {
+	if r.depth == MaxDepth {
+		return errTooDeep
 	}
 	count, rest, err := header(r.rest)
 	if err != nil {
-		return Value{}, err
+		return err
 	}
+	r.Open(kind, name, r.offset())
 	r.rest = rest
-	first := len(r.open)
 	for range count {
-		var key Value
+		key := ""
 		if kind == Map {
-			if key, err = r.value(depth + 1); err != nil {
-				return Value{}, err
+			if key, err = r.key(); err != nil {
+				return err
 			}
 		}
-		item, err := r.value(depth + 1)
-		if err != nil {
-			return Value{}, err
+		if err := r.value(key); err != nil {
+			return err
 		}
-		if item.Name = key.Text; key.Exists() && key.Kind != String {
-			item.Name = key.String()
-		}
-		r.open = append(r.open, item)
 	}
-	items := slices.Clone(r.open[first:])
-	r.open = r.open[:first]
-	return Value{Kind: kind, Items: items}, nil
+	r.Close(r.offset())
+	return nil
+}
+
+// key reads a value, and takes it back out of the open Map.
+func (r *packReader) key() (string, error) {
+	if err := r.value(""); err != nil {
+		return "", err
+	}
+	key, l := r.Newest(r.depth), &r.levels[r.depth]
+	l.values = l.values[:len(l.values)-1]
+	if key.Kind == String || key.Kind == Number {
+		return key.Text, nil
+	}
+	return key.String(), nil
 }
 
 // AppendCanonical appends v as MessagePack, in bytes that depend neither on the
@@ -110,11 +135,14 @@ func (v *Value) AppendCanonical(data []byte) []byte {
 	case Bool:
 		return msgp.AppendBool(data, v.Text == "true")
 	case Number:
+		if n, err := strconv.ParseInt(v.Text, 10, 64); err == nil { // without the cost of an interface
+			return msgp.AppendInt64(data, n)
+		}
 		return appendPackNumber(data, v.Scalar())
 	case String:
 		return msgp.AppendString(data, v.Text)
 	case Bytes:
-		return msgp.AppendBytes(data, []byte(v.Text))
+		return append(msgp.AppendBytesHeader(data, uint32(len(v.Text))), v.Text...)
 	case List:
 		data = msgp.AppendArrayHeader(data, uint32(len(v.Items)))
 		for i := range v.Items {
@@ -138,8 +166,6 @@ func (v *Value) AppendCanonical(data []byte) []byte {
 
 func appendPackNumber(data []byte, number any) []byte {
 	switch n := number.(type) {
-	case int64:
-		return msgp.AppendInt64(data, n)
 	case uint64:
 		return msgp.AppendUint64(data, n)
 	case float64:

@@ -41,7 +41,8 @@ type Value struct {
 	Text string
 	// Items are the items of a List or the members of a Map.
 	Items []Value
-	// Start and End bound the bytes that the value was read from, without its key.
+	// Start and End bound the bytes that the value was read from, without its key
+	// unless the notation puts that inside them.
 	Start, End int
 }
 

@@ -128,7 +128,7 @@ func (p *parser) binaryValue(c *cursor, tag uint64, isPartial bool) status {
 	switch tag {
 	case tagString:
 		if isPartial {
-			p.state, p.mark = binaryInString, len(p.text)
+			p.state, p.mark = binaryInString, len(p.tree.Bytes)
 			if p.item.secrecy == dissect.MaybeSecret { // its length is not known yet
 				p.item.secrecy = dissect.Secret
 			}
@@ -194,11 +194,11 @@ func (p *parser) binaryPiece(c *cursor, tag uint64, isPartial bool) status {
 	if !isPartial {
 		p.state = binaryAtValue
 	}
-	joined := p.newest(len(p.open))
+	joined := p.tree.Newest(len(p.open))
 	joined.End = p.pos
 	if !p.isSecret() {
-		p.text = append(p.text, raw...)
-		joined.Text = borrow(p.text[p.mark:])
+		p.tree.Bytes = append(p.tree.Bytes, raw...)
+		joined.Text = p.tree.TextFrom(p.mark)
 	}
 	p.conceal(raw, '*')
 	return going

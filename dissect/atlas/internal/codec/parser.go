@@ -42,7 +42,8 @@ type parser struct {
 	isLenient bool
 
 	progress
-	builder
+	tree value.Builder
+	open []container
 	data []byte // the message, from its first byte
 	err  Error
 }
@@ -65,6 +66,14 @@ type item struct {
 	secrecy dissect.Secrecy // of its key, or one above it
 }
 
+// container is an unfinished map or list.
+type container struct {
+	kind      Kind
+	secrecy   dissect.Secrecy
+	isPartial bool   // Binary1: another piece follows
+	left      uint64 // Binary1: items still to come in this piece
+}
+
 // Misreading is where the C++ receiver takes a message for something else than
 // it says.
 type Misreading struct {
@@ -75,8 +84,8 @@ type Misreading struct {
 }
 
 func (p *parser) reset() {
-	p.progress = progress{}
-	p.clear()
+	p.progress, p.open = progress{}, p.open[:0]
+	p.tree.Reset()
 }
 
 func (p *parser) run() status {
@@ -92,7 +101,7 @@ func (p *parser) run() status {
 }
 
 func (p *parser) fail(reason string) status {
-	p.err = Error{Offset: p.pos, Reason: reason, IsStray: p.count == 0}
+	p.err = Error{Offset: p.pos, Reason: reason, IsStray: p.tree.Count() == 0}
 	return failed
 }
 
@@ -148,6 +157,16 @@ func (p *parser) skipSpaces() bool {
 	return p.pos < len(p.data)
 }
 
+func (p *parser) top() *container { return &p.open[len(p.open)-1] }
+
+// inside returns the kind of the innermost container, or Missing.
+func (p *parser) inside() Kind {
+	if len(p.open) == 0 {
+		return Missing
+	}
+	return p.top().kind
+}
+
 // begin starts a value at this offset.
 func (p *parser) begin(start int) {
 	p.item = item{start: start}
@@ -162,9 +181,9 @@ type unescaper func(text, raw []byte) []byte
 func verbatim(text, raw []byte) []byte { return append(text, raw...) }
 
 func (p *parser) store(raw []byte, unescape unescaper) string {
-	start := len(p.text)
-	p.text = unescape(p.text, raw)
-	return borrow(p.text[start:])
+	start := len(p.tree.Bytes)
+	p.tree.Bytes = unescape(p.tree.Bytes, raw)
+	return p.tree.TextFrom(start)
 }
 
 // name gives the value that has begun its key.
@@ -187,7 +206,7 @@ func isPlainKey(key string) bool {
 
 // add appends the scalar that has begun, and that ends at this offset.
 func (p *parser) add(kind Kind, text string, end int) status {
-	if p.count >= maxValues {
+	if p.tree.Count() >= maxValues {
 		return p.exceed(tooMany)
 	}
 	if p.item.secrecy != dissect.Public && kind != Float && p.item.secrecy.Hides(&value.Value{Kind: valueKinds[kind], Text: text}) {
@@ -196,7 +215,7 @@ func (p *parser) add(kind Kind, text string, end int) status {
 	if p.isSecret() && kind != None {
 		kind, text = String, mask
 	}
-	p.push(kind, p.item.key, text, p.item.start, end)
+	p.tree.Add(valueKinds[kind], p.item.key, text, p.item.start, end)
 	return going
 }
 
@@ -207,15 +226,15 @@ func (p *parser) addString(raw []byte, unescape unescaper, end int) status {
 }
 
 func (p *parser) addInt(n int64, end int) status {
-	start := len(p.text)
-	p.text = strconv.AppendInt(p.text, n, 10)
-	return p.add(Int, borrow(p.text[start:]), end)
+	start := len(p.tree.Bytes)
+	p.tree.Bytes = strconv.AppendInt(p.tree.Bytes, n, 10)
+	return p.add(Int, p.tree.TextFrom(start), end)
 }
 
 func (p *parser) addFloat(f float64, end int) status {
-	start := len(p.text)
-	p.text = appendFloat(p.text, f)
-	return p.add(Float, borrow(p.text[start:]), end)
+	start := len(p.tree.Bytes)
+	p.tree.Bytes = appendFloat(p.tree.Bytes, f)
+	return p.add(Float, p.tree.TextFrom(start), end)
 }
 
 // addNumber takes an Int or a Float in decimal.
@@ -248,11 +267,11 @@ func (p *parser) enter(kind Kind) status {
 	switch {
 	case len(p.open) >= maxDepth:
 		return p.exceed(tooDeep)
-	case p.count >= maxValues:
+	case p.tree.Count() >= maxValues:
 		return p.exceed(tooMany)
 	}
-	p.pushOpen(kind, p.item.key, p.item.start)
-	p.top().secrecy = p.item.secrecy
+	p.tree.Open(valueKinds[kind], p.item.key, p.item.start)
+	p.open = append(p.open, container{kind: kind, secrecy: p.item.secrecy})
 	return going
 }
 
@@ -261,7 +280,8 @@ func (p *parser) leave(kind Kind) status {
 	if p.inside() != kind {
 		return p.fail("the end of a " + kind.String() + " that is not open")
 	}
-	closed := p.pop(p.pos)
+	closed := p.tree.Close(p.pos)
+	p.open = p.open[:len(p.open)-1]
 	if kind == Map && mayRepeatKeys(closed.Items) {
 		closed.Items = p.dropRepeatedKeys(closed.Items)
 	}
@@ -318,7 +338,7 @@ func (p *parser) misreads(effect string) {
 	}
 	key := p.item.key
 	for i := len(p.open) - 1; p.misread.Count == 0 && i > 0 && p.open[i].kind == List; i-- {
-		key = p.newest(i).Name
+		key = p.tree.Newest(i).Name
 	}
 	p.noteMisreading(key, effect)
 }

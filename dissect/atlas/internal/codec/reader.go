@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"slices"
 	"sync"
-	"unsafe"
 
 	"github.com/tickshark/tickshark/dissect/value"
 )
@@ -15,7 +14,7 @@ const (
 	// search linear.
 	retrace = 64
 	// idleMemory is what a Reader may keep between messages.
-	idleMemory = 512 << 10
+	idleMemory = 2 << 20
 )
 
 // Event is what a Reader has come to.
@@ -53,8 +52,8 @@ func (r *Reader) Close() {
 	if r.Memory() > idleMemory {
 		return
 	}
-	r.clear()
-	*r = Reader{buffer: r.buffer[:0], parser: parser{builder: r.builder}}
+	r.reset()
+	*r = Reader{buffer: r.buffer[:0], parser: parser{tree: r.tree, open: r.open}}
 	closedReaders.Put(r)
 }
 
@@ -65,7 +64,7 @@ func (r *Reader) Parse(data []byte) (*value.Value, error) {
 	r.data = data
 	switch r.run() {
 	case complete:
-		return r.root(), nil
+		return r.tree.Newest(0), nil
 	case failed:
 		err := r.err
 		return nil, &err
@@ -138,7 +137,7 @@ func (r *Reader) Shrink() {
 }
 
 // Message returns the bytes and the map of the message that Next has found.
-func (r *Reader) Message() ([]byte, *value.Value) { return r.data[:r.pos], r.root() }
+func (r *Reader) Message() ([]byte, *value.Value) { return r.data[:r.pos], r.tree.Newest(0) }
 
 // Misreading says how the C++ receiver would misread that message.
 func (r *Reader) Misreading() Misreading { return r.misread }
@@ -154,7 +153,7 @@ func (r *Reader) Unread() int { return len(r.buffer) - r.start }
 
 // Memory returns about how many bytes the Reader holds.
 func (r *Reader) Memory() int {
-	return cap(r.buffer) + cap(r.text) + r.room*int(unsafe.Sizeof(value.Value{}))
+	return cap(r.buffer) + r.tree.Memory()
 }
 
 // Search gives up the unread bytes, and looks for messages in what follows. It

@@ -1,6 +1,8 @@
 package codec
 
 import (
+	"unsafe"
+
 	"github.com/tickshark/tickshark/dissect"
 )
 
@@ -9,6 +11,9 @@ import (
 // one step, and copies nothing. It stops before anything else, and before a
 // value that is not whole yet, and leaves that to the codec's parser, which
 // alone knows of passwords, misreadings and mistakes.
+
+// borrow returns a string that shares the memory of b.
+func borrow(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }
 
 // maySkim reports whether the parser is inside a message that needs no care.
 func (p *parser) maySkim() bool {
@@ -23,20 +28,20 @@ const maxSkimmedDigits = 18
 // it is not ordinary.
 func (p *parser) skimNumber(start int, isFloat bool) (_ Kind, text string, end int) {
 	data, digits := p.data, start
-	if isAt(data, start, "-") {
+	if start < len(data) && data[start] == '-' {
 		digits++
 	}
 	end = skimDigits(data, digits)
 	switch {
 	case end == digits || end-digits > maxSkimmedDigits:
 		return Missing, "", start
-	case isAt(data, end, "."):
+	case end < len(data) && data[end] == '.':
 		end = skimDigits(data, end+1)
 		return Float, borrow(data[start:end]), end
 	case isFloat:
-		kept := len(p.text)
-		p.text = append(append(p.text, data[start:end]...), ".0"...)
-		return Float, borrow(p.text[kept:]), end
+		kept := len(p.tree.Bytes)
+		p.tree.Bytes = append(append(p.tree.Bytes, data[start:end]...), ".0"...)
+		return Float, p.tree.TextFrom(kept), end
 	}
 	return Int, borrow(data[start:end]), end
 }
@@ -69,18 +74,19 @@ func isAt(data []byte, pos int, text string) bool {
 
 // put appends a skimmed scalar, which lies between pos and end, and moves past it.
 func (p *parser) put(kind Kind, key, text string, end int) {
-	p.push(kind, key, text, p.pos, end)
+	p.tree.Add(valueKinds[kind], key, text, p.pos, end)
 	p.pos = end
 }
 
 // putContainer opens a skimmed map or list, whose opening stops at end.
 func (p *parser) putContainer(kind Kind, key string, end int) {
-	p.pushOpen(kind, key, p.pos)
+	p.tree.Open(valueKinds[kind], key, p.pos)
+	p.open = append(p.open, container{kind: kind})
 	p.pos = end
 }
 
 // hasRoom reports whether another value of any kind is within the limits.
-func (p *parser) hasRoom() bool { return p.count < maxValues && len(p.open) < maxDepth }
+func (p *parser) hasRoom() bool { return p.tree.Count() < maxValues && len(p.open) < maxDepth }
 
 // skimEnd closes a map or list at end, unless it is the message or is not open.
 func (p *parser) skimEnd(kind Kind, end int) bool {

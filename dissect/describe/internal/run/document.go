@@ -7,6 +7,7 @@ import (
 	"math"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/tickshark/tickshark/dissect"
 	"github.com/tickshark/tickshark/dissect/internal/expr"
@@ -16,7 +17,7 @@ import (
 // Encoding is how a document, a field of nested data, is written.
 type Encoding struct {
 	Title string
-	Read  func([]byte) (value.Value, error)
+	Read  func(*value.Builder, []byte) (value.Value, error)
 	// IsProtobuf means that zeros are left out, and that only a size ends a document.
 	IsProtobuf  bool
 	IsText      bool // white space may follow
@@ -83,9 +84,10 @@ func (m *machine) readDocument(f *Field) (datum, bool) {
 		data = data[:size]
 	}
 	isCut := len(data) > maxMessageSize
-	v, err := e.Read(data[:min(len(data), maxMessageSize)])
+	v, err := e.Read(&m.trees, data[:min(len(data), maxMessageSize)])
 	isShort := errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.EOF)
-	if m.fuel -= max(v.End, 0); isShort {
+	m.fuel -= v.End
+	if isShort {
 		m.fuel -= len(data)
 	}
 	switch {
@@ -200,11 +202,11 @@ func (m *machine) memberDatum(f *Field) datum {
 
 // numberIn takes 5.0 for 5, since JavaScript and Lua have only floats.
 func numberIn(v *value.Value) expr.Value {
-	if n, err := strconv.ParseUint(v.Text, 10, 64); err == nil {
-		return expr.Uint(n)
-	}
 	if n, err := strconv.ParseInt(v.Text, 10, 64); err == nil {
 		return expr.Int(n)
+	}
+	if n, err := strconv.ParseUint(v.Text, 10, 64); err == nil {
+		return expr.Uint(n)
 	}
 	x, _ := v.Float()
 	if x == math.Trunc(x) && math.Abs(x) < 1<<63 {
@@ -286,7 +288,10 @@ func (w documentWriter) appendItems(line []byte, v *value.Value) []byte {
 
 // node builds the tree of a value whose offsets count from origin.
 func (w documentWriter) node(v *value.Value, origin int) dissect.Field {
-	node := dissect.Field{Name: v.Name, Value: v.Scalar()}
+	node := dissect.Field{Name: strings.Clone(v.Name), Value: v.Scalar()} // it outlives the tree
+	if v.Kind == value.String {
+		node.Value = strings.Clone(v.Text)
+	}
 	if v.End > v.Start {
 		node.Offset, node.Bits = 8*(origin+v.Start), 8*(v.End-v.Start)
 	}

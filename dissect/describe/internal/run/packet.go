@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/tickshark/tickshark/dissect"
+	"github.com/tickshark/tickshark/dissect/value"
 )
 
 // outcome is what a machine found in one packet.
@@ -16,7 +17,8 @@ type outcome struct {
 	lessons   []lesson
 	counts    []count
 	documents []document
-	copied    []byte // backs texts that the packet holds in another form, or not at all
+	trees     value.Builder // backs them
+	copied    []byte        // backs texts that the packet holds in another form, or not at all
 	secrets   []secretSpan
 	// doubt is why samples that the packet may have held were not taken.
 	doubt string
@@ -58,6 +60,9 @@ func (m *machine) reset(at dissect.Place, data []byte, isOpen bool) {
 	m.fault.cause, m.trailerAt, m.proof, m.hints, m.tookRest = noFault, 0, 0, 0, false
 	m.secrets, m.doubt, m.isChecked = m.secrets[:0], "", false
 	m.lessons, m.counts, m.documents, m.copied = m.lessons[:0], m.counts[:0], m.documents[:0], m.copied[:0]
+	if m.CursorCount > 0 {
+		m.trees.Reset()
+	}
 	for i := range m.kept {
 		m.kept[i] = m.kept[i][:0]
 	}
