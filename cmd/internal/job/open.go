@@ -61,7 +61,7 @@ func (j *Job) OpenPeer(argument string) error {
 		return j.addLog(name, file, size, err)
 	}
 	if err != nil {
-		return err
+		return fmt.Errorf("%s: %w", name, err)
 	}
 	for _, earlier := range j.Captures {
 		if samePackets(earlier, c) {
