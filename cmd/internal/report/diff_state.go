@@ -31,7 +31,10 @@ func peerColumnsOf(state *desync.GameState) (columns []peerColumn) {
 			continue
 		}
 		i := slices.IndexFunc(columns, func(c peerColumn) bool {
-			return !slices.ContainsFunc(state.Fields, func(f desync.FieldChange) bool { return f.Cells[peer] != f.Cells[c.peer] })
+			return !slices.ContainsFunc(state.Fields, func(f desync.FieldChange) bool {
+				// Two masks may hide different values.
+				return f.Cells[peer] != f.Cells[c.peer] || strings.Contains(f.Cells[peer].Value, dissect.SecretMask)
+			})
 		})
 		if i < 0 {
 			i, columns = len(columns), append(columns, peerColumn{peer: peer})
