@@ -55,12 +55,7 @@ func bare(cell []byte) []byte {
 }
 
 // label returns the one spelling of a player's name or a row's key.
-func label(text string) string {
-	if whole, isWhole := strings.CutSuffix(text, ".0"); isWhole && value.IsNumber(whole) {
-		return whole
-	}
-	return norm.NFC.String(text)
-}
+func label(text string) string { return norm.NFC.String(value.IDText(value.OfString(text))) }
 
 // checkLabel fails for a name that cannot be relied on to tell rows apart.
 func checkLabel(role Role, text string) error {

@@ -118,7 +118,7 @@ func mayNameTick(line []byte, options *Options) bool {
 }
 
 func try(c choice, text []byte, atEnd bool) trial {
-	t := trial{choice: c}
+	t, isSeen := trial{choice: c}, map[uint16]bool{}
 	row := 1 + bytes.Count(text[:c.start], []byte("\n"))
 	for at, count := c.start, 0; at < len(text) && count < mostTrialLines; count++ {
 		var s skimmed
@@ -142,7 +142,12 @@ func try(c choice, text []byte, atEnd bool) trial {
 		case damaged:
 			t.damaged.Add(row)
 		case chatter:
-			t.skipped += n
+			// A stack trace under each record is no dump.
+			hash := hashOfOther(text[at : at+n])
+			if !isSeen[hash] || text[at] <= ' ' || bytes.IndexByte(text[at:at+n], '(') < 0 {
+				t.skipped += n
+			}
+			isSeen[hash] = true
 		}
 		at, row = at+n, row+s.lines
 	}

@@ -49,17 +49,41 @@ func outlineOfINI(text string) (string, bool) {
 
 // outlineOfTable writes each row as a tree, named like "id 7".
 func outlineOfTable(text string) (string, bool) {
-	header, rows, _ := strings.Cut(text, "\n")
-	first, _, _ := strings.Cut(rows, "\n")
-	for _, separator := range []byte(",;\t") {
-		t := &table{separator: separator}
-		t.names = t.namesIn([]byte(strings.TrimSpace(header)))
-		isName := func(name string) bool { return isLetter(name[0]) && !strings.ContainsAny(name, ":={}") }
-		if t.split([]byte(first), byQuotes, len(t.names)); len(t.names) > 1 && len(t.cells) == len(t.names) && !slices.ContainsFunc(t.names, func(name string) bool { return !isName(name) }) {
-			return "\n" + t.outline(rows), true
+	const mostTitles = 8
+	rest := text
+	for range mostTitles {
+		titles := text[:len(text)-len(rest)]
+		var header string
+		header, rest, _ = strings.Cut(rest, "\n")
+		if t := tableOver(header, rest); t != nil {
+			return separatorHint.ReplaceAllString(titles, "") + "\n" + t.outline(rest), true
 		}
 	}
 	return "", false
+}
+
+// separatorHint is a first line that spreadsheets heed.
+var separatorHint = regexp.MustCompile(`^sep=.`)
+
+// tableOver returns nil unless a line names the columns of the first rows under it.
+func tableOver(header, rows string) *table {
+	const triedRows = 3
+	isOther := func(name string) bool { return !isLetter(name[0]) || strings.ContainsAny(name, ":={}") }
+	for _, separator := range []byte(",;\t") {
+		t := &table{separator: separator}
+		t.names = t.namesIn([]byte(strings.TrimRight(header, "\r")))
+		fits := len(t.names) > 1 && header[0] > ' ' && rows != "" && !slices.ContainsFunc(t.names, isOther)
+		for i, rest := 0, rows; fits && i < triedRows && rest != ""; i++ {
+			var row string
+			row, rest, _ = strings.Cut(rest, "\n")
+			t.split([]byte(row), byQuotes, len(t.names))
+			fits = len(t.cells) == len(t.names) || strings.TrimSpace(row) == ""
+		}
+		if fits {
+			return t
+		}
+	}
+	return nil
 }
 
 func (t *table) outline(rows string) string {
@@ -73,7 +97,7 @@ func (t *table) outline(rows string) string {
 		}
 		title := "row"
 		if key >= 0 {
-			title = t.names[key] + " " + string(t.cell(line, key))
+			title = t.names[key] + " " + label(string(t.cell(line, key)))
 		}
 		var cells []value.Value
 		for i, name := range t.names {

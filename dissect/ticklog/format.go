@@ -93,19 +93,32 @@ func (s *skimmed) cutLocals(visit func(before, local []byte)) []byte {
 	return s.text[at:]
 }
 
-// hashOfOther returns a digest of text that is no record, from behind a logger's clock on. It is 0 if nothing is left.
+// hashOfOther returns a digest of text that is no record, without a logger's clock and tags. It is 0 if nothing is left.
 func hashOfOther(text []byte) uint16 {
 	const furthestClock = 48
+	text = withoutTags(bytes.TrimRight(text, "\r\n"))
 	for i := 1; i+5 < len(text) && i < furthestClock; i++ {
 		if c := text[i]; (c == ':' || c == '.') && text[i+3] == c && text[i-1]-'0' <= 9 && text[i+4]-'0' <= 9 {
 			_, text, _ = bytes.Cut(text[i:], []byte(" "))
 			break
 		}
 	}
-	if text = bytes.TrimSpace(text); len(text) == 0 {
+	if text = bytes.TrimSpace(withoutTags(text)); len(text) == 0 {
 		return 0
 	}
 	return uint16(xxhash.Sum64(text)) | 1
+}
+
+// withoutTags drops the like of "[12.5][main] ", but not a list that is all of the text.
+func withoutTags(text []byte) []byte {
+	for len(text) > 0 && text[0] == '[' {
+		end := bytes.IndexByte(text, ']')
+		if end < 0 || end == len(text)-1 && bytes.IndexByte(text, ',') >= 0 {
+			break
+		}
+		text = bytes.TrimLeft(text[end+1:], " ")
+	}
+	return text
 }
 
 func chain(digest, next uint64) uint64 { return bits.RotateLeft64(digest, 7)*0x9e3779b97f4a7c15 + next }

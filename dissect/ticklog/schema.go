@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/cespare/xxhash/v2"
+
 	"github.com/tickshark/tickshark/dissect/value"
 )
 
@@ -187,7 +189,6 @@ func (s *schema) record(members []value.Value) (r Record, err error) {
 	for _, field := range s.nested {
 		lifted = append(lifted, value.Value{Kind: value.Map, Items: members}.At(field.path).Named(field.path.String()))
 	}
-	var kind strings.Builder
 	r.Fields = members[:0]
 	hasTick := false
 	for _, member := range members {
@@ -196,7 +197,7 @@ func (s *schema) record(members []value.Value) (r Record, err error) {
 			role = State
 		}
 		hasTick = hasTick || role == Tick
-		kind.WriteString(member.Name)
+		r.Kind += xxhash.Sum64String(member.Name)
 		if len(s.ignored) > 0 {
 			member = s.pruned(member, dotted(member.Name))
 		}
@@ -209,7 +210,6 @@ func (s *schema) record(members []value.Value) (r Record, err error) {
 			return r, err
 		}
 	}
-	r.Kind = kind.String()
 	return r, nil
 }
 

@@ -46,8 +46,8 @@ type Options struct {
 // value has its name. A cell or a word is a String, whatever it spells.
 type Record struct {
 	Row int // its first line, from 1
-	// Kind is shared by the records that have the same names.
-	Kind   string
+	// Kind is shared by the records that have the same names, in any order.
+	Kind   uint64
 	Player string
 	// Keys tell the rows of one tick apart, where the options name them.
 	Keys                      []value.Value

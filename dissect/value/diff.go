@@ -61,12 +61,12 @@ func sameItems(lists []Value) bool {
 func sameOrder(id string, lists []Value) bool {
 	places := map[string]int{}
 	for i, item := range lists[0].Items {
-		places[item.Get(id).Text] = i
+		places[IDText(item.Get(id))] = i
 	}
 	for _, list := range lists[1:] {
 		last := -1
 		for _, item := range list.Items {
-			if place, shared := places[item.Get(id).Text]; shared {
+			if place, shared := places[IDText(item.Get(id))]; shared {
 				if place < last {
 					return false
 				}

@@ -75,10 +75,10 @@ func HasLeadingZero(text string) bool {
 
 // NotFinite reads what printf and others write for NaN and the infinities.
 func NotFinite(text string) (float64, bool) {
-	if len(text) > len("-nan(snan)") || len(text) < len("nan") || text[len(text)-1]-'0' <= 9 {
+	if len(text) > len("-nan(snan)") || len(text) < len("nan") || text[len(text)-1]-'0' <= 9 && !strings.Contains(text, "#") {
 		return 0, false
 	}
-	switch strings.ToLower(strings.TrimLeft(text, "+-")) {
+	switch strings.ToLower(strings.TrimRight(strings.TrimLeft(text, "+-"), "0")) {
 	case "nan", "nan(ind)", "nan(snan)", "1.#qnan", "1.#ind":
 		return math.NaN(), true
 	case "inf", "infinity", "1.#inf", "∞":

@@ -32,7 +32,7 @@ func pair(versions []Value, positions []int) []Pairing {
 			case version.Kind == Map:
 				step = Step{Name: item.Name}
 			case id != "":
-				step = Step{Kind: ByID, Name: id, ID: item.Get(id).Text}
+				step = Step{Kind: ByID, Name: id, ID: IDText(item.Get(id))}
 			case positions != nil:
 				step.Index = positions[i]
 			}
@@ -76,6 +76,14 @@ func IDName(lists ...Value) string {
 	return best
 }
 
+// IDText returns the one spelling of an ID, which some writers turn into a float.
+func IDText(id Value) string {
+	if whole, ok := strings.CutSuffix(id.Text, ".0"); ok && IsNumber(whole) && !strings.Contains(whole, ".") {
+		return whole
+	}
+	return id.Text
+}
+
 // EndsInID reports whether a name is like unit_id or unitId.
 func EndsInID(name string) bool {
 	return strings.HasSuffix(name, "_id") || strings.HasSuffix(name, "Id") || strings.HasSuffix(name, "ID")
@@ -87,10 +95,10 @@ func tellsApart(name string, lists []Value) bool {
 		clear(seen)
 		for _, item := range list.Items {
 			id := item.Get(name)
-			if id.Kind != Number && id.Kind != String || seen[id.Text] {
+			if id.Kind != Number && id.Kind != String || seen[IDText(id)] {
 				return false
 			}
-			seen[id.Text] = true
+			seen[IDText(id)] = true
 		}
 	}
 	return true

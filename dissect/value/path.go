@@ -81,7 +81,7 @@ func (v Value) At(path Path) Value {
 func (v Value) step(s Step) Value {
 	skip := s.Index
 	for item := range v.All() {
-		if s.Kind == ByName && (v.Kind != Map || item.Name != s.Name) || s.Kind == ByID && item.Get(s.Name).Text != s.ID {
+		if s.Kind == ByName && (v.Kind != Map || item.Name != s.Name) || s.Kind == ByID && IDText(item.Get(s.Name)) != s.ID {
 			continue
 		}
 		if skip == 0 {

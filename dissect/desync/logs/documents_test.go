@@ -60,7 +60,7 @@ func TestDocuments(t *testing.T) {
 func TestFlatDumpsNameTheEntity(t *testing.T) {
 	for _, c := range [][4]string{
 		{"; units\n", "[unit<tick>]\nping=<ping>\nhp=<hp>\n\n", "", "unit73.hp"},
-		{"id,ping,hp\n", "<tick>,<ping>,<hp>\n", "", "id 73.hp"},
+		{"Units of the match\n\nid,ping,hp\n", "<tick>,<ping>,<hp>\n", "", "id 73.hp"},
 		{"Ping;Name;HP\r\n", "<ping>;\"orc; <tick>\";<hp>\r\n", "", "Name orc; 73.HP"},
 		{"<?xml version=\"1.0\"?>\n<world>\n", "<unit id=\"<tick>\">\n<ping ><ping></ping>\n<hp ><hp></hp>\n</unit>\n", "</world>\n", "world.unit 73.hp"},
 		{"<world>", `<unit ping="<ping>" id="<tick>" hp="<hp>"/>`, "</world>", "world.unit 73.hp"},

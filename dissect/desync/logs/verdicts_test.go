@@ -78,3 +78,53 @@ func TestAnotherPlayersTurnIsNoAgreement(t *testing.T) {
 	})
 	check(t, "whose turn", compare(a, b), "inconclusive*at tick 73")
 }
+
+func TestRowsOfOneTick(t *testing.T) {
+	for _, c := range []struct {
+		name  string
+		write func(moment) string
+		want  string
+	}{
+		{"names in another order", func(m moment) string {
+			return m.fill(pick(m.isB, `{"hp":<hp>,"tick":<tick>,"x":1}`+"\n"+`{"hp":5,"tick":<tick>,"x":<x>}`, `{"tick":<tick>,"x":1,"hp":<hp>}`+"\n"+`{"tick":<tick>,"x":<x>,"hp":5}`) + "\n")
+		}, "state 73*rows[0].hp"},
+		{"a rare second event", func(m moment) string {
+			return m.fill(pick(m.tick == planted, "tick=<tick> hit=<hp> x=1\n", "") + "tick=<tick> hit=5 x=<x>\n")
+		}, "inconclusive*tick 73 has several rows"},
+		{"a rollback over two sorts of rows", func(m moment) string {
+			const rows = "tick=<tick> x=<x> hp=<hp>\ntick=<tick> y=<x> hp=1\n"
+			ahead := moment{tick: m.tick, isOff: true}.fill(rows) + moment{tick: m.tick + 1, isOff: true}.fill(rows)
+			return pick(m.isB && m.tick%6 == 1 && m.tick < 100, ahead, "") + m.fill(rows)
+		}, "state 73*hp is 200"},
+		{"a stack trace under each", func(m moment) string {
+			return m.fill("<time> I Unity: tick=<tick> x=<x> hp=<hp>\n<time> I Unity: UnityEngine.Debug:Log (object)\n<time> I Unity: Sim:Step () (at Assets/Sim.cs:12)\n")
+		}, "state 73*hp is 200"},
+		{"a render frame in the prefix", func(m moment) string {
+			return fmt.Sprintf("[%3d]", m.tick+pick(m.isB && m.tick > 40, 1, 0)) + m.fill("Sim: tick=<tick> x=<x> hp=<hp>\n")
+		}, "state 73*hp is 200"},
+		{"IDs as floats", func(m moment) string {
+			return m.fill(`{"tick":<tick>,"u":[{"id":7` + pick(m.isB, ".0", "") + `,"x":<x>,"hp":<hp>}]}` + "\n")
+		}, "state 73*u[id=7].hp"},
+	} {
+		a, b := play("", true, c.write)
+		check(t, c.name, compare(a, b), c.want)
+		a, b = play("", false, c.write)
+		check(t, c.name+", sound", compare(a, b), "agree*")
+	}
+	a, b := play("", true, func(m moment) string {
+		return m.fill(`{"tick":<tick>,"x":<x>,"hp":<hp>` + pick(m.tick < 70, "}", `,"u":[1,`) + "\n")
+	})
+	check(t, "lines that a logger cut", compare(a, b), "inconclusive*could not be read")
+}
+
+func TestSpellingsThatBeginLate(t *testing.T) {
+	for _, texts := range [][2]string{
+		{"1003.5", "1,003.5"}, {"1003.5", "1.003,5"}, {"1003,5", "1\u00a0003,5"}, {"-1", "−1"}, {"inf", "1.#INF00"},
+		{"0x1.8p+1", "0x1.8000000000000p+1"}, {"1 nan", "1 -nan(ind)"}, {"1e-07", "1e-007"},
+	} {
+		a, b := play("tick;x;v\n", false, func(m moment) string {
+			return m.fill("<tick>;<x>;") + pick(m.tick < 30, "0", pick(m.isB, texts[1], texts[0])) + "\n"
+		})
+		check(t, texts[1], compare(a, b), "agree*")
+	}
+}

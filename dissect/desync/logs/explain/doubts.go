@@ -53,6 +53,8 @@ func (e *explainer) doubt(d judge.Doubt) string {
 		return fmt.Sprintf("%s, which belongs to no tick, is %s", e.subject(h), e.versus(&h.First, "in"))
 	case judge.OtherText:
 		return fmt.Sprintf("the text that was left out, as no record stands there, is alike at first and differs from just before tick %d on", d.Tick)
+	case judge.Replaced:
+		return fmt.Sprintf("tick %d has several rows of one sort, of which the earlier differ; they may be events, or predictions that the last has replaced", d.Tick)
 	case judge.Disjoint:
 		return fmt.Sprintf("at tick %d the logs have no field of the same player or name, so their games may differ", d.Tick)
 	case judge.Replayed:
@@ -192,12 +194,14 @@ func (e *explainer) adviceOnDoubt(d judge.Doubt) string {
 		return fmt.Sprintf("If it differs by design, give --ignore %s. If it is part of the game, log it at every tick, or give --snapshot to compare the documents whole.", flagValue(&d.History.First))
 	case d.Kind == judge.OtherText:
 		return "If that text is part of the game, read it: a --pattern that holds only {tick} makes all lines the state. If not, give --ignore with a word of those lines."
+	case d.Kind == judge.Replaced:
+		return "If they are events, this is the desync; number them within the tick, and give --role key=FIELD."
 	case d.Kind == judge.Disjoint:
 		return "Look at that tick in each log. If the player's column is part of the state, as whose turn it is, give it another name."
 	case d.Kind == judge.Absent:
 		return "If these rows are commands, say so with --role input=FIELD. Else log a checksum at every tick."
 	case d.Kind == judge.Unreadable:
-		return "Mend those rows: a value that holds the separator needs quotes."
+		return "Mend those rows: each must be whole, and a value that holds the separator needs quotes."
 	case d.Kind == judge.Predicted:
 		return "Let the games run on for longer, or log only the ticks that are confirmed."
 	case d.Kind == judge.Cut:

@@ -71,6 +71,9 @@ func doubtsBesideRecords(m *read.Match, f *walk.Findings) (doubts []Doubt) {
 	if o := f.OtherText; o.Streak >= fewestEpisodes && o.Alike >= fewestTicks*(1+o.Unlike-o.Streak) {
 		doubts = append(doubts, Doubt{Kind: OtherText, Tick: o.Since, IsOpen: true})
 	}
+	if f.Replaced != nil {
+		doubts = append(doubts, Doubt{Kind: Replaced, Tick: *f.Replaced, IsOpen: true})
+	}
 	if f.Disjoint != nil {
 		doubts = append(doubts, Doubt{Kind: Disjoint, Tick: *f.Disjoint, IsOpen: true})
 	}
@@ -80,7 +83,9 @@ func doubtsBesideRecords(m *read.Match, f *walk.Findings) (doubts []Doubt) {
 func doubtsOfPeers(m *read.Match, f *walk.Findings) (doubts []Doubt) {
 	for peer, r := range m.Peers {
 		if r.Log.Damaged.Count+m.Damaged[peer].Count > 0 {
-			doubts = append(doubts, Doubt{Kind: Unreadable, Peer: peer, IsOpen: mayHideDesync(m, r)})
+			// A crash leaves one such record. Several with no sound one behind them may hold a desync.
+			endsUnread := m.Damaged[peer].Count > 1 && m.LastDamaged >= f.Last
+			doubts = append(doubts, Doubt{Kind: Unreadable, Peer: peer, IsOpen: endsUnread || mayHideDesync(m, r)})
 		}
 		if r.LastNumber() > r.Number {
 			doubts = append(doubts, Doubt{Kind: Replayed, Peer: peer})

@@ -60,6 +60,7 @@ const (
 	Wrapper                        // History stands around the documents' records, and differs
 	OtherText                      // what is no record was alike, and differs from Tick on
 	Disjoint                       // the peers have no field in common at Tick
+	Replaced                       // rows differ at Tick that may be events, or passes that do not count
 	Replayed                       // Peer goes back further than a rollback would
 	Uncompared                     // Peer has nothing in common with another
 	Cut                            // Peer may end within a tick

@@ -1,6 +1,7 @@
 package read
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strings"
@@ -22,6 +23,8 @@ type Comparison struct {
 	CutPeer int
 	// IsDisjoint means that nothing was compared, though two peers have fields that they share at other ticks.
 	IsDisjoint bool
+	// HasReplaced means that several peers have rows which later ones replace, and those differ.
+	HasReplaced bool
 }
 
 // Change is a place at which the peers' trees differ.
@@ -145,7 +148,10 @@ func (m *Match) Compare(versions []*Version) *Comparison {
 		}
 	}
 	c.IsDisjoint = len(c.Compared) == 0 && m.withSharedFields(versions) > 1
+	var replaced uint64
 	for peer, v := range versions {
+		replaced = cmp.Or(replaced, v.replaced)
+		c.HasReplaced = c.HasReplaced || v.replaced != 0 && v.replaced != replaced
 		if m.HasReports && !v.IsCut {
 			m.compareReports(c, peer, v.reports)
 		}

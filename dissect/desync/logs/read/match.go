@@ -78,6 +78,8 @@ type Match struct {
 	ShowsLines bool
 	// Damaged counts for each peer the records that could not be parsed.
 	Damaged []ticklog.Tally
+	// LastDamaged is the highest tick of those.
+	LastDamaged int64
 	// Err is the first failure to read. All values are empty from then on.
 	Err error
 
@@ -91,8 +93,11 @@ type Match struct {
 	ownChecksums bool
 	// namesInputs means that a row has several inputs, each a player's or a part of one.
 	namesInputs   bool
-	namesCommands bool     // the inputs are called commands, so their order counts
-	keys          []string // the fields that tell a tick's rows apart
+	namesCommands bool              // the inputs are called commands, so their order counts
+	keys          []string          // the fields that tell a tick's rows apart
+	predicted     map[series]bool   // its rows in one tick are passes
+	goesBack      bool              // some peer returns to an earlier tick
+	seriesNames   map[uint64]string // by a digest of the fields' names
 	lists         map[series]bool
 	hasGaps       bool // a tick that a log lacks has no rows
 	isHex         map[Part][]bool
@@ -107,7 +112,7 @@ func New(peers []*run.Run) *Match {
 	m := &Match{
 		Peers: peers, Facts: map[Part]*Facts{}, Damaged: make([]ticklog.Tally, len(peers)),
 		names: map[string]string{}, players: map[string]string{}, lists: map[series]bool{}, isHex: map[Part][]bool{},
-		damagedRows: map[[2]int]bool{},
+		predicted: map[series]bool{}, seriesNames: map[uint64]string{}, damagedRows: map[[2]int]bool{},
 	}
 	m.enrolPlayers()
 	m.survey()
@@ -217,6 +222,7 @@ func (m *Match) Records(peer int, tick int64) (records []ticklog.Record) {
 			if where := [2]int{peer, damaged.Row}; !m.damagedRows[where] {
 				m.damagedRows[where] = true
 				m.Damaged[peer].Add(damaged.Row)
+				m.LastDamaged = max(m.LastDamaged, tick)
 			}
 			return nil // the rest of the tick could pass for a difference
 		} else if err != nil && m.Err == nil {

@@ -190,26 +190,27 @@ func (m *Match) countRepeats(samples []sample) (ticks, repeats int, recurs bool)
 // or predictions of which the last counts. Peers share a list, but each has
 // predictions of its own.
 func (m *Match) chooseLists(samples []sample) {
-	goesBack := slices.ContainsFunc(m.Peers, func(r *run.Run) bool { return len(r.Landings) > 0 })
+	m.goesBack = slices.ContainsFunc(m.Peers, func(r *run.Run) bool { return len(r.Landings) > 0 })
 	const tellingLists = 16
 	votes := map[series]int{}
 	for _, s := range samples {
 		rows := map[slotID][][]value.Value{}
 		for peer, records := range s.records {
 			for _, own := range m.slotsOf(peer, records) {
-				own.kind = ""
+				own.kind = 0
 				rows[own.slotID] = append(rows[own.slotID], own.rows)
 			}
 		}
 		for id, versions := range rows {
 			// Lists that the peers have shared many times are lists, however they differ later.
 			if votes[id.series] < tellingLists {
-				votes[id.series] += voteOnList(versions, goesBack, len(m.Peers) == 1)
+				votes[id.series] += voteOnList(versions, m.goesBack, len(m.Peers) == 1)
 			}
 		}
 	}
 	for s, lead := range votes {
-		m.lists[s] = lead > 0 || s.class == Input && (m.HasCommands || m.namesCommands) && !goesBack
+		m.lists[s] = lead > 0 || s.class == Input && (m.HasCommands || m.namesCommands) && !m.goesBack
+		m.predicted[s] = lead < 0
 	}
 }
 

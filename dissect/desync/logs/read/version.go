@@ -5,6 +5,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/cespare/xxhash/v2"
+
 	"github.com/tickshark/tickshark/dissect/desync/logs/tree"
 	"github.com/tickshark/tickshark/dissect/ticklog"
 	"github.com/tickshark/tickshark/dissect/value"
@@ -20,6 +22,8 @@ type Version struct {
 	// reports are the checksums of the game that its players' rows give.
 	reports []report
 	places  map[Part]int // among Values, once there are many
+	// replaced is a digest of the rows that later ones have replaced, though nothing shows them to be predictions.
+	replaced uint64
 }
 
 // PartValue is a part as one peer has it.
@@ -75,7 +79,8 @@ type series struct {
 // slotID says whose a row is.
 type slotID struct {
 	series
-	kind, player string
+	kind         uint64
+	player       string
 	keyName, key string
 }
 
@@ -152,7 +157,7 @@ func (m *Match) slotsOf(peer int, records []ticklog.Record) []slot {
 			id.player = ""
 		}
 		if len(fields) > 0 {
-			id.series, id.kind = series{Field, m.name(fields[0].Name)}, r.Kind
+			id.series, id.kind = series{Field, m.seriesName(fields)}, r.Kind
 			if n := len(s.all); n > 0 && s.all[n-1].isPassOf(id, fields) {
 				id.kind = s.all[n-1].kind
 			}
@@ -163,6 +168,22 @@ func (m *Match) slotsOf(peer int, records []ticklog.Record) []slot {
 		}
 	}
 	return s.all
+}
+
+// seriesName returns the first name of the first row that had these fields, in whichever order.
+func (m *Match) seriesName(fields []value.Value) string {
+	const mostKept = 1 << 12
+	var names uint64
+	for i := range fields {
+		names += xxhash.Sum64String(fields[i].Name)
+	}
+	if name, isKnown := m.seriesNames[names]; isKnown {
+		return name
+	}
+	if len(m.seriesNames) < mostKept {
+		m.seriesNames[names] = fields[0].Name
+	}
+	return fields[0].Name
 }
 
 func (m *Match) checksumName(peer int, own string) string {
@@ -187,9 +208,9 @@ func (m *Match) takeKeys(r *ticklog.Record, id *slotID) (fields []value.Value) {
 	}
 	for i, key := range keys {
 		if i == 0 {
-			id.keyName, id.key = m.name(key.Name), key.Text
+			id.keyName, id.key = m.name(key.Name), value.IDText(key)
 		} else {
-			id.key += "," + key.Text
+			id.key += "," + value.IDText(key)
 		}
 	}
 	if len(keys) > 0 && len(fields)+len(r.Checksums)+len(r.Inputs) == 0 {
@@ -274,6 +295,22 @@ func (b *builder) add(s *slot) {
 		b.addFields(s, []value.Value{v.Named(b.listName(s.series))})
 	default:
 		b.addFields(s, v.Items)
+		if !b.predicted[s.series] && !b.goesBack {
+			b.noteReplaced(s.rows[:len(s.rows)-1], v)
+		}
+	}
+}
+
+func (b *builder) noteReplaced(rows []value.Value, by value.Value) {
+	for _, row := range rows {
+		if isAlike(row, by) {
+			continue
+		}
+		for _, field := range row.Items {
+			if !ticklog.IsLocalName(field.Name) {
+				b.version.replaced += field.Hash()
+			}
+		}
 	}
 }
 

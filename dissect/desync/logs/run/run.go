@@ -187,7 +187,8 @@ func (r *Run) voidReplaced(isVoid []bool) {
 				other := log.Lane(int(r.written[i]))
 				isOfEarlierRun := lastPlaces[other] < place && own.rollbacks == 0
 				goesAlong := other == lane || isOfEarlierRun || log.Lanes[other].Follows || isPlain(log.Lanes[other]) && courses[other].rollbacks > 0
-				isVoid[i] = isVoid[i] || goesAlong && tickAt(int32(i)) >= tick
+				isOfNewPass := i > int(own.standing[n-1]) && tickAt(int32(i)) < head
+				isVoid[i] = isVoid[i] || !isOfNewPass && goesAlong && tickAt(int32(i)) >= tick
 			}
 			own.standing, r.Landings = own.standing[:kept], append(r.Landings, tick)
 			if head-tick >= DeepestPrediction {

@@ -171,16 +171,27 @@ func FitsDouble(text string) bool {
 	return err == nil && n >= 1<<58 && bits.Len64(n)-bits.TrailingZeros64(n) <= 53
 }
 
-var (
-	groupedWhole = regexp.MustCompile(`^-?[1-9]\d{0,2}(?:[,'’\x{a0}\x{202f}]\d{3})+$`)
-	groupMark    = regexp.MustCompile(`[^\d-]`)
-)
+// localForms are how numbers are written with a decimal point, and with a decimal comma.
+var localForms = [...]struct {
+	shape *regexp.Regexp
+	plain *strings.Replacer
+}{
+	{regexp.MustCompile(`^-?[1-9]\d{0,2}(?:[,'’\x{a0}\x{202f}]\d{3})+(?:\.\d+)?$`), strings.NewReplacer(",", "", "'", "", "’", "", "\u00a0", "", "\u202f", "")},
+	{regexp.MustCompile(`^-?\d+(?:[. \x{a0}\x{202f}]\d{3})*,\d+(?:[eE][+-]?\d+)?$`), strings.NewReplacer(",", ".", ".", "", " ", "", "\u00a0", "", "\u202f", "")},
+}
 
-// isLocalForm reports whether a text is a plain number with a decimal comma, or in groups of three.
-func isLocalForm(text, plain string) bool {
-	if !value.IsNumber(plain) {
-		return false
+// isLocalForm reports whether a text is a plain number in groups of three, or with a decimal comma.
+func isLocalForm(text, other string) bool {
+	for _, form := range localForms {
+		if !form.shape.MatchString(text) {
+			continue
+		}
+		if form.shape.MatchString(other) && strings.ContainsAny(text, ". \u00a0\u202f") { // else both may be lists, as 1,5 and 1,50
+			other = form.plain.Replace(other)
+		}
+		if value.IsNumber(other) && compareNumbers(form.plain.Replace(text), other) == Same {
+			return true
+		}
 	}
-	isPlain := func(own string) bool { return value.IsNumber(own) && compareNumbers(own, plain) == Same }
-	return isPlain(strings.Replace(text, ",", ".", 1)) || groupedWhole.MatchString(text) && isPlain(groupMark.ReplaceAllString(text, ""))
+	return false
 }

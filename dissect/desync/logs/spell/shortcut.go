@@ -106,10 +106,8 @@ func readingsOf(x, y string) (all readings) {
 
 // bitsOf reads a whole number with no sign.
 func bitsOf(digits string, base int) (n uint64, ok bool) {
-	for i := range len(digits) { // an error would cost more than the rest
-		if !isDigit(digits[i]) && (base == 10 || (digits[i]|0x20)-'a' >= 6) {
-			return 0, false
-		}
+	if !isHex(digits) { // an error would cost more than the rest
+		return 0, false
 	}
 	n, err := strconv.ParseUint(digits, base, 64)
 	return n, err == nil

@@ -94,10 +94,13 @@ func sameIf(isSame bool) Outcome {
 	return Different
 }
 
-const hexDigits = "0123456789abcdefABCDEF"
-
 func isHex(text string) bool {
-	return text != "" && strings.Trim(withoutPrefix(text), hexDigits) == ""
+	for _, c := range []byte(withoutPrefix(text)) {
+		if !isDigit(c) && (c|0x20)-'a' >= 6 {
+			return false
+		}
+	}
+	return text != ""
 }
 
 func withoutPrefix(text string) string {

@@ -1,6 +1,7 @@
 package spell
 
 import (
+	"strconv"
 	"strings"
 
 	"golang.org/x/text/unicode/norm"
@@ -11,7 +12,7 @@ import (
 // agreeInWords reports whether two texts differ only in how they spell and align
 // their numbers, and in the letter case of hex and of true and false.
 func agreeInWords(x, y string) bool {
-	x, y = strings.TrimSpace(norm.NFC.String(x)), strings.TrimSpace(norm.NFC.String(y))
+	x, y = plain(x), plain(y)
 	for x != "" && y != "" {
 		var a, b string
 		a, x = cutWord(x)
@@ -23,9 +24,27 @@ func agreeInWords(x, y string) bool {
 	return x == y
 }
 
+// signs holds what cutWord would take apart.
+var signs = strings.NewReplacer("−", "-", "-nan(ind)", "nan", "-nan", "nan")
+
+func plain(text string) string { return signs.Replace(strings.TrimSpace(norm.NFC.String(text))) }
+
+// hexFloat reads what %a writes.
+func hexFloat(word string) (f float64, ok bool) {
+	if withoutPrefix(word) == word {
+		return 0, false
+	}
+	f, err := strconv.ParseFloat(word, 64)
+	return f, err == nil
+}
+
 func isOneWord(a, b string) bool {
 	if strings.EqualFold(a, b) && (isHex(a) && len(a) > 1 || strings.EqualFold(a, "true") || strings.EqualFold(a, "false")) {
 		return true
+	}
+	if f, ok := hexFloat(a); ok {
+		g, ok := hexFloat(b)
+		return ok && f == g
 	}
 	return value.IsNumber(a) && value.IsNumber(b) && value.Equal(number(a), number(b))
 }
@@ -44,8 +63,8 @@ func cutWord(text string) (word, rest string) {
 	first, end := text[0], 1
 	for ; end < len(text); end++ {
 		c := text[end]
-		isSign := (c == '+' || c == '-') && text[end-1]|0x20 == 'e'
-		isInNumber := isDigit(first) && (c == '.' || isSign) && end+1 < len(text) && isDigit(text[end+1])
+		isSign := (c == '+' || c == '-') && (text[end-1]|0x20 == 'e' || text[end-1]|0x20 == 'p')
+		isInNumber := isDigit(first) && (c == '.' || isSign) && end+1 < len(text) && isHex(text[end+1:end+2])
 		isInWord := (isLetter(first) || isDigit(first)) && (isLetter(c) || isDigit(c))
 		if !isInNumber && !isInWord && (!isSpace(first) || !isSpace(c)) {
 			break

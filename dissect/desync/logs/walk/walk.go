@@ -38,6 +38,8 @@ type Findings struct {
 	OtherText    OtherText
 	// Disjoint is the first tick at which the peers have state, but none under the same name.
 	Disjoint *int64
+	// Replaced is the first tick at which rows differ that may be events, or passes that do not count.
+	Replaced *int64
 	// Histories holds the fields that differ, by their first tick. Unknown holds
 	// those of which that cannot be told.
 	Histories, Unknown []*History
@@ -273,6 +275,9 @@ func (w *walker) countValues(c *run.Cursor) {
 // note takes in a tick, and reports whether anything differs at it.
 func (w *walker) note(c *read.Comparison) bool {
 	w.CutPeer = max(w.CutPeer, c.CutPeer)
+	if c.HasReplaced && w.Replaced == nil {
+		w.Replaced = &c.Tick
+	}
 	if c.IsDisjoint && w.Disjoint == nil {
 		w.Disjoint = &c.Tick
 	}
