@@ -3,6 +3,7 @@ package infer
 import (
 	"cmp"
 	"fmt"
+	"net/netip"
 	"slices"
 )
 
@@ -10,7 +11,7 @@ import (
 type body struct {
 	*reading
 	*kind
-	// header and claimed are the fields that have a meaning, and fields all of the kind's, in order.
+	// headerFields and claimed are the fields that have a meaning. fields is all of the kind's, in order.
 	headerFields    *[]*field
 	claimed, fields []*field
 
@@ -50,7 +51,7 @@ func (b *body) layOut() {
 		b.claimInput()
 	}
 	if b.state != nil && b.optional == nil {
-		b.stateTick = b.claimTick(b.state.tick, b.stateTickName(), b.state.tickEvidence())
+		b.stateTick = b.claimTick(b.state.tick, b.stateTickName(), stateTickEvidence)
 		b.stateField = b.claim(b.state.field())
 	}
 	middle, start, suffix := b.middle()
@@ -119,7 +120,7 @@ func (b *body) middle() (f *field, start, suffix int) {
 	if text := findLastText(b.columns, start); text != nil && suffix == 0 && b.input == nil {
 		return text, text.offset, 0
 	}
-	f = (&field{name: "data", kind: "bytes"}).noted(unsure, "the messages have %d to %d bytes", b.shortest, slices.Max(b.sizes.keys()))
+	f = (&field{name: "data", kind: "bytes"}).noted(unsure, "the messages have %d to %d bytes", b.shortest, b.longest)
 	switch {
 	case b.isFixed() && (hasRole || len(b.rows) >= fewestToGeneralise):
 		return nil, b.shortest, 0
@@ -128,9 +129,9 @@ func (b *body) middle() (f *field, start, suffix int) {
 	case b.input != nil:
 		f.name, f.note = "more", note(likely, "some inputs are longer")
 		b.values = append(b.values, f)
-	case suffix == 0:
+	case suffix == 0 && len(b.rows) >= fewestToGeneralise:
 		for _, c := range b.counters {
-			start = max(start, c.end()*count(len(b.rows) >= fewestToGeneralise))
+			start = max(start, c.end())
 		}
 	}
 	for _, c := range b.claimed { // a number that ends the known part may have upper bytes in the rest
@@ -156,7 +157,7 @@ func (b *body) listField() *field {
 	}
 	b.inputTick = counterField(in.tick)
 	b.inputTick.name, b.values = "tick", nil
-	b.inputTick.span = b.widened(b.columns, b.inputTick, func(s span) bool { return item.holds(s.offset) && item.holds(s.end()-1) })
+	b.inputTick.span = b.widened(b.columns, b.inputTick, item.covers)
 	before, after := span{item.offset, b.inputTick.offset - item.offset}, span{b.inputTick.end(), item.end() - b.inputTick.end()}
 	for _, f := range []*field{sizedField(before, "lead"), b.inputTick, sizedField(after, "pad")} {
 		if f.size > 0 {
@@ -180,7 +181,7 @@ func (b *body) layOutOptional() {
 	claimed := []*field{b.stateField}
 	if end.holds(b.state.tick.span) {
 		b.stateTick = counterField(b.state.tick)
-		b.stateTick.name, b.stateTick.note = "checked", b.state.tickEvidence()
+		b.stateTick.name, b.stateTick.note = "checked", stateTickEvidence
 		claimed = append(claimed, b.stateTick)
 	} else {
 		b.stateTick = b.claim(counterField(b.state.tick))
@@ -209,24 +210,24 @@ func (b *body) repeat() string {
 
 // farTick returns the tick at the other end of the window, which lies above or below the given one.
 func (b *body) farTick(isAbove bool) string {
-	length := b.repeat()
 	switch {
-	case b.isFixed() && b.countField == nil:
-		return fmt.Sprintf("%s %c %d", b.inputTick.name, "-+"[count(isAbove)], b.input.window.length(b.rows[0])-1)
-	case b.countField == nil:
-		length = "count(" + b.list.name + ")"
+	case b.countField != nil:
+		return farTick(b.inputTick.name, b.countField.name, isAbove)
+	case b.isFixed():
+		return fmt.Sprint(b.inputTick.name, either(isAbove, " + ", " - "), b.input.window.length(b.rows[0])-1)
 	}
-	if isAbove {
-		return fmt.Sprintf("%s + %s - 1", b.inputTick.name, length)
-	}
-	return fmt.Sprintf("%s - %s + 1", b.inputTick.name, length)
+	return farTick(b.inputTick.name, "count("+b.list.name+")", isAbove)
+}
+
+func farTick(tick, length string, isAbove bool) string {
+	return fmt.Sprintf(either(isAbove, "%s + %s - 1", "%s - %s + 1"), tick, length)
 }
 
 // roleLines words the roles, once the fields have their names.
-func (b *body) roleLines(relayed string) (lines []role) {
-	common := role{relayed: relayed}
+func (b *body) roleLines(relays map[netip.AddrPort]bool) (lines []role) {
+	var common role
 	if b.playerField != nil {
-		common.player = b.playerField.name
+		common = role{player: b.playerField.name, relayed: relayed(b.table, relays)}
 	}
 	if b.input != nil {
 		lines = append(lines, b.inputRole(common))
@@ -269,7 +270,8 @@ func (b *body) inputRole(line role) role {
 
 func (s *state) field() *field {
 	f := sizedField(s.span, "checksum")
-	if f.note = s.evidence(); f.isNumber {
+	f.note = s.evidence()
+	if f.isNumber {
 		f.keys = []string{"format: hex"}
 	}
 	return f

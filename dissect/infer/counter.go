@@ -38,13 +38,6 @@ type run struct {
 	epoch int // how often it has started over in the lane
 }
 
-func (c *counter) low() int {
-	if c.order == littleEndian {
-		return c.offset
-	}
-	return c.end() - 1
-}
-
 func spansOf(counters []*counter) (spans []span) {
 	for _, c := range counters {
 		spans = append(spans, c.span)
@@ -75,7 +68,8 @@ func newCounter(t *table, numbers []uint64, bits int) *counter {
 	}
 	c.step = steps.commonest()
 	c.cut(t, numbers)
-	if c.moves < fewestMoves || c.wild > len(t.lanes)*count(c.moves > 40*len(t.lanes))+c.moves/20 || !c.rises() {
+	rematches := either(c.moves > 40*len(t.lanes), len(t.lanes), 0) // one to a lane that is long enough
+	if c.moves < fewestMoves || c.wild > rematches+c.moves/20 || !c.rises() {
 		return nil
 	}
 	c.unit = c.clockUnit(t)
@@ -212,7 +206,7 @@ func counterIn(t *table, s span, order byteOrder) *counter {
 
 // grow adds the upper bytes into which a counter is seen to carry.
 func grow(t columns, c *counter, order byteOrder) *counter {
-	for low := c.low(); c.wraps && c.size < 8; {
+	for low := c.order.low(c.span); c.wraps && c.size < 8; {
 		s := order.number(low, c.size+1)
 		if !t.has(s, low) || !carries(t.table, c, t.numbers(s, order)) {
 			break
@@ -298,7 +292,7 @@ func mayStride(t *table, s span, order byteOrder) bool {
 func orderOf(counters []*counter) (order byteOrder, isShown bool) {
 	votes := 0
 	for _, c := range counters {
-		votes += count(c.size > 1) * (2*count(c.order == littleEndian) - 1)
+		votes += count(c.size > 1) * either(c.order == littleEndian, 1, -1)
 	}
 	return votes > 0, votes != 0
 }

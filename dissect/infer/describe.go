@@ -8,7 +8,7 @@ import (
 // describe turns the reading into a document.
 func (r *reading) describe(d *document) {
 	d.order = r.order
-	d.settings = append(d.settings, line{text: "endian: " + map[byteOrder]string{bigEndian: "big", littleEndian: "little"}[r.order], note: r.orderNote})
+	d.settings = append(d.settings, line{text: "endian: " + either(r.order == bigEndian, "big", "little"), note: r.orderNote})
 	claimed := r.headerClaims()
 	var bodies []*body
 	var players []*player
@@ -26,19 +26,13 @@ func (r *reading) describe(d *document) {
 	hosts := relays(players)
 	for _, b := range bodies {
 		nameFields(taken, b.fields)
-		m := messageKind{name: b.kindName(), when: b.when(), count: len(b.messages), fields: b.fields}
-		if b.playerField != nil {
-			m.roles = b.roleLines(relayed(b.table, hosts))
-		} else {
-			m.roles = b.roleLines("")
-		}
-		d.add(m, &b.roles)
+		d.add(messageKind{name: b.kindName(), when: b.when(), count: len(b.messages), fields: b.fields, roles: b.roleLines(hosts)}, &b.roles)
 	}
 	if r.split.offset != asOne {
 		d.kinds = append(d.kinds, messageKind{name: "other", fields: []*field{{name: unusedName("data", taken), kind: "bytes", note: "any kind that was not seen"}}})
 	}
 	if r.strays > 0 {
-		d.doubts = append(d.doubts, fmt.Sprintf("What %d messages are that end before the kind. They will be reported as malformed.", r.strays))
+		d.doubt(fmt.Sprintf("What %d messages are that end before the kind. They will be reported as malformed.", r.strays))
 	}
 	d.conclude()
 }
@@ -79,7 +73,7 @@ func (f *framing) describe(d *document) {
 	if f.isVarint {
 		d.header = slices.Insert(d.header, 0, (&field{name: "length", kind: "varint"}).noted(certain, "the size of all that follows it"))
 	}
-	size := line{text: "size: " + f.expression(), note: note(certain, "cuts the streams into %d messages", d.messages)}
+	size := line{text: "size: " + f.expression(), note: note(certain, "cuts the streams into %d messages", d.Messages)}
 	if f.greeting > 0 {
 		size.note += ", after a greeting"
 	}

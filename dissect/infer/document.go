@@ -11,17 +11,14 @@ import (
 
 // document is a description that is ready to be written.
 type document struct {
-	group, flows []*flow // all that speak the protocol, and those that were read
-	messages     int
+	Layout
+	group []*flow // all that speak the protocol, read or not
 
 	order           byteOrder
 	settings        []line
 	header, trailer []*field
 	kinds           []messageKind
 	hasSignature    bool // its content tells it from other traffic
-
-	found, doubts       []string
-	hasInputs, hasState bool
 }
 
 // line is a line of YAML, with its evidence.
@@ -51,17 +48,12 @@ func (d *document) add(m messageKind, r *roles) {
 	}
 	m.name = unusedName(m.name, append(taken, "other"))
 	d.kinds = append(d.kinds, m)
-	found, doubts := r.findings(m.name)
-	d.found = append(d.found, found...)
-	for _, doubt := range doubts {
-		d.doubt(doubt)
-	}
-	d.hasInputs, d.hasState = d.hasInputs || r.input != nil, d.hasState || r.state != nil
+	d.addFindings(m.name, r)
 }
 
 func (d *document) doubt(text string) {
-	if !slices.Contains(d.doubts, text) {
-		d.doubts = append(d.doubts, text)
+	if !slices.Contains(d.Doubts, text) {
+		d.Doubts = append(d.Doubts, text)
 	}
 }
 
@@ -70,28 +62,25 @@ func (d *document) unframed() *document {
 	const rowBytes = 16
 	d.settings = []line{{fmt.Sprint("size: ", rowBytes), note(unsure, "only so that the bytes can be looked at")}}
 	d.kinds = []messageKind{{name: "bytes", fields: []*field{{name: "data", kind: "bytes"}}}}
-	d.doubts = []string{"Where one message ends and the next begins. No length near their start cuts the streams, so nothing has a role."}
+	d.Doubts = []string{"Where one message ends and the next begins. No length near their start cuts the streams, so nothing has a role."}
 	return d
 }
 
 func (d *document) layout(name string) *Layout {
-	l := &Layout{Messages: d.messages, Found: d.found, Doubts: d.doubts, HasInputs: d.hasInputs, HasState: d.hasState}
-	for _, f := range d.flows {
-		l.Flows = append(l.Flows, f.Flow)
-	}
 	var text strings.Builder
-	comment(&text, "", fmt.Sprintf("Inferred by tickshark from %d messages. Each comment says how sure a line is, and why.", d.messages))
-	if len(d.doubts) > 0 {
+	comment(&text, "", fmt.Sprintf("Inferred by tickshark from %d messages. Each comment says how sure a line is, and why.", d.Messages))
+	if len(d.Doubts) > 0 {
 		comment(&text, "", "What the captures did not tell:")
 	}
-	for _, doubt := range d.doubts {
+	for _, doubt := range d.Doubts {
 		comment(&text, "- ", doubt)
 	}
 	for _, section := range d.sections(name) {
 		writeAligned(&text, section)
 	}
+	l := d.Layout
 	l.Description = []byte(text.String())
-	return l
+	return &l
 }
 
 func comment(text *strings.Builder, bullet, words string) {
@@ -123,7 +112,7 @@ func writeAligned(text *strings.Builder, lines []line) {
 }
 
 func (d *document) sections(name string) [][]line {
-	first := d.flows[0]
+	first := d.Flows[0]
 	transport := first.Transport.String()
 	if !first.IsStream() {
 		transport = cmp.Or(string(first.Over), transport)
@@ -189,7 +178,7 @@ func (d *document) definition(f *field) string {
 		kind = fmt.Sprint("u", 8*f.size)
 	}
 	if f.isNumber && f.size > 1 && f.order != nil && *f.order != d.order {
-		kind += map[byteOrder]string{bigEndian: "be", littleEndian: "le"}[*f.order]
+		kind += either(*f.order == bigEndian, "be", "le")
 	}
 	if len(keys) == 0 {
 		return kind
@@ -209,8 +198,10 @@ func oneOrList(items []string) string {
 	if len(items) == 1 {
 		return items[0]
 	}
-	return "[" + strings.Join(items, ", ") + "]"
+	return list(items)
 }
+
+func list(items []string) string { return "[" + strings.Join(items, ", ") + "]" }
 
 func (r role) String() string {
 	var keys []string
@@ -221,14 +212,8 @@ func (r role) String() string {
 	}
 	add("player", r.player)
 	add("tick", r.tick)
-	if r.isWhole {
-		add("value", "["+strings.Join(r.values, ", ")+"]")
-	} else {
-		add("value", oneOrList(r.values))
-	}
-	if r.isNewestFirst {
-		add("order", "newest-first")
-	}
+	add("value", either(r.isWhole, list(r.values), oneOrList(r.values)))
+	add("order", either(r.isNewestFirst, "newest-first", ""))
 	add("if", r.condition)
 	add("relayed", r.relayed)
 	return r.name + ": {" + strings.Join(keys, ", ") + "}"

@@ -4,22 +4,20 @@ import "fmt"
 
 func (in *input) evidence() string {
 	const plenty = 16
-	sure := likely
 	if in.window == nil {
-		return note(sure, "one a tick, and changes at %d of %d ticks", in.changes, in.ticks)
+		return note(likely, "one a tick, and changes at %d of %d ticks", in.changes, in.ticks)
 	}
-	if in.confirmed >= plenty {
-		sure = certain
-	}
-	return note(sure, "%d changes slide through it, %s first", in.confirmed, map[bool]string{true: "newest", false: "oldest"}[in.window.isNewestFirst])
+	return note(either(in.confirmed >= plenty, certain, likely), "%d changes slide through it, %s", in.confirmed, in.window.order())
 }
+
+func (s slide) order() string { return either(s.isNewestFirst, "newest first", "oldest first") }
 
 func (in *input) tickEvidence(t *table) string {
 	w := in.window
 	if w == nil {
 		return note(likely, "the peers count it alike, %.0f a second", in.tick.rate(t))
 	}
-	item := map[bool]string{true: "last", false: "first"}[w.isTickOfLast]
+	item := either(w.isTickOfLast, "last", "first")
 	switch {
 	case w.reach == 0:
 		return note(certain, "the inputs slide with it; that of the %s one", item)
@@ -36,9 +34,7 @@ func (s *state) evidence() string {
 	return note(certain, "looks random, and is equal at the peers %d times before they part", s.equal)
 }
 
-func (s *state) tickEvidence() string {
-	return note(likely, "the peers' checksums agree under it")
-}
+var stateTickEvidence = note(likely, "the peers' checksums agree under it")
 
 func (p *player) evidence() string {
 	if p.takesTurns() {
@@ -47,35 +43,35 @@ func (p *player) evidence() string {
 	return note(likely, "each sender keeps to its own small number")
 }
 
-// findings says what a kind of message gives diff, and what it leaves open.
-func (r *roles) findings(name string) (found, doubts []string) {
+// addFindings says what a kind of message gives diff, and what it leaves open.
+func (d *document) addFindings(name string, r *roles) {
 	if in := r.input; in != nil {
 		shape := "one a message"
 		if in.window != nil {
-			shape = map[bool]string{true: "a window, newest first", false: "a window, oldest first"}[in.window.isNewestFirst]
+			shape = "a window, " + in.window.order()
 		}
-		found = append(found, fmt.Sprintf("inputs in %q messages (%s)", name, shape))
+		d.Found = append(d.Found, fmt.Sprintf("inputs in %q messages (%s)", name, shape))
 		if w := in.window; w != nil && w.reach > 0 && w.anchor == "" {
-			doubts = append(doubts, fmt.Sprintf("Which item of the window the tick belongs to. It is taken for the first; if it is the last, the inputs' ticks are off by %d.", w.reach))
+			d.doubt(fmt.Sprintf("Which item of the window the tick belongs to. It is taken for the first; if it is the last, the inputs' ticks are off by %d.", w.reach))
 		}
 	}
 	if s := r.state; s != nil {
-		found = append(found, fmt.Sprintf("a checksum in %q messages", name))
+		d.Found = append(d.Found, fmt.Sprintf("a checksum in %q messages", name))
 		if r.input != nil && (s.tick == r.input.tick || s.tick.of != nil) {
-			doubts = append(doubts, "Which tick the checksum is of. It has none of its own, so it may be of some ticks before the input's.")
+			d.doubt("Which tick the checksum is of. It has none of its own, so it may be of some ticks before the input's.")
 		}
 	}
-	return found, doubts
+	d.HasInputs, d.HasState = d.HasInputs || r.input != nil, d.HasState || r.state != nil
 }
 
 // conclude adds what the messages as a whole leave open.
 func (d *document) conclude() {
-	if !d.hasInputs {
-		d.doubts = append(d.doubts, "Where the inputs are. Nothing slides through a window, or changes seldom under a tick that the peers share. "+
+	if !d.HasInputs {
+		d.doubt("Where the inputs are. Nothing slides through a window, or changes seldom under a tick that the peers share. " +
 			"Inputs that are compressed, encrypted, packed in bits or hardly touched look like that.")
 	}
-	if !d.hasState {
-		d.doubts = append(d.doubts, "Where a checksum of the state is. Nothing that looks random is equal at two peers under one tick. "+
+	if !d.HasState {
+		d.doubt("Where a checksum of the state is. Nothing that looks random is equal at two peers under one tick. " +
 			"The game may send none, or only one peer's, or the peers may differ from the start. Without one, diff cannot see a fault in the simulation.")
 	}
 }

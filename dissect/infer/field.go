@@ -51,7 +51,7 @@ func counterField(c *counter) *field {
 		f.order = &c.order
 	}
 	if !c.wraps {
-		f.widest = 4 + 4*count(c.size > 4)
+		f.widest = either(c.size > 4, 8, 4)
 	}
 	return f
 }
@@ -59,20 +59,18 @@ func counterField(c *counter) *field {
 // widened returns a number's span with the upper bytes that it probably has:
 // zeros, or in a counter also other bytes that stand still.
 func (r *reading) widened(c columns, f *field, isFree func(span) bool) span {
-	order, low := r.order, f.offset
+	order := r.order
 	if f.order != nil {
 		order = *f.order
 	}
-	if order == bigEndian {
-		low = f.end() - 1
-	}
+	low := order.low(f.span)
 	for size := f.widest; size > f.size; size /= 2 {
 		wide := order.number(low, size)
 		upper := span{wide.offset + f.size*count(order == littleEndian), size - f.size}
 		if !c.has(wide, low) || !isFree(upper) {
 			continue
 		}
-		top := c.at(order.number(low, size).offset + (size-1)*count(order == littleEndian))
+		top := c.at((!order).low(wide))
 		isOdd := f.size > 2 && c.all(upper, func(c column) bool { return c.changes == 0 })
 		isHigh := c.all(upper, column.isConstant) && (top.isZero() || r.split.offset >= 0 && r.isOwn(upper))
 		if c.all(upper, column.isZero) || f.counts && (isOdd || isHigh) {
@@ -90,11 +88,11 @@ func (r *reading) isOwn(s span) bool {
 // tile returns the fields of a part of the rows: those claimed, widened, and
 // others for what lies between them.
 func (r *reading) tile(c columns, part span, claimed []*field) (fields []*field) {
-	claimed = slices.DeleteFunc(slices.Clone(claimed), func(f *field) bool { return f.offset < part.offset || f.end() > part.end() })
+	claimed = filter(claimed, func(f *field) bool { return part.covers(f.span) })
 	slices.SortStableFunc(claimed, func(a, b *field) int { return a.offset - b.offset })
 	for _, f := range claimed {
 		f.span = r.widened(c, f, func(s span) bool {
-			return s.offset >= part.offset && s.end() <= part.end() && !slices.ContainsFunc(claimed, func(f *field) bool { return f.overlaps(s) })
+			return part.covers(s) && !slices.ContainsFunc(claimed, func(f *field) bool { return f.overlaps(s) })
 		})
 	}
 	at := part.offset
@@ -194,7 +192,8 @@ func textLength(data []byte) int {
 	for ; length < len(data) && isPrintable(data[length]); length++ {
 		letters += count(isLetter(data[length]))
 	}
-	return length * count(letters >= shortest && 2*letters > length && isLetter(data[0]) && (length == len(data) || data[length] == 0))
+	isText := letters >= shortest && 2*letters > length && isLetter(data[0]) && (length == len(data) || data[length] == 0)
+	return either(isText, length, 0)
 }
 
 // findText returns the first text in a gap of fixed size, with the zeros that pad it.
@@ -202,12 +201,11 @@ func findText(c columns, gap span) *field {
 	rows := spread(c.rows, 64)
 	for offset := gap.offset; offset < min(gap.end(), gap.offset+frontBytes); offset++ {
 		s, rest := span{offset, 0}, span{offset, gap.end() - offset}
-		if slices.ContainsFunc(rows, func(m *message) bool {
-			length := textLength(rest.of(m.data))
-			s.size = max(s.size, length)
-			return length == 0
-		}) {
+		if !every(rows, func(m *message) bool { return textLength(rest.of(m.data)) > 0 }) {
 			continue
+		}
+		for _, m := range rows {
+			s.size = max(s.size, textLength(rest.of(m.data)))
 		}
 		for s.end() < gap.end() && c.at(s.end()).isZero() {
 			s.size++
@@ -236,10 +234,6 @@ func findLastText(c columns, from int) *field {
 	return nil
 }
 
-func every[T any](items []T, passes func(T) bool) bool {
-	return !slices.ContainsFunc(items, func(item T) bool { return !passes(item) })
-}
-
 // holdsText reports whether most rows have a word in the span.
 func holdsText(t *table, s span) bool {
 	const word = 4
@@ -259,7 +253,7 @@ func explainCounter(t *table, c *counter, others []*counter) *field {
 	f := counterField(c)
 	if c.unit != 0 {
 		f.name = "clock"
-		return f.noted(certain, "keeps time with the capture, in %s", map[time.Duration]string{time.Millisecond: "milliseconds", time.Microsecond: "microseconds"}[c.unit])
+		return f.noted(certain, "keeps time with the capture, in %s", either(c.unit == time.Millisecond, "milliseconds", "microseconds"))
 	}
 	ones := 0
 	for i := range t.steps() {

@@ -71,7 +71,7 @@ func (f *framing) next(data []byte) (size, prefix int) {
 		length = f.order.read(f.of(data))
 	}
 	if f.greeting > 0 && length == f.greetingMark {
-		return f.greeting * count(f.greeting <= len(data)), 0
+		return either(f.greeting <= len(data), f.greeting, 0), 0
 	}
 	size = int(min(length, 1<<30)) + f.uncounted + prefix
 	if prefix < 0 || size > len(data) || size < max(f.end(), 2) {
@@ -130,7 +130,7 @@ func framings(pieces []*piece) []framing {
 	all := []framing{{isVarint: true}}
 	for _, size := range []int{4, 2, 1} {
 		for offset := range furthest + 1 {
-			for _, order := range byteOrders[:1+count(size > 1)] {
+			for _, order := range byteOrders[:min(size, 2)] {
 				for uncounted := range mostUncounted + 1 {
 					all = append(all, framing{span: span{offset, size}, order: order, uncounted: uncounted})
 				}
@@ -168,7 +168,7 @@ func findFraming(pieces []*piece) *framing {
 	for i := range tried {
 		tried[i].findGreeting(pieces)
 		// A single byte cuts short messages as a varint does, and long ones into pieces that are no worse.
-		tried[i].fitness = tried[i].framing.fitness(longest, headBlocks*blockPackets) + 0.05*float64(count(tried[i].isVarint))
+		tried[i].fitness = tried[i].framing.fitness(longest, headBlocks*blockPackets) + either(tried[i].isVarint, 0.05, 0)
 	}
 	if best := slices.MinFunc(tried, byFitness); best.fitness >= leastFitness {
 		return &best.framing

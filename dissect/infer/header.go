@@ -165,9 +165,8 @@ func (r *reading) findOrder() {
 	for _, k := range r.kinds {
 		counters = append(counters, k.counters...)
 		for _, c := range k.counters {
-			for side, offset := range map[int]int{-1: c.offset - 1, 1: c.end()} {
-				zeros += side * count(k.has(span{offset, 1}, c.offset) && k.at(offset).isZero())
-			}
+			isZero := func(offset int) bool { return k.has(span{offset, 1}, c.offset) && k.at(offset).isZero() }
+			zeros += count(isZero(c.end())) - count(isZero(c.offset-1))
 		}
 	}
 	order, isShown := orderOf(counters)

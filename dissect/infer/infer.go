@@ -9,7 +9,6 @@
 package infer
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 
@@ -48,14 +47,14 @@ func (s *Sample) Infer(name string) (*Layout, error) {
 	var best *document
 	groups := s.groups()
 	for _, group := range groups[:min(len(groups), mostGroups)] {
-		next, err := inferGroup(group)
-		if errors.Is(err, ErrTooLittle) {
+		next := inferGroup(group)
+		if next == nil {
 			continue
 		}
-		if best == nil || next.hasInputs || next.hasState && !best.hasState {
+		if best == nil || next.HasInputs || next.HasState && !best.HasState {
 			best = next
 		}
-		if best.hasInputs {
+		if best.HasInputs {
 			break
 		}
 	}
@@ -65,18 +64,21 @@ func (s *Sample) Infer(name string) (*Layout, error) {
 	return best.layout(name), nil
 }
 
-func inferGroup(group []*flow) (*document, error) {
+// inferGroup returns nil if the flows have too few messages.
+func inferGroup(group []*flow) *document {
+	d := &document{group: group}
 	flows := group[:min(len(group), mostFlows)]
 	var messages []*message
 	for _, f := range flows {
+		d.Flows = append(d.Flows, f.Flow)
 		for i := range f.messages {
 			messages = append(messages, &f.messages[i])
 		}
 	}
 	if len(messages) < fewestMessages {
-		return nil, ErrTooLittle
+		return nil
 	}
-	d := &document{group: group, flows: flows, messages: len(messages)}
+	d.Messages = len(messages)
 	var frames *framing
 	if flows[0].IsStream() || isKCPStream(flows, messages) {
 		if !flows[0].IsStream() {
@@ -84,22 +86,22 @@ func inferGroup(group []*flow) (*document, error) {
 		}
 		pieces := piecesOf(flows)
 		if messages = cutJSON(pieces); messages != nil && readKeys(d, messages, nil) {
-			return d, nil
+			return d
 		}
 		if frames = findFraming(pieces); frames == nil {
-			return d.unframed(), nil
+			return d.unframed()
 		}
 		messages = frames.cut(pieces)
 	}
 	if !readKeys(d, messages, frames) {
 		readBytes(d, messages, frames)
 	}
-	return d, nil
+	return d
 }
 
 // readBytes fills in the document from messages of binary fields.
 func readBytes(d *document, messages []*message, frames *framing) {
-	d.messages = len(messages)
+	d.Messages = len(messages)
 	e := newEnvelope(messages, frames)
 	var best *reading
 	for _, s := range splits(e.all, e.mayHoldKind) {

@@ -22,14 +22,14 @@ type slide struct {
 	isTickOfLast  bool // the message's tick is that of its last item, not of its first
 }
 
-var slides = []slide{{false, false}, {true, false}, {false, true}, {true, true}}
+// slides lists the ways to try. If the length is fixed, the last two look like the first two.
+func slides(isFixed bool) []slide {
+	return []slide{{false, false}, {true, false}, {false, true}, {true, true}}[:either(isFixed, 2, 4)]
+}
 
 // oldest returns the lowest tick of a list of n items.
 func (s slide) oldest(tick int64, n int) int64 {
-	if s.isNewestFirst != s.isTickOfLast {
-		return tick - int64(n) + 1
-	}
-	return tick
+	return either(s.isNewestFirst == s.isTickOfLast, tick, tick-int64(n)+1)
 }
 
 // history is the inputs by tick that a reading of the messages gives.
@@ -63,12 +63,12 @@ func newHistory(tick *counter, s slide, items itemsOf) (h history) {
 	const longestList, sparsest = 1024, 64
 	for _, r := range tick.runs {
 		lowest, highest := slices.Min(tick.values[r.start:r.end]), slices.Max(tick.values[r.start:r.end])
-		longest := 1
 		if highest-lowest > int64(sparsest*(r.end-r.start)) || r.end-r.start < 2 {
 			continue
 		}
 		lists := make([][]uint64, 0, r.end-r.start)
 		var all []uint64
+		longest := 1
 		for i := r.start; i < r.end; i++ {
 			list := items(i)
 			list = list[:min(len(list), longestList)]
@@ -143,9 +143,12 @@ func (a *series) against(b *series, shift int64) (o overlap) {
 		o.changes += count(at > 0 && a.values[at] != a.values[at-1])
 		if a.values[at] == b.values[other] {
 			o.equal++
-		} else if o.different++; o.different == 1 {
+			continue
+		}
+		if o.different == 0 {
 			o.parted = a.first + int64(at)
 		}
+		o.different++
 	}
 	return o
 }
@@ -277,9 +280,9 @@ func hasRareItems(t *table) bool {
 	}
 	longest := slices.MaxFunc(t.rows, func(a, b *message) int { return len(a.data) - len(b.data) })
 	for offset := range min(t.shortest, frontBytes) {
-		for _, s := range []span{{offset, 1}, {offset, 2}} {
-			for _, order := range byteOrders[:count(t.has(s, 0))*len(byteOrders)] {
-				items := func(m *message) int { return int(order.read(s.of(m.data))) }
+		for size := 1; size <= 2 && offset+size <= t.shortest; size++ {
+			for _, order := range byteOrders {
+				items := func(m *message) int { return int(order.read(m.data[offset : offset+size])) }
 				unit := (len(longest.data) - t.shortest) / max(items(longest), 1)
 				if every(t.rows, func(m *message) bool { return len(m.data) == t.shortest+unit*items(m) }) {
 					return true

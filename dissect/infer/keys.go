@@ -52,7 +52,7 @@ func readKeys(d *document, messages []*message, frames *framing) bool {
 		if tried := spread(messages, looks); 10*len(decode(tried, skip, encoding.read)) < 9*len(tried) {
 			continue
 		}
-		d.messages = len(messages)
+		d.Messages = len(messages)
 		d.settings = append(d.settings, line{"encoding: " + encoding.name, note(certain, "the messages parse")})
 		if frames != nil {
 			frames.describeAlone(d)
@@ -82,7 +82,7 @@ func (f *framing) describeAlone(d *document) {
 		d.header = []*field{sizedField(span{0, f.offset}, "_")}
 	}
 	if f.size > 0 {
-		length := lengthField(f.span, f.uncounted, d.messages)
+		length := lengthField(f.span, f.uncounted, d.Messages)
 		length.order, d.header = &f.order, append(d.header, length)
 	}
 	f.describe(d)

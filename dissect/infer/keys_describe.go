@@ -29,28 +29,21 @@ func (r *keyedReading) describe(d *document) {
 
 func (k *keyedKind) describe(d *document, relays map[netip.AddrPort]bool) {
 	m := messageKind{name: k.name, when: k.when, count: len(k.messages)}
-	if k.input == nil && k.state == nil {
-		d.add(m, &k.roles)
-		return
-	}
-	m.remarks = k.remarks()
-	p := k.player
-	if !p.isField() {
-		m.roles = k.roleLines(role{})
-		d.add(m, &k.roles)
-		return
-	}
-	if named := k.keys[p.key]; named < len(k.messages) {
+	switch p := k.player; {
+	case k.input == nil && k.state == nil:
+	case !p.isField():
+		m.remarks, m.roles = k.remarks(), k.roleLines(role{})
+	case k.keys[p.key] == len(k.messages):
+		m.remarks, m.roles = k.remarks(), k.roleLines(role{player: reference(p.key), relayed: relayed(k.table, relays)})
+	default: // only a relay's messages name the player
 		d.add(messageKind{
-			name: "relayed_" + k.name, when: fmt.Sprintf("%s && has(%s)", k.when, reference(p.key)), count: named,
-			remarks: m.remarks, roles: k.roleLines(role{player: reference(p.key), relayed: "true"}),
+			name: "relayed_" + k.name, when: fmt.Sprintf("%s && has(%s)", k.when, reference(p.key)), count: k.keys[p.key],
+			remarks: k.remarks(), roles: k.roleLines(role{player: reference(p.key), relayed: "true"}),
 		}, &roles{})
-		m.count, m.remarks, m.roles = m.count-named, nil, k.roleLines(role{player: p.seat})
+		m.count, m.roles = m.count-k.keys[p.key], k.roleLines(role{player: p.seat})
 		if p.seat == "" {
 			d.doubt("Which player a client is: its own messages do not say, and no earlier one was seen that does. Its values cannot be followed through the relay.")
 		}
-	} else {
-		m.roles = k.roleLines(role{player: reference(p.key), relayed: relayed(k.table, relays)})
 	}
 	d.add(m, &k.roles)
 }
@@ -66,7 +59,7 @@ func (k *keyedKind) remarks() (remarks []string) {
 	}
 	if s := k.state; s != nil {
 		if k.input == nil || k.input.tick != s.tick {
-			add(s.tick.key, s.tickEvidence())
+			add(s.tick.key, stateTickEvidence)
 		}
 		add(s.key, s.evidence())
 	}
@@ -80,15 +73,11 @@ func (k *keyedKind) roleLines(common role) (lines []role) {
 		for _, key := range in.keys {
 			line.values = append(line.values, reference(key))
 		}
-		switch w := in.window; {
-		case w == nil:
-			line.isWhole = true
-		case w.isTickOfLast && w.isNewestFirst:
-			line.tick += fmt.Sprintf(" + count(%s) - 1", line.values[0])
-		case w.isTickOfLast:
-			line.tick += fmt.Sprintf(" - count(%s) + 1", line.values[0])
+		w := in.window
+		line.isWhole, line.isNewestFirst = w == nil, w != nil && w.isNewestFirst
+		if w != nil && w.isTickOfLast {
+			line.tick = farTick(line.tick, "count("+line.values[0]+")", w.isNewestFirst)
 		}
-		line.isNewestFirst = in.window != nil && in.window.isNewestFirst
 		lines = append(lines, line)
 	}
 	if s := k.state; s != nil {

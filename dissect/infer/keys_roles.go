@@ -97,7 +97,7 @@ func (r *keyedReading) seatsBy(key string) (seats map[*flow]string, expression s
 		first := k.messages[0]
 		// Whoever names players in a flow's other messages is the relay.
 		fromRelay := slices.ContainsFunc(r.kinds[0].messages, func(m *message) bool { return m.path == first.path && m.member(key).Exists() })
-		return seats, map[bool]string{true: "received.", false: "sent."}[fromRelay] + k.name + "." + key
+		return seats, either(fromRelay, "received.", "sent.") + k.name + "." + key
 	}
 	return nil, ""
 }
@@ -113,8 +113,8 @@ func (k *keyedKind) read(p *player, kindKey string) {
 			k.counters, taken = append(k.counters, c), append(taken, key)
 		}
 	}
-	ticks := slices.DeleteFunc(slices.Clone(k.counters), func(c *counter) bool { return c.unit != 0 })
-	if named := slices.DeleteFunc(slices.Clone(ticks), func(c *counter) bool { return !tickKey.MatchString(c.key) }); len(named) > 0 {
+	ticks := filter(k.counters, func(c *counter) bool { return c.unit == 0 })
+	if named := filter(ticks, func(c *counter) bool { return tickKey.MatchString(c.key) }); len(named) > 0 {
 		ticks = named
 	}
 	var stateTick *counter
@@ -161,9 +161,8 @@ func (k *keyedKind) hashes(keys ...string) []uint64 {
 // randomBits estimates how many bits a key's values have, if they are nearly all different; else it is 0.
 func (k *keyedKind) randomBits(key string) (most int) {
 	const fewestBits = 14
-	l := slices.MaxFunc(k.lanes, func(a, b lane) int { return (a.end - a.start) - (b.end - b.start) })
 	var texts []string
-	for _, m := range k.rows[l.start:l.end] {
+	for _, m := range k.longestLane() {
 		v := m.member(key)
 		n, err := strconv.ParseUint(strings.TrimPrefix(v.Text, "-"), 10, 64)
 		switch {
@@ -177,7 +176,7 @@ func (k *keyedKind) randomBits(key string) (most int) {
 		texts = append(texts, v.Text)
 	}
 	texts = slices.Compact(texts)
-	return most * count(most >= fewestBits && len(texts) > 1 && 10*len(tallyOf(texts)) >= 9*len(texts))
+	return either(most >= fewestBits && len(texts) > 1 && 10*len(tallyOf(texts)) >= 9*len(texts), most, 0)
 }
 
 func (k *keyedKind) findState(ticks []*counter, taken []string) *state {
@@ -229,7 +228,7 @@ func (k *keyedKind) findLists(ticks []*counter, taken []string) (found []*input)
 			}
 		}
 		for _, tick := range ticks {
-			for _, way := range slides[:2+2*count(len(k.lengths(key)) > 1)] {
+			for _, way := range slides(len(k.lengths(key)) == 1) {
 				in := &input{tick: tick, window: &window{slide: way}, keys: []string{key}}
 				if in.history = newHistory(tick, way, func(row int) []uint64 { return lists[row] }); in.isConsistent() && in.confirmed >= fewestChanges {
 					found = append(found, in)

@@ -98,7 +98,7 @@ func (r *reading) playersOf(k *kind) []*player {
 		s, c := span{offset, 1}, k.at(offset)
 		// The upper bytes of a clock differ from peer to peer too.
 		isCounter := slices.ContainsFunc(k.counters, func(c *counter) bool {
-			return c.holds(offset) || c.unit != 0 && r.order.number(c.low(), 4).holds(offset)
+			return c.holds(offset) || c.unit != 0 && r.order.number(c.order.low(c.span), 4).holds(offset)
 		})
 		if c.isConstant() || c.values > mostPlayers || isCounter || !r.isFree(s) || k.count != nil && k.count.span == s && c.changes > 0 {
 			continue
@@ -181,9 +181,7 @@ func relays(players []*player) map[netip.AddrPort]bool {
 	}
 	found := map[netip.AddrPort]bool{}
 	for host, seats := range sent {
-		if len(seats) > 1 {
-			found[host] = true
-		}
+		found[host] = len(seats) > 1
 	}
 	return found
 }

@@ -167,7 +167,7 @@ func (r *reading) findInput(k *kind) {
 
 // splitOptionalEnd cuts off what only some messages end with, if it holds a checksum.
 func (r *reading) splitOptionalEnd(k *kind) bool {
-	isLonger, size := func(m *message) bool { return len(m.data) > k.shortest }, slices.Max(k.sizes.keys())-k.shortest
+	isLonger, size := func(m *message) bool { return len(m.data) > k.shortest }, k.longest-k.shortest
 	switch {
 	case len(k.sizes) == 2:
 	case k.count != nil && k.count.longer > 0:

@@ -31,7 +31,6 @@ const (
 // value is empty.
 type Sample struct {
 	flows  map[*dissect.Flow]*flow
-	latest *flow
 	bytes  int
 	serial int
 }
@@ -42,13 +41,12 @@ type flow struct {
 	key      *dissect.Flow
 	serial   int
 	messages []message
-	seen     [2]int // packets from each side, kept or not
-	size     int    // of all of those
+	packets  int // kept or not
+	size     int // of all of those
 
 	stride    int // between the later blocks that are kept
 	inBlock   int // bytes kept of the current block
 	isMissing [2]bool
-	arena     []byte
 }
 
 // path is one direction of a flow.
@@ -75,24 +73,16 @@ func (s *Sample) Add(p *dissect.Packet) {
 	if s.bytes > maxSampleBytes || len(s.flows) > maxFlows {
 		s.makeRoom()
 	}
-	f := s.latest
-	if f == nil || f.key != p.Flow {
-		f = s.flowOf(p.Flow)
-	}
-	s.bytes += f.add(p)
-}
-
-func (s *Sample) flowOf(key *dissect.Flow) *flow {
-	if s.latest = s.flows[key]; s.latest != nil {
-		return s.latest
-	}
 	if s.flows == nil {
 		s.flows = map[*dissect.Flow]*flow{}
 	}
-	s.serial++
-	s.latest = &flow{Flow: *key, key: key, serial: s.serial, stride: 1}
-	s.flows[key] = s.latest
-	return s.latest
+	f := s.flows[p.Flow]
+	if f == nil {
+		s.serial++
+		f = &flow{Flow: *p.Flow, key: p.Flow, serial: s.serial, stride: 1}
+		s.flows[p.Flow] = f
+	}
+	s.bytes += f.add(p)
 }
 
 func (s *Sample) makeRoom() {
@@ -103,21 +93,17 @@ func (s *Sample) makeRoom() {
 		s.bytes -= f.keptBytes()
 		delete(s.flows, f.key)
 	}
-	s.latest = nil
 }
 
 // Keep drops every flow for which keep is false.
 func (s *Sample) Keep(keep func(*dissect.Flow) bool) {
 	maps.DeleteFunc(s.flows, func(key *dissect.Flow, _ *flow) bool { return !keep(key) })
-	s.latest = nil
 }
-
-func (f *flow) packets() int { return f.seen[0] + f.seen[1] }
 
 // promise is greater for many small packets than for a download or a query.
 func (f *flow) promise() float64 {
 	const smallPacket = 200
-	packets := float64(f.packets())
+	packets := float64(f.packets)
 	return packets * min(1, smallPacket*packets/float64(f.size))
 }
 
@@ -130,10 +116,10 @@ func (f *flow) keptBytes() (total int) {
 
 // add returns by how many bytes the sample has grown.
 func (f *flow) add(p *dissect.Packet) (grown int) {
-	block, isFirst := f.packets()/blockPackets, f.packets()%blockPackets == 0
-	f.seen[p.From]++
+	block, isFirst := max(0, f.packets/blockPackets-headBlocks+1), f.packets%blockPackets == 0
+	f.packets++
 	f.size += len(p.Data)
-	if block = max(0, block-headBlocks+1); isFirst {
+	if isFirst {
 		f.inBlock = 0
 	}
 	if isFirst && block > laterBlocks*f.stride {
@@ -144,7 +130,7 @@ func (f *flow) add(p *dissect.Packet) (grown int) {
 		return grown
 	}
 	f.messages = append(f.messages, message{
-		path: path{f, p.From}, afterGap: p.Gap || f.isMissing[p.From], block: block, time: p.Time, data: f.copy(p.Data),
+		path: path{f, p.From}, afterGap: p.Gap || f.isMissing[p.From], block: block, time: p.Time, data: slices.Clip(slices.Clone(p.Data)),
 	})
 	f.isMissing[p.From] = false
 	f.inBlock += len(p.Data)
@@ -157,16 +143,6 @@ func (f *flow) thin() (grown int) {
 	f.stride *= 2
 	f.messages = slices.DeleteFunc(f.messages, func(m message) bool { return m.block%f.stride != 0 })
 	return f.keptBytes() - before
-}
-
-func (f *flow) copy(data []byte) []byte {
-	const largestArena = 8 << 10
-	if len(data) > cap(f.arena)-len(f.arena) {
-		f.arena = make([]byte, 0, max(len(data), min(2*cap(f.arena), largestArena)))
-	}
-	start := len(f.arena)
-	f.arena = append(f.arena, data...)
-	return f.arena[start:len(f.arena):len(f.arena)]
 }
 
 // groups returns the sets of flows that may speak one protocol, the most

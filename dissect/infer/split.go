@@ -75,8 +75,7 @@ func splits(all columns, isFree func(span) bool) []split {
 // recurs reports whether one kind goes on through most of the longest lane. The
 // upper byte of a counter has few values too, but each only for a while.
 func (s split) recurs(t *table) bool {
-	l := slices.MaxFunc(t.lanes, func(a, b lane) int { return (a.end - a.start) - (b.end - b.start) })
-	rows := t.rows[l.start:l.end]
+	rows := t.longestLane()
 	commonest := s.tally(rows).commonest()
 	first, last := -1, 0
 	for i, m := range rows {

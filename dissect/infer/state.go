@@ -135,7 +135,7 @@ func (a *agreement) addPeers(tick *counter, rows joined, values []uint64) {
 func (a agreement) isState(bits int) bool {
 	const mostTurns = 5 // a desync, and two repairs or chance meetings
 	return a.longest >= 2 && a.longest*bits >= provingBits && a.turns <= mostTurns && !a.startsApart &&
-		4*a.shifted <= a.different && a.conflicts <= 2*count(a.equal > 100) && 4*a.stutters <= a.values
+		4*a.shifted <= a.different && a.conflicts <= either(a.equal > 100, 2, 0) && 4*a.stutters <= a.values
 }
 
 // findStates returns the checksums that each of the ticks would give, the best first.
@@ -176,8 +176,6 @@ func ranked(t *table, found []*state, headerSize int) []*state {
 	})
 	return found
 }
-
-func (s span) isIn(headerSize int) bool { return 0 <= s.offset && s.offset < headerSize }
 
 // distance is least for a tick that stands just before its value.
 func (t *table) distance(tick, value span) int {

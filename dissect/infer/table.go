@@ -16,7 +16,11 @@ type span struct{ offset, size int }
 
 func (s span) end() int { return s.offset + s.size }
 
+func (s span) isIn(headerSize int) bool { return 0 <= s.offset && s.offset < headerSize }
+
 func (s span) holds(offset int) bool { return s.offset <= offset && offset < s.end() }
+
+func (s span) covers(other span) bool { return s.offset <= other.offset && other.end() <= s.end() }
 
 func (s span) overlaps(other span) bool { return s.offset < other.end() && other.offset < s.end() }
 
@@ -54,11 +58,11 @@ func (o byteOrder) read(data []byte) (n uint64) {
 
 // number returns the span of a number whose lowest byte is at low.
 func (o byteOrder) number(low, size int) span {
-	if o == littleEndian {
-		return span{low, size}
-	}
-	return span{low - size + 1, size}
+	return span{either(o == littleEndian, low, low-size+1), size}
 }
+
+// low returns the offset of a number's lowest byte.
+func (o byteOrder) low(s span) int { return either(o == littleEndian, s.offset, s.end()-1) }
 
 // digest stands for bytes where they are only compared. It is 0 for zeros alone.
 func digest(data []byte) (sum uint64) {
@@ -84,8 +88,8 @@ type table struct {
 	rows  []*message
 	lanes []lane
 	sizes tally[int]
-	// shortest is the least size of a row, and usual the commonest.
-	shortest, usual int
+	// The least size of a row, the greatest and the commonest.
+	shortest, longest, usual int
 }
 
 // newTable takes messages in the order of their captures. playerOf may be nil.
@@ -113,7 +117,7 @@ func newTable(messages []*message, playerOf func(*message) int) *table {
 		l.end = len(t.rows)
 		t.lanes = append(t.lanes, l)
 	}
-	t.shortest, t.usual = slices.Min(t.sizes.keys()), t.sizes.commonest()
+	t.shortest, t.longest, t.usual = slices.Min(t.sizes.keys()), slices.Max(t.sizes.keys()), t.sizes.commonest()
 	return t
 }
 
@@ -155,6 +159,11 @@ func (t *table) steps() iter.Seq[int] {
 }
 
 func (t *table) stepCount() int { return len(t.rows) - len(t.lanes) }
+
+func (t *table) longestLane() []*message {
+	l := slices.MaxFunc(t.lanes, func(a, b lane) int { return (a.end - a.start) - (b.end - b.start) })
+	return t.rows[l.start:l.end]
+}
 
 func (m *message) at(offset int) byte {
 	if offset < 0 {
@@ -272,11 +281,21 @@ func (t tally[K]) commonest() (best K) {
 	return best
 }
 
-func count(holds bool) int {
+func count(holds bool) int { return either(holds, 1, 0) }
+
+func either[T any](holds bool, yes, no T) T {
 	if holds {
-		return 1
+		return yes
 	}
-	return 0
+	return no
+}
+
+func every[T any](items []T, passes func(T) bool) bool {
+	return !slices.ContainsFunc(items, func(item T) bool { return !passes(item) })
+}
+
+func filter[T any](items []T, passes func(T) bool) []T {
+	return slices.DeleteFunc(slices.Clone(items), func(item T) bool { return !passes(item) })
 }
 
 // spread returns at most so many items, evenly from the list.

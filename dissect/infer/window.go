@@ -1,8 +1,6 @@
 package infer
 
-import (
-	"slices"
-)
+import "slices"
 
 const (
 	largestItem = 32
@@ -34,7 +32,7 @@ func (w *window) leaves(t *table, s span) bool {
 	return s.offset >= 0 && s.end() <= w.start || s.offset < 0 && s.offset >= -w.suffix
 }
 
-// holdsTick reports whether each item starts with its own tick.
+// holdsTick reports whether each item holds its own tick.
 func (in *input) holdsTick() bool {
 	return in.window != nil && span{in.window.start, in.window.item}.holds(in.tick.offset)
 }
@@ -70,7 +68,7 @@ func (s windowSearch) find(ticks []*counter) (found []*input) {
 		pairs := s.movingPairs(tick)
 		for _, item := range s.itemSizes() {
 			before := len(found)
-			for _, way := range slides[:2+2*count(!s.isFixed())] {
+			for _, way := range slides(s.isFixed()) {
 				if in := s.try(tick, pairs, window{slide: way, item: item}); in != nil {
 					found = append(found, in)
 				}
@@ -90,7 +88,7 @@ func (s windowSearch) itemSizes() (sizes []int) {
 			unit, rest = rest, unit%rest
 		}
 	}
-	for item := 1; item <= largestItem && 2*item <= slices.Max(s.sizes.keys())-s.from; item++ {
+	for item := 1; item <= largestItem && 2*item <= s.longest-s.from; item++ {
 		if unit%item == 0 {
 			sizes = append(sizes, item)
 		}
@@ -206,10 +204,7 @@ func (s windowSearch) placings(w window, start, suffix int) (placings []window) 
 	slack += max(0, start+suffix-slack-s.shortest)
 	for _, slack := range slices.Compact(append(slacks, slack)) {
 		for i := range slack + 1 {
-			before := i
-			if s.order == bigEndian {
-				before = slack - i
-			}
+			before := either(s.order == bigEndian, slack-i, i)
 			w.start, w.suffix = start-before, suffix-(slack-before)
 			if w.start >= s.from && w.suffix >= 0 && (s.count == nil || w.leaves(s.table, s.count.span)) {
 				placings = append(placings, w)
@@ -238,7 +233,7 @@ func (in *input) anchorFixed(length int, sum *state) {
 	case hasParted && !w.isNewestFirst && altered > sum.parted && altered-w.reach <= sum.parted,
 		hasParted && w.isNewestFirst && altered+w.reach == sum.parted && lowest != w.reach && sum.tick.step == 1:
 		w.isTickOfLast, w.anchor = true, "the checksums then part with the input that was altered"
-	case lowest == w.reach*int64(count(w.isNewestFirst)):
+	case lowest == either(w.isNewestFirst, w.reach, 0):
 		w.anchor = atStart
 	}
 }
