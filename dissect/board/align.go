@@ -1,11 +1,8 @@
 package board
 
 import (
-	"errors"
 	"math"
 	"time"
-
-	"github.com/tickshark/tickshark/dissect/wire"
 )
 
 // Frames have no header, and a board that is shifted by some cells is as valid
@@ -149,10 +146,4 @@ func (b *ballot) winner(needed int) (phase int, ok bool) {
 		}
 	}
 	return phase, possible == 1 || most >= needed && most >= 2*nextMost
-}
-
-// badRunEnd returns the offset after the run that an error of expand is about.
-func badRunEnd(err error) int {
-	bad, _ := errors.AsType[*wire.Error](err)
-	return bad.Offset + 1
 }

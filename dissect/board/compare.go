@@ -24,9 +24,7 @@ const (
 )
 
 // history is the frames that one client got.
-type history struct {
-	frames []keptFrame
-}
+type history struct{ frames []keptFrame }
 
 type keptFrame struct {
 	dissect.Place
@@ -96,9 +94,10 @@ func mismatches(ours, theirs *history) (found []mismatch) {
 		differing, alike := differences(ours, i, theirs, j)
 		margin := max(alike, excusedCells) - differing.count
 		likeness += margin
+		unlike++
 		if margin >= 0 {
 			unlike = 0
-		} else if unlike++; unlike < enoughUnlike {
+		} else if unlike < enoughUnlike {
 			continue
 		}
 		if differing.count > 0 && !wasDifferent && len(found) < maxDifferAlerts {

@@ -141,10 +141,14 @@ func (f *Frame) read(data []byte, e encoding) (size int, err error) {
 	if len(plain) < rawSize {
 		return 0, nil
 	}
+	f.fill(plain)
+	return size, nil
+}
+
+func (f *Frame) fill(plain []byte) {
 	for i := range f {
 		f[i] = Cell(binary.BigEndian.Uint16(plain[2*i:]))
 	}
-	return size, nil
 }
 
 // expand is read for run-length coding. It needs plain to be all zeros.

@@ -1,6 +1,7 @@
 package board
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/tickshark/tickshark/capture"
@@ -134,9 +135,7 @@ func (d *dissector) Recognize(p dissect.Probe) dissect.Recognition {
 	server, sides := d.findServer(p)
 	e, client := &sides[server], &sides[server.Other()]
 	switch {
-	case e.points >= enoughPoints && e.good > e.bad, p.Final && e.points >= enoughPoints/2 && e.bad == 0:
-		return dissect.Yes
-	case p.Forced && e.good > 0:
+	case e.points >= enoughPoints && e.good > e.bad, p.Final && e.points >= enoughPoints/2 && e.bad == 0, p.Forced && e.good > 0:
 		return dissect.Yes
 	case p.Forced:
 		return dissect.Maybe // until it is clear which side is the server
@@ -165,14 +164,10 @@ func (d *dissector) findServer(p dissect.Probe) (server dissect.Side, sides *[2]
 			d.weighDatagrams(&sides[side], side, p)
 		}
 	}
-	for _, lead := range []int{sides[1].points - sides[0].points, sides[1].good - sides[0].good, sides[1].bytes - sides[0].bytes} {
-		if lead > 0 {
-			return 1, sides
-		} else if lead < 0 {
-			break
-		}
+	if cmp.Or(sides[1].points-sides[0].points, sides[1].good-sides[0].good, sides[1].bytes-sides[0].bytes) > 0 {
+		server = 1
 	}
-	return 0, sides
+	return server, sides
 }
 
 func (d *dissector) weighDatagrams(e *evidence, side dissect.Side, probe dissect.Probe) {

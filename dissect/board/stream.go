@@ -2,9 +2,11 @@ package board
 
 import (
 	"bytes"
+	"errors"
 	"slices"
 
 	"github.com/tickshark/tickshark/dissect"
+	"github.com/tickshark/tickshark/dissect/wire"
 )
 
 // maxUnaligned bounds the bytes that wait for their frames' start to be found.
@@ -83,7 +85,8 @@ func (s *stream) cutFrames() {
 		if err != nil {
 			s.sink.malformed(s.placeOf(len(s.data)), err)
 			s.isLost, s.searchAt = true, 0
-			offset += badRunEnd(err)
+			bad, _ := errors.AsType[*wire.Error](err)
+			offset += bad.Offset + 1 // past the run
 		}
 		if size == 0 {
 			break
@@ -103,7 +106,8 @@ func chooseEncoding(data []byte) encoding {
 		var plain [rawSize]byte
 		var uncoded Frame
 		copy(plain[:], data[:size])
-		if _, _ = uncoded.read(plain[:], raw); takeCensus(&coded).faults() < takeCensus(&uncoded).faults() {
+		uncoded.fill(plain[:])
+		if takeCensus(&coded).faults() < takeCensus(&uncoded).faults() {
 			return runLength
 		}
 	} else if len(data) < 2*rawSize && bytes.IndexByte(data, 0) >= 0 && !looksLikeCells(data, raw) && looksLikeCells(data, runLength) {

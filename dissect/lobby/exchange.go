@@ -2,7 +2,7 @@ package lobby
 
 import (
 	"encoding/binary"
-	"strconv"
+	"fmt"
 	"time"
 
 	"github.com/tickshark/tickshark/capture"
@@ -19,24 +19,12 @@ const (
 	settleTime = time.Second
 )
 
-var (
-	seedNotation = dissect.Notation{
-		Text: seedText,
-		Parts: func(value []byte) []dissect.Part {
-			return []dissect.Part{{Name: "seed", Text: seedText(value)}}
-		},
-	}
-	versionNotation = dissect.Notation{
-		Text: versionText,
-		Parts: func(value []byte) []dissect.Part {
-			return []dissect.Part{{Name: "version", Text: versionText(value)}}
-		},
-	}
-)
-
-func seedText(value []byte) string {
-	return strconv.FormatUint(uint64(binary.BigEndian.Uint32(value)), 10)
+// notation shows a value that has one part.
+func notation(name string, text func(value []byte) string) dissect.Notation {
+	return dissect.Notation{Text: text, Parts: func(value []byte) []dissect.Part { return []dissect.Part{{Name: name, Text: text(value)}} }}
 }
+
+func seedText(value []byte) string { return fmt.Sprint(binary.BigEndian.Uint32(value)) }
 
 func versionText(value []byte) string { return Version{value[0], value[1]}.String() }
 
@@ -155,10 +143,10 @@ func (f *flow) endExchange() {
 func (e *exchange) add(o offer) {
 	e.offers[o.From], e.last = o, o.Time
 	e.link.Packet(&o.Packet, o.Data)
-	report := func(name string, weight dissect.Weight, notation dissect.Notation, value []byte) {
-		info := dissect.StreamInfo{Kind: dissect.Setup, From: o.From, Name: name, Weight: weight, Notation: notation}
+	report := func(name string, weight dissect.Weight, text func([]byte) string, value []byte) {
+		info := dissect.StreamInfo{Kind: dissect.Setup, From: o.From, Name: name, Weight: weight, Notation: notation(name, text)}
 		e.match.Stream(e.link, info).Add(dissect.Sample{Frame: o.Frame, Time: o.Time, Value: value})
 	}
-	report("seed", dissect.Decisive, seedNotation, binary.BigEndian.AppendUint32(nil, o.seed))
-	report("version", dissect.Advisory, versionNotation, []byte{o.version.Major, o.version.Minor})
+	report("seed", dissect.Decisive, seedText, binary.BigEndian.AppendUint32(nil, o.seed))
+	report("version", dissect.Advisory, versionText, []byte{o.version.Major, o.version.Minor})
 }

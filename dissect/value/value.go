@@ -55,11 +55,6 @@ func OfInt(n int64) Value { return Value{Kind: Number, Text: strconv.FormatInt(n
 // OfUint returns a Number.
 func OfUint(n uint64) Value { return Value{Kind: Number, Text: strconv.FormatUint(n, 10)} }
 
-// OfFloat returns the Number for a float of 32 or 64 bits.
-func OfFloat(f float64, bits int) Value {
-	return Value{Kind: Number, Text: strconv.FormatFloat(f, 'g', -1, bits)}
-}
-
 // OfString returns a String.
 func OfString(text string) Value { return Value{Kind: String, Text: text} }
 

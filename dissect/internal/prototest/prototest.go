@@ -106,15 +106,17 @@ const Epoch = capture.Time(1_700_000_000 * time.Second)
 
 // UDP appends a datagram between two IPv4 addresses, at a time after Epoch.
 func (c *Capture) UDP(at time.Duration, src, dst netip.AddrPort, payload []byte) {
+	be := binary.BigEndian
+	c.addIP(at, capture.UDP, src, dst, append(be.AppendUint16(nil, uint16(8+len(payload))), 0, 0), payload)
+}
+
+// addIP takes the part of a transport's header that follows the ports.
+func (c *Capture) addIP(at time.Duration, transport capture.Transport, src, dst netip.AddrPort, header, payload []byte) {
 	const rawIP = 101
-	data := []byte{0x45, 0}
-	data = binary.BigEndian.AppendUint16(data, uint16(28+len(payload)))
-	data = append(data, 0, 0, 0, 0, 64, byte(capture.UDP), 0, 0)
-	data = slices.Concat(data, src.Addr().AsSlice(), dst.Addr().AsSlice())
-	for _, field := range []uint16{src.Port(), dst.Port(), uint16(8 + len(payload)), 0} {
-		data = binary.BigEndian.AppendUint16(data, field)
-	}
-	data = append(data, payload...)
+	be := binary.BigEndian
+	ports := be.AppendUint16(be.AppendUint16(nil, src.Port()), dst.Port())
+	data := slices.Concat([]byte{0x45, 0, 0, 0, 0, 0, 0, 0, 64, byte(transport), 0, 0}, src.Addr().AsSlice(), dst.Addr().AsSlice(), ports, header, payload)
+	be.PutUint16(data[2:], uint16(len(data)))
 	c.Packets = append(c.Packets, capture.Packet{Time: Epoch.Add(at), Link: rawIP, Length: len(data), Data: data})
 }
 

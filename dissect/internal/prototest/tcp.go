@@ -41,16 +41,8 @@ func (c *Connection) Send(side int, data []byte) {
 }
 
 func (c *Connection) segment(side int, flags byte, payload []byte) {
-	const rawIP = 101
 	be, ends := binary.BigEndian, [2]netip.AddrPort{Client, Server}
-	src, dst := ends[side], ends[1-side]
-	data := be.AppendUint16([]byte{0x45, 0}, uint16(40+len(payload)))
-	data = append(data, 0, 0, 0, 0, 64, byte(capture.TCP), 0, 0)
-	data = slices.Concat(data, src.Addr().AsSlice(), dst.Addr().AsSlice())
-	data = be.AppendUint16(be.AppendUint16(data, src.Port()), dst.Port())
-	data = be.AppendUint32(be.AppendUint32(data, c.sequence[side]), c.sequence[1-side])
-	data = append(append(data, 0x50, flags, 0xff, 0xff, 0, 0, 0, 0), payload...)
+	header := append(be.AppendUint32(be.AppendUint32(nil, c.sequence[side]), c.sequence[1-side]), 0x50, flags, 0xff, 0xff, 0, 0, 0, 0)
+	c.addIP(time.Duration(len(c.Packets))*time.Millisecond, capture.TCP, ends[side], ends[1-side], header, payload)
 	c.sequence[side] += uint32(len(payload))
-	at := Epoch.Add(time.Duration(len(c.Packets)) * time.Millisecond)
-	c.Packets = append(c.Packets, capture.Packet{Time: at, Link: rawIP, Length: len(data), Data: data})
 }

@@ -121,7 +121,10 @@ func (c *connection) readHandshake(p *dissect.Packet, d *direction, data []byte)
 	d.stage, d.pending = inFrames, nil
 	if h.isRequest {
 		c.request = h
-	} else if c.response = h; !h.isUpgrade {
+		return rest
+	}
+	c.response = h
+	if !h.isUpgrade {
 		c.sides[0].stage, c.sides[1].stage = finished, finished
 	}
 	return rest

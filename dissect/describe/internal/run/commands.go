@@ -10,16 +10,16 @@ import (
 const (
 	// maxWaiting bounds the bytes of a side's commands whose ticks are not closed yet.
 	maxWaiting = 1 << 20
-	// orderOverhead is what keeping a tick's commands costs beyond their bytes.
-	orderOverhead = 64
+	// commandsOverhead is what keeping a tick's commands costs beyond their bytes.
+	commandsOverhead = 64
 	// maxClosed bounds the ticks that one message closes.
 	maxClosed = 4096
 	// nextClosed stands for the tick of commands that name none.
 	nextClosed = math.MinInt64
 )
 
-// orders gathers a lane's commands until their ticks are closed.
-type orders struct {
+// commands gathers a lane's commands until their ticks are closed.
+type commands struct {
 	waiting map[int64]dissect.Sample
 	// next is the first tick that is still to be added. It holds while the side
 	// has no more gaps than it had then.
@@ -32,12 +32,12 @@ type orders struct {
 	hasClosed bool
 }
 
-// order takes a sample whose role has to do with commands.
-func (f *flow) order(p *dissect.Packet, s *sample, l *lane, tick int64) {
-	if l.orders == nil {
-		l.orders = &orders{waiting: map[int64]dissect.Sample{}}
+// addCommand takes a sample whose role has to do with commands.
+func (f *flow) addCommand(p *dissect.Packet, s *sample, l *lane, tick int64) {
+	if l.commands == nil {
+		l.commands = &commands{waiting: map[int64]dissect.Sample{}}
 	}
-	o, sender := l.orders, &f.sides[p.From]
+	o, sender := l.commands, &f.sides[p.From]
 	switch s.role.Duty {
 	case OpensTicks:
 		o.next, o.hasNext, o.gaps, o.afterGap, o.hasClosed = tick, true, f.gaps[p.From], true, false
@@ -57,7 +57,7 @@ func (f *flow) order(p *dissect.Packet, s *sample, l *lane, tick int64) {
 		}
 		list, isBegun := o.waiting[tick]
 		if !isBegun {
-			list, sender.waiting = dissect.Sample{Tick: tick, Frame: p.Frame, Time: p.Time}, sender.waiting+orderOverhead
+			list, sender.waiting = dissect.Sample{Tick: tick, Frame: p.Frame, Time: p.Time}, sender.waiting+commandsOverhead
 		}
 		list.Value, sender.waiting = append(list.Value, s.value...), sender.waiting+len(s.value)
 		o.waiting[tick] = list
@@ -66,7 +66,7 @@ func (f *flow) order(p *dissect.Packet, s *sample, l *lane, tick int64) {
 
 // closeTicks adds a sample for each tick up to last whose commands have all been seen.
 func (f *flow) closeTicks(p *dissect.Packet, s *sample, l *lane, last int64) {
-	o := l.orders
+	o := l.commands
 	switch {
 	case o.hasClosed && last <= o.closed:
 		return
@@ -98,7 +98,7 @@ func (f *flow) closeTicks(p *dissect.Packet, s *sample, l *lane, last int64) {
 	o.hasNext, o.closed, o.hasClosed = true, last, true
 	maps.DeleteFunc(o.waiting, func(tick int64, list dissect.Sample) bool {
 		if tick <= last {
-			f.sides[p.From].waiting -= orderOverhead + len(list.Value)
+			f.sides[p.From].waiting -= commandsOverhead + len(list.Value)
 		}
 		return tick <= last
 	})

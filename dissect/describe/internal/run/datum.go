@@ -14,7 +14,7 @@ type datum struct {
 const branchKind = expr.Address + 1
 
 const (
-	// isConstantText marks text that is an index into protocol.texts.
+	// isConstantText marks text that is an index into Protocol.texts.
 	isConstantText = 1 << 63
 	// isCopiedText marks text whose bounds are in machine.copied.
 	isCopiedText = 1 << 62

@@ -45,9 +45,9 @@ func (e *Expression) Fixed() (int, bool) {
 type absence uint8
 
 const (
-	unsent       absence = 1 << iota // a field is not in the message
-	noMember                         // a member is not, and no rule of its encoding gives it a value
-	notYetLearnt                     // the flow has not had the message that would tell
+	unsent     absence = 1 << iota // a field is not in the message
+	noMember                       // a member is not, and no rule of its encoding gives it a value
+	notYetTold                     // the flow has not had the message that would tell
 )
 
 // miss notes an absence, and why a role that needs the value cannot be taken.
@@ -187,7 +187,7 @@ func Equality(f *Field, number uint64, isEqual bool) Evaluator {
 	return func(m *machine) datum { return truth(m.slots[index].bits == number == isEqual) }
 }
 
-// Bounds are an item of a set. high is nil for a single value.
+// Bounds are an item of a set. High is nil for a single value.
 type Bounds struct{ Low, High Evaluator }
 
 // Membership gives 1 if the subject is in the set, else 0.

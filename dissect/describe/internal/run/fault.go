@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tickshark/tickshark/dissect"
 	"github.com/tickshark/tickshark/dissect/internal/expr"
 	"github.com/tickshark/tickshark/dissect/wire"
 )
@@ -79,14 +80,10 @@ func (f fault) err() error {
 }
 
 func amount(bits int) string {
-	n, unit := bits, "bit"
 	if bits%8 == 0 {
-		n, unit = bits/8, "byte"
+		return dissect.Counted(bits/8, "byte")
 	}
-	if n != 1 {
-		unit += "s"
-	}
-	return fmt.Sprintf("%d %s", n, unit)
+	return dissect.Counted(bits, "bit")
 }
 
 // explainFault adds the numbers that were read on the way to the fault, since

@@ -14,15 +14,15 @@ const maxFailureAlerts = 8
 // flow decodes one conversation.
 type flow struct {
 	*dissector
-	info    *dissect.Flow
-	streams [2]stream
-	facts   [2][]fact // by memory.index
+	info     *dissect.Flow
+	streams  [2]stream
+	memories [2][]remembered // by Memory.Index
 	// gaps counts the times at which a side may have sent samples that were not taken.
 	gaps      [2]int
 	sequences *[2]sequence // nil until a message has a counter
 	// newest holds the highest tick of each message of the packet.
 	newest []newestTick
-	seat
+	membership
 }
 
 type newestTick struct {
@@ -39,7 +39,7 @@ func (n *newestTick) add(tick int64) {
 // Decode implements dissect.Decoder.
 func (f *flow) Decode(p *dissect.Packet) {
 	m, s := f.machine, &f.streams[p.From]
-	m.facts = &f.facts
+	m.memories = &f.memories
 	if p.Gap {
 		s.skipped = true
 		f.gaps[p.From]++

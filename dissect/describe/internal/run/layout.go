@@ -140,7 +140,7 @@ type Form uint8
 
 // The forms of a field.
 const (
-	NumberForm Form = iota // width bits
+	NumberForm Form = iota // of Width bits
 	FloatForm
 	VarintForm
 	TextForm

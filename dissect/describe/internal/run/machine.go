@@ -24,7 +24,7 @@ const (
 type machine struct {
 	*Protocol
 	slots   []slot
-	kept    [][]slot // by field.kept: the slots of each item in turn
+	kept    [][]slot // by Field.Kept: the slots of each item in turn
 	summary summary
 	names   map[identity]string
 	// isSound means that the packet is known to pass its checks.
@@ -33,11 +33,11 @@ type machine struct {
 	hidesSecrets bool
 	masked       []byte // the Data of a message with secrets
 
-	cursors       []cursor // by nested.cursor
+	cursors       []cursor // by Nested.Cursor
 	hasHeld       []bool   // likewise: some sample had the member
 	innermostItem int      // the index of the latest
 	canonical     []byte
-	facts         *[2][]fact // of the flow, by side; nil while no flow is being decoded
+	memories      *[2][]remembered // of the flow, by side; nil while no flow is being decoded
 	absence       absence
 	whyAbsent     string
 
@@ -276,20 +276,19 @@ func (m *machine) varint(f *Field) (datum, bool) {
 
 // measure returns a size or a count, or -1 for whatever is left.
 func (m *machine) measure(f *Field) (int, bool) {
-	switch l := f.Length; {
-	case l == nil:
+	l := f.Length
+	switch {
+	case l == nil || *l == Length{}:
 		return -1, true
 	case l.Given != nil:
 		return m.asLength(f, l.Given.Run(m))
-	case l.Prefix != nil:
-		s, ok := m.number(l.Prefix)
-		if !ok {
-			m.fault.field = f
-			return 0, false
-		}
-		return m.asLength(f, s)
 	}
-	return -1, true
+	prefix, ok := m.number(l.Prefix)
+	if !ok {
+		m.fault.field = f
+		return 0, false
+	}
+	return m.asLength(f, prefix)
 }
 
 func (m *machine) asLength(f *Field, d datum) (int, bool) {

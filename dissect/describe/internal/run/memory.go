@@ -7,8 +7,8 @@ import (
 	"github.com/tickshark/tickshark/dissect/internal/expr"
 )
 
-// longestFact is where a remembered text is cut, in bytes.
-const longestFact = 256
+// longestMemory is where a remembered text is cut, in bytes.
+const longestMemory = 256
 
 // Memory is a field whose last value the roles of later messages can use.
 type Memory struct {
@@ -16,14 +16,14 @@ type Memory struct {
 	Value *Expression
 }
 
-// fact is the value of a memory in one flow. Its kind is None until a message tells.
-type fact struct {
+// remembered is the value of a memory in one flow. Its kind is None until a message tells.
+type remembered struct {
 	datum
 	text string
 }
 
-// lesson is a fact of the packet being read. It counts once the packet proves sound.
-type lesson struct {
+// update is what the packet being read gives a memory. It counts once the packet proves sound.
+type update struct {
 	index int
 	datum
 }
@@ -34,13 +34,13 @@ func Recalled(of *Memory, isReceived bool, doubt string) Evaluator {
 		side := m.place.From
 		if isReceived {
 			side = side.Other()
-		} else if i := m.lessonOn(of); i >= 0 {
-			return m.lessons[i].datum
+		} else if i := m.updateOf(of); i >= 0 {
+			return m.updates[i].datum
 		}
-		if m.facts == nil || m.facts[side][of.Index].kind == expr.None {
-			return m.miss(notYetLearnt, doubt)
+		if m.memories == nil || m.memories[side][of.Index].kind == expr.None {
+			return m.miss(notYetTold, doubt)
 		}
-		known := &m.facts[side][of.Index]
+		known := &m.memories[side][of.Index]
 		if known.kind == expr.Text {
 			return m.textOf(known.text)
 		}
@@ -48,28 +48,28 @@ func Recalled(of *Memory, isReceived bool, doubt string) Evaluator {
 	}
 }
 
-func (m *machine) lessonOn(of *Memory) int {
-	return slices.IndexFunc(m.lessons, func(l lesson) bool { return l.index == of.Index })
+func (m *machine) updateOf(of *Memory) int {
+	return slices.IndexFunc(m.updates, func(l update) bool { return l.index == of.Index })
 }
 
-func (m *machine) learn(of *Memory) {
-	m.absence, m.fuel = 0, m.fuel-1-len(m.lessons)
+func (m *machine) noteUpdate(of *Memory) {
+	m.absence, m.fuel = 0, m.fuel-1-len(m.updates)
 	d := of.Value.Run(m)
 	if !m.isPresent(of.Value.Sole) || m.absence&noMember != 0 {
 		return
 	}
-	if i := m.lessonOn(of); i >= 0 {
-		m.lessons[i].datum = d
+	if i := m.updateOf(of); i >= 0 {
+		m.updates[i].datum = d
 	} else {
-		m.lessons = append(m.lessons, lesson{of.Index, d})
+		m.updates = append(m.updates, update{of.Index, d})
 	}
 }
 
-// remember keeps the lessons of the packet just read.
+// remember keeps the updates of the packet just read.
 func (f *flow) remember(from dissect.Side) {
-	for _, l := range f.machine.lessons {
-		known, text := &f.facts[from][l.index], f.machine.bytes(l.datum)
-		known.datum, text = l.datum, text[:min(len(text), longestFact)]
+	for _, l := range f.machine.updates {
+		known, text := &f.memories[from][l.index], f.machine.bytes(l.datum)
+		known.datum, text = l.datum, text[:min(len(text), longestMemory)]
 		if known.text != string(text) {
 			known.text = string(text)
 		}

@@ -68,14 +68,14 @@ func (l *Leaf) decode(own []byte) expr.Value {
 	return v
 }
 
-// scribe writes the values of one role for people.
-type scribe struct {
+// valueWriter writes the values of one role for people.
+type valueWriter struct {
 	*Role
 	hidesSecrets bool
 }
 
 func (r *Role) notation(hidesSecrets bool) dissect.Notation {
-	s := scribe{r, hidesSecrets}
+	s := valueWriter{r, hidesSecrets}
 	switch {
 	case r.Kind == dissect.Mismatch:
 		return dissect.Notation{}
@@ -97,7 +97,7 @@ func (r *Role) notation(hidesSecrets bool) dissect.Notation {
 	}
 }
 
-func (s scribe) text(leaves []Leaf, data []byte, prefersHex bool) (text string) {
+func (s valueWriter) text(leaves []Leaf, data []byte, prefersHex bool) (text string) {
 	for i := range leaves {
 		l := &leaves[i]
 		var own []byte
@@ -113,7 +113,7 @@ func (s scribe) text(leaves []Leaf, data []byte, prefersHex bool) (text string) 
 }
 
 // leafText writes a leaf so that values which differ never read alike, secrets apart.
-func (s scribe) leafText(l *Leaf, v expr.Value, prefersHex bool) string {
+func (s valueWriter) leafText(l *Leaf, v expr.Value, prefersHex bool) string {
 	f := l.Shown
 	switch {
 	case l.IsSecret && s.hidesSecrets:
@@ -147,7 +147,7 @@ func numberText(f *Field, v expr.Value, size int, prefersHex bool) string {
 	return strconv.FormatUint(v.Bits, 10)
 }
 
-func (s scribe) listText(leaves []Leaf, data []byte) string {
+func (s valueWriter) listText(leaves []Leaf, data []byte) string {
 	var texts []string
 	for _, item := range cutItems(leaves, data) {
 		text := s.text(leaves, item, false)
@@ -159,7 +159,7 @@ func (s scribe) listText(leaves []Leaf, data []byte) string {
 	return "[" + strings.Join(texts, " ") + "]"
 }
 
-func (s scribe) memberText(f *Field, v *value.Value) string {
+func (s valueWriter) memberText(f *Field, v *value.Value) string {
 	if s.hidesSecrets && f.Nested.Secrecy.Hides(v) {
 		return dissect.SecretMask
 	}
@@ -170,7 +170,7 @@ func (s scribe) memberText(f *Field, v *value.Value) string {
 }
 
 // appendParts names the pieces of a value, or of the item of a list that has a path.
-func (s scribe) appendParts(parts []dissect.Part, path string, leaves []Leaf, data []byte) []dissect.Part {
+func (s valueWriter) appendParts(parts []dissect.Part, path string, leaves []Leaf, data []byte) []dissect.Part {
 	isAlone := len(leaves) == 1
 	for i := range leaves {
 		l := &leaves[i]
@@ -202,7 +202,7 @@ func (s scribe) appendParts(parts []dissect.Part, path string, leaves []Leaf, da
 	return parts
 }
 
-func (s scribe) appendItemParts(parts []dissect.Part, path string, leaves []Leaf, data []byte) []dissect.Part {
+func (s valueWriter) appendItemParts(parts []dissect.Part, path string, leaves []Leaf, data []byte) []dissect.Part {
 	items := cutItems(leaves, data)
 	parts = append(parts, dissect.Part{Name: "count(" + path + ")", Text: strconv.Itoa(len(items))})
 	for i, item := range items {
@@ -211,7 +211,7 @@ func (s scribe) appendItemParts(parts []dissect.Part, path string, leaves []Leaf
 	return parts
 }
 
-func (s scribe) appendMemberParts(parts []dissect.Part, path string, f *Field, v *value.Value) []dissect.Part {
+func (s valueWriter) appendMemberParts(parts []dissect.Part, path string, f *Field, v *value.Value) []dissect.Part {
 	switch {
 	case s.hidesSecrets && (f.Nested.isSecret(v) || f.Nested.Secrecy.Hides(v)):
 		return append(parts, dissect.Part{Name: path, Text: maskedText(expr.Bytes(v.AppendCanonical(nil)))})

@@ -14,7 +14,7 @@ type outcome struct {
 	failures  []failure
 	samples   []sample
 	values    []byte // backs the samples
-	lessons   []lesson
+	updates   []update
 	counts    []count
 	documents []document
 	trees     value.Builder // backs them
@@ -59,7 +59,7 @@ func (m *machine) reset(at dissect.Place, data []byte, isOpen bool) {
 	m.messages, m.failures, m.samples, m.values = m.messages[:0], m.failures[:0], m.samples[:0], m.values[:0]
 	m.fault.cause, m.trailerAt, m.proof, m.hints, m.tookRest = noFault, 0, 0, 0, false
 	m.secrets, m.doubt, m.isChecked = m.secrets[:0], "", false
-	m.lessons, m.counts, m.documents, m.copied = m.lessons[:0], m.counts[:0], m.documents[:0], m.copied[:0]
+	m.updates, m.counts, m.documents, m.copied = m.updates[:0], m.counts[:0], m.documents[:0], m.copied[:0]
 	if m.CursorCount > 0 {
 		m.trees.Reset()
 	}
@@ -105,7 +105,7 @@ func (m *machine) read(at dissect.Place, data []byte, isStream bool) bool {
 		m.hide(8*m.endOfMessages(), 8*len(data), span{})
 	}
 	if !isSound || len(m.failures) > failures || m.fault.cause == leftOver {
-		m.samples, m.lessons, m.counts, m.doubt = m.samples[:0], m.lessons[:0], m.counts[:0], misfitDoubt
+		m.samples, m.updates, m.counts, m.doubt = m.samples[:0], m.updates[:0], m.counts[:0], misfitDoubt
 	} else if !ok && (m.Repeats || isStream || m.fault.kind == nil) { // more may have followed
 		m.doubt = misfitDoubt
 	}
@@ -250,7 +250,7 @@ func (m *machine) readMessage() (end int, ok bool) {
 	if m.block(m.Shared) {
 		index, ok = m.chooseKind(&w)
 	}
-	if isSound := ok && len(m.failures) == failures; !isSound && (!hasSoundHeader || index < 0 || m.Kinds[index].mayMatter()) {
+	if isSound := ok && len(m.failures) == failures; !isSound && (!hasSoundHeader || index < 0 || m.Kinds[index].hasRoles()) {
 		m.doubt = misfitDoubt
 	}
 	if !ok {
@@ -288,7 +288,7 @@ func (m *machine) chooseKind(w *window) (index int, ok bool) {
 			if m.Kinds[likeliest].HasSecrets && m.hidesSecrets {
 				break
 			}
-			if m.Kinds[likeliest].mayMatter() {
+			if m.Kinds[likeliest].hasRoles() {
 				m.doubt = misfitDoubt
 			}
 		}

@@ -87,8 +87,7 @@ type Kind struct {
 	HasSecrets bool
 }
 
-// mayMatter reports whether a verdict may rest on a message of this kind.
-func (k *Kind) mayMatter() bool { return len(k.Roles) > 0 }
+func (k *Kind) hasRoles() bool { return len(k.Roles) > 0 }
 
 // TakesAll reports whether every message is of this kind.
 func (k *Kind) TakesAll() bool {

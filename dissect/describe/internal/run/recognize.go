@@ -89,7 +89,7 @@ func (m *machine) textHints() (hints int) {
 func isConstant(f failure) bool { return f.rule == constantRule }
 
 func (d *dissector) survey(p dissect.Probe) (s survey) {
-	d.machine.facts = nil
+	d.machine.memories = nil
 	if d.isStream(p.Flow) {
 		var streams [2]stream
 		for i := range p.Packets {
@@ -140,7 +140,7 @@ func (d *dissector) Recognize(p dissect.Probe) dissect.Recognition {
 // Open implements dissect.Dissector.
 func (d *dissector) Open(p dissect.Probe) dissect.Decoder {
 	f := &flow{dissector: d, info: p.Flow}
-	f.facts = [2][]fact{make([]fact, d.MemoryCount), make([]fact, d.MemoryCount)}
+	f.memories = [2][]remembered{make([]remembered, d.MemoryCount), make([]remembered, d.MemoryCount)}
 	if len(d.hosts) < maxHosts {
 		d.hosts[p.Flow.Ends[0]], d.hosts[p.Flow.Ends[1]] = true, true
 	}

@@ -19,8 +19,8 @@ const (
 
 var roundTrip = dissect.RoundTrip(0)
 
-// seat is a flow's part in its game.
-type seat struct {
+// membership is a flow's part in its game.
+type membership struct {
 	game       *game // nil before the first sample
 	lastSerial int
 	link       dissect.Link // nil if the protocol has no roles
@@ -70,8 +70,8 @@ type lane struct {
 	tick  int64
 	value []byte
 
-	orders *orders     // if its inputs are commands
-	past   []pastValue // if its values may be as in the tick before
+	commands *commands   // if its inputs are commands
+	past     []pastValue // if its values may be as in the tick before
 }
 
 func (l *lane) holds(s *sample) bool {
@@ -215,7 +215,7 @@ func (f *flow) add(p *dissect.Packet, s *sample, packet []sample) {
 		f.machine.doubt = "an input that is counted, in a message that may be lost"
 		f.gaps[p.From]++
 	case s.role.Duty != HoldsValue:
-		f.order(p, s, l, tick)
+		f.addCommand(p, s, l, tick)
 		if s.role.Tick != nil {
 			f.follow(p, s, l, tick)
 		}

@@ -144,7 +144,7 @@ func (m *machine) name(id identity) string {
 // collect turns the message just read into samples.
 func (m *machine) collect(k *Kind) bool {
 	for _, of := range k.Memories {
-		m.learn(of)
+		m.noteUpdate(of)
 	}
 	for i := range k.Counters {
 		m.takeCount(&k.Counters[i])
@@ -250,7 +250,7 @@ func (m *machine) take(r *Role, match identity, offset int64) {
 		return
 	}
 	if !r.When.holds(m) || r.HasMembers && !m.hasMembers(r) {
-		if m.absence&notYetLearnt != 0 {
+		if m.absence&notYetTold != 0 {
 			m.doubt = m.whyAbsent
 		}
 		return
@@ -259,7 +259,7 @@ func (m *machine) take(r *Role, match identity, offset int64) {
 	s := &m.samples[len(m.samples)-1]
 	s.role, s.message, s.match, s.offset = r, len(m.messages)-1, match, offset
 	s.relayed = r.Relayed != nil && r.Relayed.holds(m)
-	m.absence &= notYetLearnt // a condition may ask after what is not there
+	m.absence &= notYetTold // a condition may ask after what is not there
 	s.player = m.identify(r.Player)
 	if r.Tick != nil {
 		tick := r.Tick.Run(m)
