@@ -8,7 +8,7 @@ import (
 func FuzzFirstComment(f *testing.F) {
 	for section, want := range map[string]string{"": "of the packet", "of the file": "of the file"} {
 		var file bytes.Buffer
-		w := NewCommentedWriter(&file, section)
+		w := NewMergedWriter(&file, section)
 		_ = w.WriteFrom("eth0", &Packet{Link: linkEthernet, Direction: Inbound, Data: []byte("odd")}, "of the packet")
 		if err := w.Close(); err != nil || FirstComment(bytes.NewReader(file.Bytes())) != want {
 			f.Errorf("the comment %q is not found: %v", want, err)

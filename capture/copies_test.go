@@ -102,6 +102,6 @@ func TestEvidenceKeepsEachPeersCopyAndASniffedFileOnlyOne(t *testing.T) {
 		return r
 	}
 	readBack(NewWriter).expect("1:x")
-	r := readBack(func(w io.Writer) *Writer { return NewCommentedWriter(w, "") })
+	r := readBack(func(w io.Writer) *Writer { return NewMergedWriter(w, "") })
 	r.expect("1:x", "2:x")
 }

@@ -96,7 +96,7 @@ func tshark(t *testing.T, file []byte, args ...string) []string {
 // tshark takes long to start, so it reads all the samples as one file.
 func TestPayloadsEqualTsharks(t *testing.T) {
 	var merged bytes.Buffer
-	writer := NewCommentedWriter(&merged, "")
+	writer := NewMergedWriter(&merged, "")
 	var got []string
 	frame := 0
 	for _, path := range samplePaths(t) {

@@ -38,9 +38,9 @@ const (
 // any link types can be mixed.
 func NewWriter(w io.Writer) *Writer { return newPcapngWriter(w, ofOneHost, "") }
 
-// NewCommentedWriter is [NewWriter] for a file in which each interface is another
+// NewMergedWriter is [NewWriter] for a file in which each interface is another
 // peer's capture. The comment is on the file as a whole.
-func NewCommentedWriter(w io.Writer, comment string) *Writer {
+func NewMergedWriter(w io.Writer, comment string) *Writer {
 	return newPcapngWriter(w, ofPeers, comment)
 }
 

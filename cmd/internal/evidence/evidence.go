@@ -192,7 +192,7 @@ func (n *Notes) warn(result *desync.Result) {
 func (n *Notes) merge(w io.Writer, result *desync.Result) error {
 	proofs, short := proofs(result), report.Shortener(result)
 	comments := []string{signature + short(n.verdict(result))}
-	out := capture.NewCommentedWriter(w, comments[0])
+	out := capture.NewMergedWriter(w, comments[0])
 	for _, p := range n.peers { // so that the interfaces are numbered as the files were given
 		if !p.ended {
 			if err := out.Declare(p.label, p.next.Link); err != nil {
