@@ -156,6 +156,7 @@ func (c *connection) follow(p *dissect.Packet, m *message, d direction) {
 		c.takeAck(p, m.tics.ack)
 	case kindResend:
 		c.counts.resends++
+		c.asked[d.other()] = request{uint8(m.tics.first), m.tics.count}
 		if g := c.game; g != nil && g.clock.learn(m.tics.first) {
 			g.match.Update(g.info())
 		}
@@ -224,13 +225,13 @@ func (c *connection) Facts() []string {
 		}
 	}
 	if c.counts.resends > 0 {
-		facts = append(facts, counted(c.counts.resends, "resend request"))
+		facts = append(facts, dissect.Counted(c.counts.resends, "resend request"))
 	}
 	if c.counts.repeats > 0 {
-		facts = append(facts, counted(c.counts.repeats, "repeated reliable message"))
+		facts = append(facts, dissect.Counted(c.counts.repeats, "repeated reliable message"))
 	}
 	if c.counts.skipped > 0 {
-		facts = append(facts, counted(int(c.counts.skipped), "input")+" not captured")
+		facts = append(facts, dissect.Counted(int(c.counts.skipped), "input")+" not captured")
 	}
 	return facts
 }

@@ -105,7 +105,7 @@ func TestChangeToAFieldThatIsStillUnknown(t *testing.T) {
 	}{
 		"the receiver knows it": {1, map[string]int{"ann": 100, "ben": -35}, "sent forwardmove 50, but ben received forwardmove 99", ""},
 		"the sender knows it":   {1, map[string]int{"ann": -35, "ben": 100}, "sent forwardmove 50, but ben received forwardmove 99", ""},
-		"nobody knows it":       {1, map[string]int{"ann": 100, "ben": 120}, "sent forwardmove unchanged, but player 1 received forwardmove 99", ""},
+		"nobody knows it":       {1, map[string]int{"ann": 100, "ben": 120}, "sent forwardmove unchanged, but player 1 received forwardmove changed to 99", ""},
 		"on the way down":       {1, map[string]int{"ann": 100, "ben": -35, "server": -35}, "forwardmove 99", "between the server"},
 		"on the way up":         {toServer, map[string]int{"ann": 100, "ben": -35, "server": -35}, "forwardmove 99", "and the server"},
 	} {

@@ -205,7 +205,7 @@ func (c *connection) reportSetup() {
 		report(up, c.seat, s.origin, "emulated game version", dissect.Advisory, strconv.Itoa(int(s.gameVersion)))
 	}
 	if s := c.start; s != nil {
-		report(down, c.seat, s.origin, "game settings", dissect.Decisive, s.rules.String()+", "+counted(s.rules.players, "player"))
+		report(down, c.seat, s.origin, "game settings", dissect.Decisive, s.rules.String()+", "+dissect.Counted(s.rules.players, "player"))
 		if name, value := s.ownSetting(c.client); name != "" {
 			report(down, c.seat, s.origin, name, dissect.Decisive, value)
 		}

@@ -42,11 +42,18 @@ type play struct {
 	lastSent uint8                      // those of the newest tic
 
 	sent       [2]int64     // by direction: the tic after the newest
+	asked      [2]request   // by the direction of the tics: the latest
 	acked      int64        // the client has used the tics before this
 	timedTic   int64        // the tic after the one whose acknowledgement is awaited
 	timedSince capture.Time // 0 if none is
 	copyAlerts int
 	toldGap    bool
+}
+
+// request is tics that were asked for again, by the low byte of the first.
+type request struct {
+	first uint8
+	count int
 }
 
 // placeTics gives the message's tics their full numbers, and returns the first.
@@ -91,6 +98,9 @@ func (c *connection) placeTics(p *dissect.Packet, m *message, how *reading, show
 func (c *connection) takeTics(p *dissect.Packet, t *tics, d direction, first int64) {
 	if end := first + int64(t.count); end > c.sent[d] {
 		c.sent[d] = end
+		if int8(uint8(end)-c.asked[d].first) > spread { // before its low byte comes round
+			c.asked[d] = request{}
+		}
 		if d == up {
 			c.out.Measure(dissect.Measurement{Place: p.Place, Metric: latencyMetric, Value: float64(t.latency)})
 		} else if c.lastSent = t.masks[t.count-1]; c.timedSince == 0 {
@@ -104,7 +114,7 @@ func (c *connection) takeTics(p *dissect.Packet, t *tics, d direction, first int
 			continue
 		}
 		track := c.trackOf(d, diff.player, tic)
-		if earlier := track.add(&p.Place, tic, &diff.diff, d == down && tic < c.acked); earlier != nil {
+		if earlier := track.add(&p.Place, tic, &diff.diff, c.kindOf(d, tic, int(diff.index) == t.count-1)); earlier != nil {
 			c.tellCopies(p, diff, earlier, d)
 		}
 		if track.skipped > 0 && !c.toldGap && track.leftAt == never {
@@ -121,6 +131,16 @@ func (c *connection) takeTics(p *dissect.Packet, t *tics, d direction, first int
 	if b := c.backlog; b != nil && (len(b.entries) >= seatAfter && c.everSent != 0 || len(b.entries) >= maxBacklog) {
 		c.settleSeat(p.Place)
 	}
+}
+
+func (c *connection) kindOf(d direction, tic int64, isNewest bool) copyKind {
+	switch asked := c.asked[d]; {
+	case d == down && tic < c.acked:
+		return lateCopy
+	case isNewest, int(uint8(tic)-asked.first) < asked.count:
+		return mainCopy
+	}
+	return spareCopy
 }
 
 func (c *connection) trackOf(d direction, player seat, tic int64) *track {

@@ -37,12 +37,13 @@ type track struct {
 
 // slot is one tic of a track.
 type slot struct {
-	tic    int64
-	frame  int // 0 in an unused slot
-	time   capture.Time
-	diff   diff
-	before rebuilt  // the input of the tic before, once this one is reported
-	doubt  fieldSet // in which its copies differed while it waited
+	tic      int64
+	frame    int // 0 in an unused slot
+	time     capture.Time
+	diff     diff
+	before   rebuilt  // the input of the tic before, once this one is reported
+	doubt    fieldSet // in which its copies differed while it waited
+	isUnsure bool     // its first copy in the capture is no mainCopy
 }
 
 // newTrack returns a track whose first tic is the one given.
@@ -64,15 +65,25 @@ func (t *track) slot(tic int64) *slot { return &t.slots[uint64(tic)%trackSlots] 
 
 func (s *slot) holds(tic int64) bool { return s.frame != 0 && s.tic == tic }
 
-// add takes a copy of a tic, and returns the earlier copy if that differs. A
-// copy that comes after the recipient has used the tic changes nothing.
-func (t *track) add(at *dissect.Place, tic int64, d *diff, isUsed bool) (differing *slot) {
+// copyKind is what a copy of a tic is to its recipient.
+type copyKind uint8
+
+const (
+	mainCopy copyKind = iota // the newest of its message, or one that was asked for
+	// A spareCopy is sent in case the main one was lost. If a capture lacks that one,
+	// the recipient may have used it all the same.
+	spareCopy
+	lateCopy // the recipient has used the tic, so it changes nothing
+)
+
+// add takes a copy of a tic, and returns the earlier copy if that differs.
+func (t *track) add(at *dissect.Place, tic int64, d *diff, kind copyKind) (differing *slot) {
 	s := t.slot(tic)
 	switch {
 	case s.holds(tic) && s.diff == *d:
 		return nil
 	case s.holds(tic):
-		if !isUsed {
+		if kind != lateCopy {
 			t.addRival(at, s, d)
 		}
 		return s
@@ -81,7 +92,7 @@ func (t *track) add(at *dissect.Place, tic int64, d *diff, isUsed bool) (differi
 	}
 	t.highest = max(t.highest, tic)
 	t.reportBefore(tic - spread)
-	*s = slot{tic: tic, frame: at.Frame, time: at.Time, diff: *d}
+	*s = slot{tic: tic, frame: at.Frame, time: at.Time, diff: *d, isUnsure: kind != mainCopy}
 	t.reportBefore(t.next)
 	return nil
 }
@@ -120,7 +131,7 @@ func (t *track) report(s *slot) {
 		t.forget(s.doubt)
 	}
 	sample := t.sample(s.tic, s.frame, s.time, &t.latest)
-	sample.AfterGap, t.isShaky = t.isShaky, false
+	sample.AfterGap, sample.Unsure, t.isShaky = t.isShaky, s.isUnsure, false
 	t.stream.Add(sample)
 
 	// The game flags a field only when its value changes. If the wire shows no

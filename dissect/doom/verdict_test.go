@@ -271,3 +271,18 @@ func TestCopiesThatDiffer(t *testing.T) {
 		})
 	}
 }
+
+// Ben's capture lacks the message that ends in tic 300, and the next one's spare
+// copy of that tic is altered. Only a request for the tic shows that Ben lacked it too.
+func TestASpareCopyMayNotHaveBeenUsed(t *testing.T) {
+	spoilt := play(plan{extratics: 1, changes: []change{{300, 0, 1, pushForward}}})
+	for want, asks := range map[string]bool{"inconclusive": false, "desync altered 300 player 0 forwardmove": true} {
+		s := play(plan{extratics: 1})
+		s.seen["ben"] = slices.DeleteFunc(s.seen["ben"], func(d datagram) bool { return d.src == s.server() && d.at > s.timeOf(300) && d.at < s.timeOf(302) })
+		if request := []byte{0, 11, 0, 0, 300 / 256, 300 % 256, 1}; asks {
+			s.up(s.timeOf(301), 1, request, request)
+		}
+		s.inject(s.timeOf(301)+3*time.Millisecond, 1, spoilt.downData(1, 301, 0, 1))
+		expect(t, want, s.captures("ann", "ben")...)
+	}
+}

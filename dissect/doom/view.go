@@ -5,8 +5,6 @@ import (
 	"strconv"
 	"sync"
 
-	"github.com/dustin/go-humanize/english"
-
 	"github.com/tickshark/tickshark/dissect"
 	"github.com/tickshark/tickshark/dissect/wire"
 )
@@ -70,7 +68,7 @@ func (m *message) appendSummary(line []byte, how reading) []byte {
 		if how.direction == up {
 			return fmt.Appendf(line, "is ready, and proposes %s", m.settings.rules)
 		}
-		return fmt.Appendf(line, "starts %s, for %s, with the recipient as %s", m.settings.rules, counted(m.settings.rules.players, "player"), m.settings.seat)
+		return fmt.Appendf(line, "starts %s, for %s, with the recipient as %s", m.settings.rules, dissect.Counted(m.settings.rules.players, "player"), m.settings.seat)
 	case kindRejected:
 		return fmt.Appendf(line, "rejected: %s", m.text)
 	case kindConsoleMessage:
@@ -79,7 +77,7 @@ func (m *message) appendSummary(line []byte, how reading) []byte {
 		return fmt.Appendf(line, "has reliable #%d", m.number-1)
 	case kindLaunch:
 		if how.direction == down {
-			return fmt.Appendf(line, "launches the game for %s", counted(int(m.number), "player"))
+			return fmt.Appendf(line, "launches the game for %s", dissect.Counted(int(m.number), "player"))
 		}
 	}
 	return append(line, fixedSummaries[m.kind]...)
@@ -98,13 +96,13 @@ func (h *hello) appendSynSummary(line []byte, d direction) []byte {
 }
 
 func (l *lobby) appendSummary(line []byte) []byte {
-	line = fmt.Appendf(line, "lobby of %s", counted(l.count, "player"))
+	line = fmt.Appendf(line, "lobby of %s", dissect.Counted(l.count, "player"))
 	separator := ": "
 	for _, name := range l.names[:l.count] {
 		line, separator = append(append(line, separator...), name...), ", "
 	}
 	if l.observers > 0 {
-		line = fmt.Appendf(line, "; %s", counted(l.observers, "observer"))
+		line = fmt.Appendf(line, "; %s", dissect.Counted(l.observers, "observer"))
 	}
 	if l.ready > 0 {
 		line = fmt.Appendf(line, "; %d ready", l.ready)
@@ -195,8 +193,4 @@ func nameOf(names []string, value uint8) string {
 		return names[value]
 	}
 	return "#" + strconv.Itoa(int(value))
-}
-
-func counted(count int, noun string) string {
-	return english.Plural(count, noun, "")
 }

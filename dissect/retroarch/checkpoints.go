@@ -30,9 +30,15 @@ func checksumText(value []byte) string { return fmt.Sprintf("0x%x", value) }
 type checkpoints struct {
 	recent    []checkpoint
 	hostFrame int // of the host's last segment
-	requests  []dissect.Place
+	requests  []request
+	interval  int64 // between checksums, once two have come with no gap between
 
 	states, mismatches dissect.Stream
+}
+
+type request struct {
+	dissect.Place
+	clientTick int64 // of the client's last input, or 0
 }
 
 type checkpoint struct {
@@ -54,6 +60,9 @@ func (c *connection) takeChecksum(p *dissect.Packet, cmd *command) {
 	if len(k.recent) == maxCheckpoints {
 		k.recent = slices.Delete(k.recent, 0, maxCheckpoints/2)
 	}
+	if n := len(k.recent); n > 0 && k.recent[n-1].gapAfter == endOfCapture {
+		k.interval = cmd.tick - k.recent[n-1].tick
+	}
 	k.recent = append(k.recent, checkpoint{cmd.tick, p.Frame, endOfCapture})
 	if k.states == nil {
 		c.join(p, cmd.tick)
@@ -70,7 +79,11 @@ func (c *connection) takeRequest(p *dissect.Packet) {
 	if len(k.requests) == maxCheckpoints {
 		c.answerRequests(endOfCapture)
 	}
-	k.requests = append(k.requests, p.Place)
+	asked := request{Place: p.Place}
+	for _, l := range c.sides[p.From].lanes {
+		asked.clientTick = max(asked.clientTick, l.last)
+	}
+	k.requests = append(k.requests, asked)
 	c.answerRequests(k.hostFrame)
 }
 
@@ -87,8 +100,8 @@ func (c *connection) answerRequests(frame int) {
 	}
 }
 
-func (c *connection) reportRequest(at dissect.Place) {
-	k := &c.checkpoints
+func (c *connection) reportRequest(asked request) {
+	k, at := &c.checkpoints, asked.Place
 	after, _ := slices.BinarySearchFunc(k.recent, at.Frame, func(p checkpoint, frame int) int { return p.frame - frame })
 	if after == 0 {
 		c.out.Alert(at, requestAlert, c.clientName()+" asks for a savestate: its state does not fit a checksum that the capture lacks")
@@ -96,13 +109,17 @@ func (c *connection) reportRequest(at dissect.Place) {
 		return
 	}
 	answered := k.recent[after-1]
-	afterGap, later := answered.gapAfter < at.Frame, ""
-	if afterGap {
-		later = ", or a later one that the capture lacks"
+	tick, later := answered.tick, ""
+	afterGap := answered.gapAfter < at.Frame
+	if afterGap { // take the latest that it can be, by which the games had surely parted
+		tick, later = max(tick, c.hostTick, asked.clientTick), ", or a later one that the capture lacks"
+		if k.interval > 0 {
+			tick -= (tick - answered.tick) % k.interval
+		}
 	}
 	c.out.Alert(at, requestAlert, fmt.Sprintf("%s asks for a savestate: its state does not fit the checksum of tick %d%s", c.clientName(), answered.tick, later))
 	if k.mismatches == nil {
 		k.mismatches = c.session.match.Stream(c.link, dissect.StreamInfo{Kind: dissect.Mismatch, From: c.host.Other(), Player: c.player()})
 	}
-	k.mismatches.Add(dissect.Sample{Tick: answered.tick, Frame: at.Frame, Time: at.Time, AfterGap: afterGap})
+	k.mismatches.Add(dissect.Sample{Tick: tick, Frame: at.Frame, Time: at.Time, AfterGap: afterGap})
 }

@@ -207,7 +207,12 @@ func TestWhichChecksumARequestAnswers(t *testing.T) {
 	}{
 		"the last":               {func(k *talk) { k.write(host, checksum(110)) }, 110, false},
 		"one that may be missed": {func(k *talk) { k.miss(host, checksum(110)) }, 100, true},
-		"one behind a hole":      {func(k *talk) { k.miss(host, command(0x1100)); k.write(host, checksum(110)) }, 110, false},
+		"the last that was due": {func(k *talk) {
+			k.write(host, checksum(105))
+			k.miss(host, checksum(110))
+			k.write(client, input(113, 1, 0))
+		}, 110, true},
+		"one behind a hole": {func(k *talk) { k.miss(host, command(0x1100)); k.write(host, checksum(110)) }, 110, false},
 	} {
 		k := new(talk).join("")
 		k.write(host, checksum(100))

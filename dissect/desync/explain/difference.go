@@ -82,7 +82,7 @@ func (w words) clause(f *judge.Finding, d *desync.Difference) string {
 	values := contrast(from, to, d.Changes)
 	switch {
 	case last.Track.Kind == dissect.Mismatch && last.Is(record.AfterGap):
-		return fmt.Sprintf("%s reports that its game does not fit a checksum of about this tick; the capture lacks which", who)
+		return fmt.Sprintf("%s reports that its game does not fit a checksum; the capture may lack which, and this tick is the nearest that it shows", who)
 	case last.Track.Kind == dissect.Mismatch && first != last:
 		return fmt.Sprintf("%s reports that its game does not fit the checksum %s of %s", who, from, w.who(first.Track.Player))
 	case last.Track.Kind == dissect.Mismatch:

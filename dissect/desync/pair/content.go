@@ -28,7 +28,7 @@ func contentTies(runs []*record.Run, connected *sets.Forest[any]) (ties []*Tie) 
 		}
 		e := weigh(a, b, contentSeries(a, b))
 		proof, ok := e.proof()
-		if e.isReplay(a, b) || e.distinct < provingChanges && e.checksums == 0 && e.checksumsDiffer {
+		if e.showsTwoMatches(a, b) || e.distinct < provingChanges && e.checksums == 0 && e.checksumsDiffer {
 			ok = false // the same script, in another game
 		}
 		t := &Tie{A: a, B: b, Proof: proof, Shifts: e.shifts, Moments: e.moments, Weight: e.agreed}

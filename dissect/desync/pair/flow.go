@@ -49,7 +49,7 @@ func flowTie(a, b *record.Run, flip dissect.Side) *Tie {
 		return nil
 	}
 	e := weigh(a, b, flowSeries(a, b, flip))
-	if e.isReplay(a, b) {
+	if e.showsTwoMatches(a, b) {
 		return nil
 	}
 	t := &Tie{A: a, B: b, Flow: &Flow{Flip: flip}, Shifts: e.shifts}

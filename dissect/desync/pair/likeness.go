@@ -17,13 +17,19 @@ const (
 	// faultChanges is how many changes one altered input makes: there and back.
 	faultChanges = 2
 	maxMoments   = 64 // of one series
+	// holeTicks in a row that a stream lacks may hide the end of one match and the start of another.
+	holeTicks = 8
 )
+
+// changes counts those that two streams have alike, by their weight, and those that they do not.
+type changes struct{ agreed, differed int }
 
 // likeness is the evidence that two streams are of one match. Only ticks at
 // which a value changes count, since idle players look alike in any match.
 type likeness struct {
-	agreed, differed int
-	opening          int // what agreed before the first change that did not
+	changes
+	beforeHole *changes // the last before the first change that differs, if there is one
+	opening    int      // what agreed before the first change that did not
 	// debt is by how much the differing changes lead over the latest stretch,
 	// and worst is its peak.
 	debt, worst int
@@ -103,13 +109,17 @@ func (s series) likeness(t trial) likeness {
 	}
 	var l likeness
 	var before [2]record.Value
-	isRunning, ticks := false, 0
+	isRunning, ticks, lacked := false, 0, 0
 	isAfterGap := func(own *record.Sighting) bool { return own != nil && s.a.Deltas && own.Is(record.AfterGap) }
 	for a, b := range record.Together(s.a.Sightings, s.b.Sightings, t.shift) {
 		isRunning = isRunning && !isAfterGap(a) && !isAfterGap(b)
+		lacked++
 		if a != nil && b != nil {
+			if lacked > holeTicks && l.differed == 0 {
+				l.beforeHole = new(l.changes)
+			}
 			l.step(s, t, a, b, &before, isRunning)
-			before, isRunning = [2]record.Value{a.Value, b.Value}, true
+			before, isRunning, lacked = [2]record.Value{a.Value, b.Value}, true, 0
 		}
 		ticks++
 		if ticks == t.limit || l.differed >= 2*provingChanges+2*l.agreed {

@@ -21,7 +21,8 @@ const (
 
 // evidence is what all the common series of two runs say.
 type evidence struct {
-	agreed, differed    int
+	changes
+	afterHole           changes
 	opening             int // the longest
 	conflicts, distinct int
 	// telling is the fault of a series that is no script's and has no conflict, if any.
@@ -72,6 +73,9 @@ func (e *evidence) add(s series, l likeness) {
 	}
 	e.differed, e.conflicts = e.differed+l.differed, e.conflicts+l.conflicts
 	e.hasAlien = e.hasAlien || l.isAlien()
+	if before := l.beforeHole; before != nil && (l.differed == 0 || l.opening-before.agreed <= faultChanges) {
+		e.afterHole = changes{e.afterHole.agreed + l.agreed - before.agreed, e.afterHole.differed + l.differed - before.differed}
+	}
 	if l.isSpoilt() {
 		e.spoilt = note(e.spoilt)
 	}
@@ -89,9 +93,13 @@ func (e *evidence) add(s series, l likeness) {
 	}
 }
 
-// isReplay reports whether the runs are rather of one script that was played
-// twice: it would take two faults to make them of one match.
-func (e *evidence) isReplay(a, b *record.Run) bool {
+// showsTwoMatches reports whether the runs are alike only in part, in a way that one
+// fault does not explain: nothing fits after a hole, as if a run went on in the
+// next match; or it would take two faults, as if one script was played twice.
+func (e *evidence) showsTwoMatches(a, b *record.Run) bool {
+	if e.afterHole.differed > faultChanges && e.afterHole.differed > 2*e.afterHole.agreed {
+		return true
+	}
 	isGuessed := a.Session.Info.Guessed || b.Session.Info.Guessed
 	return isGuessed && (len(e.parted) > 1 || len(e.restated)+sets.One(e.playDiffers) > 1)
 }

@@ -51,6 +51,10 @@ func scripted(seed int64) func(int, int64) byte {
 
 func TestWhatProvesATie(t *testing.T) {
 	idle, flip := changing(0), worldtest.Flips(0, 1, 200)
+	hole := func(_, _ int, _ dissect.SampleKind, tick int64) bool { return tick >= 100 && tick < 150 }
+	quiet := func(input func(int, int64) byte) func(int, int64) byte { // player 1 is idle
+		return func(player int, tick int64) byte { return input(player, tick) * byte(1-player) }
+	}
 	wraps := dissect.MatchInfo{TickPeriod: 64}
 	for name, test := range map[string]struct {
 		a, b world
@@ -65,6 +69,8 @@ func TestWhatProvesATie(t *testing.T) {
 		"clients with seven changes":          {world{HasServer: true, Input: changing(7)}, world{HasServer: true, Input: changing(7)}, none},
 		"clients with eight changes":          {world{HasServer: true, Input: changing(8)}, world{HasServer: true, Input: changing(8)}, pair.Changes},
 		"one player spoilt after a while":     {world{Input: parting(0, 0)}, world{Input: parting(1, 150)}, pair.Opening},
+		"the same after a hole":               {world{Input: parting(0, 0)}, world{Input: parting(1, 150), Drops: hole}, pair.Opening},
+		"nothing alike after a hole":          {world{Input: quiet(parting(0, 0))}, world{Input: quiet(parting(1, 150)), Drops: hole}, none},
 		"both going their own way":            {world{Input: parting(0, 0)}, world{Input: parting(2, 150)}, none},
 		"one player alike, the other not":     {world{Input: parting(0, 0)}, world{Input: parting(1, 0)}, pair.Opening},
 		"the same, but the first is a script": {world{Input: scripted(0)}, world{Input: scripted(1)}, none},
