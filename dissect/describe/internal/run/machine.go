@@ -154,12 +154,14 @@ func (m *machine) absent(f *Field) {
 
 var zeroOf = map[Form]datum{FloatForm: {kind: expr.Float}, TextForm: textAt(0, 0), BytesForm: textAt(0, 0)}
 
-// compute cuts an expression's value to the field's width. Text is no value.
+// compute cuts an expression's value to the field's width, and so drops a fraction. Text is no value.
 func (m *machine) compute(f *Field, e *Expression) datum {
 	d := e.Run(m)
 	switch v := d.number(); {
 	case f.Width > 0 && v.IsWhole():
 		return f.extend(d.bits)
+	case f.Width > 0 && v.Kind == expr.Float:
+		return f.extend(uint64(int64(math.Float64frombits(d.bits))))
 	case !v.IsNumber():
 		return datum{}
 	}
