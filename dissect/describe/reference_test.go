@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -37,6 +38,9 @@ func examples(t testing.TB) (all []example) {
 	page := readDoc(t, "describe-reference.md") + readPage(t, "testdata/examples.md")
 	for _, blocks := range regexp.MustCompile("```yaml\n([^`]*)```\n\n```text\n([^`]*)```").FindAllStringSubmatch(page, -1) {
 		e := example{description: blocks[1]}
+		if i := slices.IndexFunc(all, func(earlier example) bool { return strings.HasPrefix(earlier.description, e.description) }); i >= 0 {
+			e.description = all[i].description
+		}
 		for line := range strings.Lines(blocks[2]) {
 			text, output, _ := strings.Cut(strings.TrimSuffix(line, "\n"), " -> ")
 			if p := packet(t, text); len(p.Data) > 0 {

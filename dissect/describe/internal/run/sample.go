@@ -20,7 +20,7 @@ type Role struct {
 	Duty   Duty
 	Values []*Field
 	Leaves []Leaf
-	// Lists are those around the value, outermost first. steps go on from there
+	// Lists are those around the value, outermost first. Steps go on from there
 	// into a document.
 	Lists []*Field
 	Steps []Step
@@ -62,8 +62,8 @@ type Step struct {
 // Naming gives a name to a player, or without one to the sender.
 type Naming struct{ Player, Name *Expression }
 
-// Leaf is one field of a sample's value. A number takes size bytes there, most
-// significant first. Anything else has size 0, and follows its length.
+// Leaf is one field of a sample's value. A number takes Size bytes there, most
+// significant first. Anything else has Size 0, and follows its length.
 type Leaf struct {
 	Field    *Field
 	Name     string
