@@ -122,10 +122,8 @@ func (c *channel) model(at dissect.Place, p planar) {
 		}
 		c.out.Alert(at, badPlaneAlert, text)
 	}
-	if r := c.requestOf(p); r != nil && !r.answered {
-		if r.answered = true; !r.repeated {
-			c.measure(at, r.Time)
-		}
+	if r := c.requestOf(p); r != nil {
+		r.answer(c.out, at)
 	}
 }
 
@@ -138,10 +136,6 @@ func (c *channel) requestOf(model planar) *request[piece] {
 		}
 	}
 	return c.requests.oldest(func(key piece) bool { return key.id == model.id() })
-}
-
-func (d *dissector) measure(answer dissect.Place, asked capture.Time) {
-	d.out.Measure(dissect.Measurement{Place: answer, Metric: dissect.RoundTrip(0), Value: dissect.Milliseconds(max(0, answer.Time.Sub(asked)))})
 }
 
 // Incomplete implements dissect.FragmentWatcher.

@@ -164,8 +164,7 @@ func (d *dissector) kindOf(o object.Object) operationKind {
 	return kind
 }
 
-// pair finds the request that an operation answers. Only the first reply is
-// measured.
+// pair finds the request that an operation answers.
 func (c *connection) pair(at dissect.Place, o object.Object, isError bool) (_ request[call], ok bool) {
 	refno := o.Refno
 	if refno == 0 && isError {
@@ -184,11 +183,8 @@ func (c *connection) pair(at dissect.Place, o object.Object, isError bool) (_ re
 	}
 	if !r.answered {
 		asker.answered++
-		r.answered = true
-		if !r.repeated {
-			c.measure(at, r.Time)
-		}
 	}
+	r.answer(c.out, at)
 	return *r, true
 }
 

@@ -2,8 +2,6 @@ package atlas
 
 import (
 	"fmt"
-	"net/netip"
-	"slices"
 	"strings"
 
 	"github.com/tickshark/tickshark/capture"
@@ -119,42 +117,4 @@ func (c *connection) codecFact() string {
 		return "no common codec"
 	}
 	return "codec unknown"
-}
-
-// Nothing on the wire ties a planar channel to its connection, so flows between
-// the same two hosts are shown together.
-const (
-	maxHostPairs = 4096
-	maxPartners  = 4 // of each transport, the newest
-)
-
-type hostKey [2]netip.Addr
-
-// hostPair is the Atlas flows between two hosts.
-type hostPair struct {
-	ends map[capture.Transport][][2]netip.AddrPort
-	live []*connection // the newest that carry operations, over either transport
-}
-
-func (d *dissector) join(flow *dissect.Flow) *hostPair {
-	key := hostKey{flow.Ends[0].Addr(), flow.Ends[1].Addr()}
-	slices.SortFunc(key[:], netip.Addr.Compare)
-	if d.pairs[key] == nil {
-		if len(d.pairs) >= maxHostPairs {
-			clear(d.pairs)
-		}
-		d.pairs[key] = &hostPair{ends: map[capture.Transport][][2]netip.AddrPort{}}
-	}
-	pair := d.pairs[key]
-	ends := pair.ends[flow.Transport]
-	ends = append(ends, flow.Ends)
-	pair.ends[flow.Transport] = ends[max(0, len(ends)-maxPartners):]
-	return pair
-}
-
-func (p *hostPair) list(label string, transport capture.Transport) (facts []string) {
-	for _, ends := range p.ends[transport] {
-		facts = append(facts, fmt.Sprintf("%s %s %s <-> %s", label, transport, ends[0], ends[1]))
-	}
-	return facts
 }

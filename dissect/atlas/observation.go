@@ -2,7 +2,6 @@ package atlas
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/tickshark/tickshark/dissect"
 	"github.com/tickshark/tickshark/dissect/atlas/internal/codec"
@@ -43,35 +42,4 @@ func (c *channel) observe(packet *dissect.Packet) {
 			return
 		}
 	}
-}
-
-func (p *hostPair) open(c *connection) {
-	p.live = append(p.live, c)
-	p.live = slices.Delete(p.live, 0, max(0, len(p.live)-2*maxPartners))
-}
-
-func (p *hostPair) close(c *connection) {
-	p.live = slices.DeleteFunc(p.live, func(other *connection) bool { return other == c })
-}
-
-// requestBeside finds the request that a reply answers over the other transport:
-// an observation may answer a look on the connection. The request must be the
-// only such one between the two hosts.
-func (c *connection) requestBeside(reply dissect.Place, refno int64) (asker *connection, asked *request[call]) {
-	for _, other := range c.hosts.live {
-		if other.info.Transport == c.info.Transport {
-			continue
-		}
-		for side := range dissect.Side(2) {
-			r := other.calls.find(call{side, refno})
-			if r == nil || r.excused || r.Src().Addr() != reply.Dst().Addr() {
-				continue
-			}
-			if asked != nil {
-				return nil, nil
-			}
-			asker, asked = other, r
-		}
-	}
-	return asker, asked
 }

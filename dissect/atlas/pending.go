@@ -88,6 +88,14 @@ func (p *pending[K]) expire(now capture.Time, age time.Duration, unanswered func
 	}
 }
 
+// answer takes a reply. Only the first is measured.
+func (r *request[K]) answer(out dissect.Output, reply dissect.Place) {
+	if !r.answered && !r.repeated {
+		out.Measure(dissect.Measurement{Place: reply, Metric: dissect.RoundTrip(0), Value: dissect.Milliseconds(max(0, reply.Time.Sub(r.Time)))})
+	}
+	r.answered = true
+}
+
 // waited says for how long a request was watched.
 func (r request[K]) waited(now capture.Time) time.Duration {
 	return max(0, now.Sub(r.Time)).Round(time.Millisecond)
