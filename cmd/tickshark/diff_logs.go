@@ -21,7 +21,7 @@ func (f *logFlags) register(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringArrayVar(&f.roles, "role", nil, "give a log's `field` the role of tick, checksum, key, player or input: tick=sim_tick")
 	flags.StringArrayVar(&f.patterns, "pattern", nil, "read the lines of a log that hold this `text`: 'frame {tick}: crc {checksum}'")
-	flags.StringArrayVar(&f.ignore, "ignore", nil, "leave out a log's field of this `name`, or the lines that hold this text")
+	flags.StringArrayVar(&f.ignore, "ignore", nil, "leave out a log's field of this `name`, or lines that contain it")
 	flags.BoolVar(&f.snapshot, "snapshot", false, "take each file for one state, or each folder for a peer with a file a tick")
 }
 

@@ -12,7 +12,7 @@ import (
 const (
 	mostTrialLines   = 200_000
 	mostTrialRecords = 512
-	mostTrialNames   = 8192 // of one object
+	mostTrialItems   = 8192 // of one list or object
 	mostTables       = 32
 	longestTrialLine = 1 << 20 // that is tried as a header or as pairs
 )

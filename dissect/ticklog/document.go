@@ -69,17 +69,24 @@ func wholeDocument(file snapshotFile, options *Options) (text string, root value
 	return text, root, err
 }
 
+// holdsRecords reports whether a tree has a tick, or a list of records that stands under no numbered key.
 func holdsRecords(tree value.Value, options *Options) bool {
-	for _, member := range firstItems(tree, mostTrialRecords) {
+	members := firstItems(tree, mostTrialRecords)
+	if tree.Kind == value.List {
+		item, _ := firstItemWithTick(tree, options)
+		return item.Exists()
+	}
+	for _, member := range members {
 		if _, isKey := parseTick([]byte(member.Name)); isKey {
 			return false
 		}
-		if rank := options.tickRank(member.Name); member.Kind == value.Number && rank >= 0 && rank < len(options.Roles[Tick])+len(tickNames) {
+		rank := options.tickRank(member.Name)
+		isTick := member.Kind == value.Number && rank >= 0 && rank < len(options.Roles[Tick])+len(tickNames)
+		if isTick && tree.Start == 0 || member.IsBranch() && holdsRecords(member, options) {
 			return true
 		}
 	}
-	item, isSeries := firstItemWithTick(tree, options)
-	return item.Exists() && isSeries
+	return false
 }
 
 type document struct {
@@ -183,7 +190,7 @@ func (g *grid) takeKeyed(v value.Value, isRoot bool) bool {
 // takeColumns reads {"tick": [100, 101], "crc": [...]}, the same with a map for each
 // list, and {"crc": {"100": ..., "101": ...}}.
 func (g *grid) takeColumns(v value.Value) bool {
-	members := firstItems(v, mostTrialNames)
+	members := firstItems(v, mostTrialItems)
 	lead := slices.IndexFunc(members, func(column value.Value) bool {
 		first := firstItems(column, 1)
 		return g.namesTicks(column.Name) && len(first) > 0 && first[0].Kind == value.Number
@@ -194,7 +201,7 @@ func (g *grid) takeColumns(v value.Value) bool {
 			return column.Kind == value.Map && (role == Checksum || role == Input)
 		})
 	}
-	if v.Kind != value.Map || lead < 0 || len(members) == mostTrialNames {
+	if v.Kind != value.Map || lead < 0 || len(members) == mostTrialItems {
 		return false
 	}
 	leading := cellsOf(members[lead])

@@ -71,7 +71,7 @@ func hint(text []byte, options *Options) error {
 			if numbered++; parts[3] == "" {
 				oneWord++
 			}
-			e.Flags = patternFlag("{tick}" + spaces.ReplaceAllString(parts[1], " ") + map[bool]string{true: "{checksum}", false: "{state...}"}[oneWord == numbered])
+			e.Flags = rowPattern(parts[1], oneWord == numbered)
 		}
 	}
 	switch {
@@ -86,6 +86,15 @@ func hint(text []byte, options *Options) error {
 		e.Flags = "--role " + ShellWord("tick="+name)
 	}
 	return e
+}
+
+// rowPattern reads rows that begin with their tick.
+func rowPattern(separator string, hasOneWord bool) string {
+	rest := "{state...}"
+	if hasOneWord {
+		rest = "{checksum}"
+	}
+	return patternFlag("{tick}" + spaces.ReplaceAllString(separator, " ") + rest)
 }
 
 // countingField returns the first name in a table or in objects whose numbers rise.

@@ -362,7 +362,7 @@ func tickPaths(object value.Value, options *Options) (paths []value.Path) {
 	}
 	parent := first[:len(first)-1]
 	var names []string
-	for _, member := range firstItems(object.At(parent), mostTrialNames) {
+	for _, member := range firstItems(object.At(parent), mostTrialItems) {
 		if isTick(member) {
 			names = append(names, member.Name)
 		}
@@ -390,7 +390,7 @@ func firstItems(v value.Value, most int) (items []value.Value) {
 // series if there are several, and their ticks rise far more often than they fall.
 func firstItemWithTick(v value.Value, options *Options) (item value.Value, isSeries bool) {
 	const fewest = 3
-	v.Items = firstItems(v, mostTrialRecords)
+	v.Items = firstItems(v, mostTrialItems)
 	if v.Kind == value.List && len(v.Items) > 0 {
 		if paths := tickPaths(v.Items[0], options); len(paths) > 0 {
 			ticks := make([]int64, len(v.Items)-1) // the last may be cut

@@ -170,7 +170,7 @@ func findMember(root value.Value, isWanted func(value.Path, value.Value) bool) v
 		if queue[0].v.Kind != value.Map {
 			continue
 		}
-		for _, member := range firstItems(queue[0].v, mostTrialNames) {
+		for _, member := range firstItems(queue[0].v, mostTrialItems) {
 			path := queue[0].path.With(value.Step{Name: member.Name})
 			if isWanted(path, member) {
 				return path

@@ -1,7 +1,7 @@
 // Package ticklog reads the logs and dumps that games write of their own ticks.
 // It parses, and judges nothing.
 //
-// A log is a series of records, each a tree of named values. A [Reader] cuts
+// Whatever its format, it is read as records of named values. A [Reader] cuts
 // them from a stream as they arrive, and looks only for their ticks. A [Log] is
 // a whole file with an index, so that a record is parsed only if it is wanted.
 package ticklog
@@ -54,7 +54,7 @@ type Record struct {
 	Inputs, Checksums, Fields []value.Value
 	// Notes are the cells of an export that tell of its capture.
 	Notes []value.Value
-	// Lines is the free text that follows, for [Outline].
+	// Lines is the free text that follows, for [Log.Outline].
 	Lines string
 	// IsCut means that the file ends in it, with no line end.
 	IsCut bool

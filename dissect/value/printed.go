@@ -147,7 +147,7 @@ func (r *printedReader) key() (name string, ok bool) {
 
 func (r *printedReader) branch(depth int) (Value, error) {
 	if depth >= MaxDepth {
-		return Value{}, fmt.Errorf("values nest over %d deep", MaxDepth)
+		return Value{}, errTooDeep
 	}
 	start, base, kept, length := r.at, len(r.stack), r.count, 0
 	isFolded := r.folds > 0 || r.count > mostUnfolded

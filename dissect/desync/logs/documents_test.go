@@ -52,6 +52,8 @@ func TestDocuments(t *testing.T) {
 		}
 	}
 	check(t, "keys in the order of text", compare(`{"1":5,"10":7,"2":6}`, `{"1":5,"2":6,"10":8}`), "state 10")
+	crowd := `{"rows":[` + strings.Repeat(`{"tick":1,"id":1},`, 400) + strings.Repeat(`{"tick":2,"id":1},`, 400) + `{"tick":3,"id":1},{"tick":4,"id":1}]}`
+	check(t, "many rows a tick", compare(crowd, crowd), "agree*")
 	check(t, "entities", compare(`{"1":{"id":1},"2":{"id":2}}`), "a: not a log*")
 	final := `{` + ticks + `,"final":<hp>}`
 	check(t, "ignored", outcome([]string{"--ignore final"}, document(final, false, true), document(final, true, true)), "agree*")
@@ -101,4 +103,21 @@ func TestLongListsAreComparedFolded(t *testing.T) {
 	if got := compare(list(unit, -1), list(unit, 8998)); strings.Contains(got, "hunter") {
 		t.Error(got)
 	}
+}
+
+func FuzzDocuments(f *testing.F) {
+	for _, text := range []string{
+		`{"p":1,"frames":{"1":{"x":1},"2":{"x":-0.0}},"end":[1]}`, `{"tick":[1,2],"crc":{"1":5}}`, `{"tick":[1,2],"x":["01",3]}`, `[["tick","x"],[1,2],[2,3]]`,
+		"[a]\nx=1\n", "sep=,\nid,x\n1,2\n", `<a id="1" b="2"><c>3</c>4</a>`,
+	} {
+		f.Add(text, text[:len(text)-3], false)
+		f.Add(text, strings.ReplaceAll(text, "1", "1.0"), true)
+	}
+	f.Fuzz(func(t *testing.T, a, b string, isSnapshot bool) {
+		flags := pick(isSnapshot, []string{"--snapshot"}, nil)
+		outcome(flags, a, b)
+		if got := outcome(flags, a, a); isSnapshot && strings.HasPrefix(got, "state") {
+			t.Errorf("a dump differs from itself: %s", got)
+		}
+	})
 }

@@ -79,7 +79,7 @@ func (c *Comparison) pairUp(wire []desync.Match, result *desync.Result) (isApart
 		var p pairing
 		at := slices.IndexFunc(played, func(i int) bool {
 			p = pair(&logged, inLogs, &wire[i], onWire[i])
-			return p.bond >= least
+			return p.certainty >= least
 		})
 		if at < 0 {
 			result.Matches, isApart = append(result.Matches, logged.worded), hasPlay
@@ -93,7 +93,7 @@ func (c *Comparison) pairUp(wire []desync.Match, result *desync.Result) (isApart
 
 // joined makes one match of what the wire and the logs show.
 func joined(wire desync.Match, logged *match, p pairing) desync.Match {
-	if p.bond == unknown && wire.Verdict != desync.Desync {
+	if p.certainty == unknown && wire.Verdict != desync.Desync {
 		wire.Complete = false // for all that is known, it is another match's
 	}
 	m, logs, l := wire, logged.worded, p.link
@@ -101,7 +101,7 @@ func joined(wire desync.Match, logged *match, p pairing) desync.Match {
 	m.State, m.Lanes = logs.State, slices.Concat(wire.Lanes, logs.Lanes)
 	m.Inputs, m.States = wire.Inputs+logs.Inputs, wire.States+logs.States
 	m.Warnings, m.Complete = slices.Concat(wire.Warnings, logs.Warnings), wire.Complete || logs.Complete
-	if p.bond < proven {
+	if p.certainty < proven {
 		m.Warnings = append(m.Warnings, explain.TakenAsOneMatch)
 	}
 	m.Unchecked = explain.StillUnchecked(&wire, &logs)

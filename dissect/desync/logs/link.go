@@ -31,7 +31,7 @@ type link struct {
 	wire   *desync.Match
 	// offset turns a log's tick into the wire's.
 	offset int64
-	// players gives the wire's ID by its path, for each logged input whose values inputs are written alike.
+	// players gives the wire's ID by its path, for each logged input that the wire writes alike.
 	players map[string]string
 }
 

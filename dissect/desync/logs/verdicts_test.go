@@ -91,6 +91,9 @@ func TestRowsOfOneTick(t *testing.T) {
 		{"a rare second event", func(m moment) string {
 			return m.fill(pick(m.tick == planted, "tick=<tick> hit=<hp> x=1\n", "") + "tick=<tick> hit=5 x=<x>\n")
 		}, "inconclusive*tick 73 has several rows"},
+		{"a rare event at one peer", func(m moment) string {
+			return m.fill(pick(m.isOff && m.tick == planted, "tick=<tick> hit=9 x=1\n", "") + "tick=<tick> hit=5 x=<x>\n")
+		}, "inconclusive*tick 73 has several rows"},
 		{"a rollback over two sorts of rows", func(m moment) string {
 			const rows = "tick=<tick> x=<x> hp=<hp>\ntick=<tick> y=<x> hp=1\n"
 			ahead := moment{tick: m.tick, isOff: true}.fill(rows) + moment{tick: m.tick + 1, isOff: true}.fill(rows)

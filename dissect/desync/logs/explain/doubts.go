@@ -54,7 +54,7 @@ func (e *explainer) doubt(d judge.Doubt) string {
 	case judge.OtherText:
 		return fmt.Sprintf("the text that was left out, as no record stands there, is alike at first and differs from just before tick %d on", d.Tick)
 	case judge.Replaced:
-		return fmt.Sprintf("tick %d has several rows of one sort, of which the earlier differ; they may be events, or predictions that the last has replaced", d.Tick)
+		return fmt.Sprintf("tick %d has several rows of one sort, and the logs differ in the earlier ones, which may be events or predictions", d.Tick)
 	case judge.Disjoint:
 		return fmt.Sprintf("at tick %d the logs have no field of the same player or name, so their games may differ", d.Tick)
 	case judge.Replayed:
@@ -64,7 +64,7 @@ func (e *explainer) doubt(d judge.Doubt) string {
 	case judge.Cut:
 		return fmt.Sprintf("%s ends sooner within tick %d, so it may be cut short, or lack the last items", e.peerName(d.Peer), d.Tick)
 	case judge.Predicted:
-		return fmt.Sprintf("the last ticks of %s differ from tick %d on, and may be predictions, as it rolls back by up to %s", e.peerName(d.Peer), d.Tick, plural(int(e.Match.Peers[d.Peer].Reach), "tick"))
+		return fmt.Sprintf("the last ticks of %s differ from tick %d on, and may be predictions, as it rolls back by up to %s", e.peerName(d.Peer), d.Tick, dissect.Counted(int(e.Match.Peers[d.Peer].Reach), "tick"))
 	case judge.Uncorrected:
 		return fmt.Sprintf("ticks %d to %d differ, and may be predictions of %s that a loaded state overtook, as the peers agree again at once", d.Tick, d.Until-1, e.peerName(d.Peer))
 	case judge.BeforeJoin:
@@ -195,7 +195,7 @@ func (e *explainer) adviceOnDoubt(d judge.Doubt) string {
 	case d.Kind == judge.OtherText:
 		return "If that text is part of the game, read it: a --pattern that holds only {tick} makes all lines the state. If not, give --ignore with a word of those lines."
 	case d.Kind == judge.Replaced:
-		return "If they are events, this is the desync; number them within the tick, and give --role key=FIELD."
+		return "If they are events, this is the desync; number them within the tick, and give --role key=FIELD. If they are predictions, log a checksum too."
 	case d.Kind == judge.Disjoint:
 		return "Look at that tick in each log. If the player's column is part of the state, as whose turn it is, give it another name."
 	case d.Kind == judge.Absent:
@@ -225,7 +225,7 @@ func (e *explainer) unchecked() (all []string) {
 			all = append(all, fmt.Sprintf("only %s has %s", r.Log.Name, series(own)))
 		}
 		if f.Alone[peer] > 0 && f.PeerTicks[peer] > 0 {
-			all = append(all, fmt.Sprintf("no other log has %s of %s, which holds ticks %d to %d", plural(f.Alone[peer], "tick"), r.Name(), r.First(), r.Last()))
+			all = append(all, fmt.Sprintf("no other log has %s of %s, which holds ticks %d to %d", dissect.Counted(f.Alone[peer], "tick"), r.Name(), r.First(), r.Last()))
 		}
 	}
 	return all
@@ -240,9 +240,9 @@ func (e *explainer) warnings() (all []string) {
 			all = append(all, r.Log.Name+" is compressed and cut short; it is read up to the cut")
 		}
 		if skipped := r.Log.Skipped; skipped.Count > 0 && r.Log.IsSnapshot() {
-			all = append(all, fmt.Sprintf("%s of %s left out, for not being text or having no number", plural(skipped.Count, "file"), r.Log.Name))
+			all = append(all, fmt.Sprintf("%s of %s left out, for not being text or having no number", dissect.Counted(skipped.Count, "file"), r.Log.Name))
 		} else if skipped.Count > 0 && r.Number == 1 {
-			all = append(all, fmt.Sprintf("%s of %s left out, from row %d on, as no record stands there", plural(skipped.Count, "line"), r.Log.Name, skipped.FirstRow))
+			all = append(all, fmt.Sprintf("%s of %s left out, from row %d on, as no record stands there", dissect.Counted(skipped.Count, "line"), r.Log.Name, skipped.FirstRow))
 		}
 	}
 	if slices.ContainsFunc(e.Match.Peers, func(r *run.Run) bool { return r.Count > 1 }) {

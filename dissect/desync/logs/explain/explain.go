@@ -100,7 +100,7 @@ func (e *explainer) agreement(m *desync.Match) string {
 	case m.ComparedTicks == 0:
 		text = "The peers agree on their setup, which is all that could be compared."
 	case m.States == 0 && m.Inputs > 0 && e.Match.HasFields():
-		text = fmt.Sprintf("The peers agree on the inputs and the state of the %s that could be compared%s.", plural(m.ComparedTicks, "tick"), coverageClause(m))
+		text = fmt.Sprintf("The peers agree on the inputs and the state of the %s that could be compared%s.", dissect.Counted(m.ComparedTicks, "tick"), coverageClause(m))
 	}
 	return Narrowed(text, m.Doubts)
 }
@@ -113,7 +113,7 @@ func Narrowed(sentence string, doubts []string) string {
 	}
 	text := strings.TrimSuffix(sentence, ".") + "; but " + strings.Join(doubts[:min(len(doubts), most)], "; and ")
 	if len(doubts) > most {
-		text += "; with " + plural(len(doubts)-most, "more doubt")
+		text += "; with " + dissect.Counted(len(doubts)-most, "more doubt")
 	}
 	return text + "."
 }

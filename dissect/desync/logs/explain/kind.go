@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/tickshark/tickshark/dissect"
 	"github.com/tickshark/tickshark/dissect/desync"
 	"github.com/tickshark/tickshark/dissect/desync/logs/read"
 	"github.com/tickshark/tickshark/dissect/desync/logs/spell"
@@ -65,7 +66,7 @@ func (e *explainer) kindOf(tick int64, changes []read.Change) (desync.Difference
 	case isFloat && distance == 0 && strings.Trim(a.Value.Text, "+-0.") == "":
 		return desync.FloatRounding, "only the sign of zero differs"
 	case isFloat && distance <= nearULPs:
-		return desync.FloatRounding, fmt.Sprintf("that is %s of a float%d", plural(int(distance), "ULP"), bits)
+		return desync.FloatRounding, fmt.Sprintf("that is %s of a float%d", dissect.Counted(int(distance), "ULP"), bits)
 	case lead.IsOneSided() && (a.Value.IsBranch() || b.Value.IsBranch() || lead.Part.Class == read.Checksum), hasOneMoreRow(changes):
 		return desync.OneSided, ""
 	case randomName.MatchString(lead.Name()):

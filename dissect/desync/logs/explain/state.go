@@ -81,7 +81,7 @@ func (e *explainer) fieldChange(c *read.Change) desync.FieldChange {
 	if c.IsReordered {
 		field.Note = "another order"
 	} else if distance, bits, ok := ulpsOf(c); ok && distance > 0 && distance <= farULPs {
-		field.Note = fmt.Sprintf("%s of a float%d", plural(int(distance), "ULP"), bits)
+		field.Note = fmt.Sprintf("%s of a float%d", dissect.Counted(int(distance), "ULP"), bits)
 	}
 	return field
 }

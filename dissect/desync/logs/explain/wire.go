@@ -37,13 +37,13 @@ func NoMatchIn(captures []desync.Source) string {
 func Counts(m *desync.Match) string {
 	var what []string
 	if m.Inputs > 0 {
-		what = append(what, plural(m.Inputs, "input"))
+		what = append(what, dissect.Counted(m.Inputs, "input"))
 	}
 	if m.States > 0 {
-		what = append(what, plural(m.States, "checksum"))
+		what = append(what, dissect.Counted(m.States, "checksum"))
 	}
 	if len(what) == 0 {
-		what = append(what, "state of the "+plural(m.ComparedTicks, "tick"))
+		what = append(what, "state of the "+dissect.Counted(m.ComparedTicks, "tick"))
 	}
 	return "The peers agree on the " + strings.Join(what, " and ") + " that could be compared" + coverageClause(m) + "."
 }
@@ -54,7 +54,7 @@ func coverageClause(m *desync.Match) string {
 	if m.Coverage() >= most || m.ComparedTicks == 0 {
 		return ""
 	}
-	return fmt.Sprintf(", in only %s of %s", strings.Fields(plural(m.ComparedTicks, "tick"))[0], plural(m.HeldTicks, "tick"))
+	return fmt.Sprintf(", in only %s of %s", strings.Fields(dissect.Counted(m.ComparedTicks, "tick"))[0], dissect.Counted(m.HeldTicks, "tick"))
 }
 
 // Agreement sums up matches that all agree.

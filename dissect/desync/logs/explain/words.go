@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/charmbracelet/x/ansi"
-	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
 
 	"github.com/tickshark/tickshark/dissect"
@@ -22,15 +21,11 @@ const (
 	inTable    = 400
 )
 
-func plural(n int, noun string) string {
-	return humanize.Comma(int64(n)) + " " + english.PluralWord(n, noun, "")
-}
-
 // series joins names, of which it gives only the first few.
 func series(names []string) string {
 	const most = 4
 	if len(names) > most {
-		names = append(slices.Clone(names[:most-1]), plural(len(names)-most+1, "other"))
+		names = append(slices.Clone(names[:most-1]), dissect.Counted(len(names)-most+1, "other"))
 	}
 	return english.WordSeries(names, "and")
 }
@@ -38,7 +33,7 @@ func series(names []string) string {
 // show writes a value in one safe line. It is empty for one that is missing.
 func show(v value.Value, longest int) string {
 	if ticklog.IsHeading(v) {
-		v = value.OfString(strings.TrimSpace(v.Text + " (" + plural(ticklog.LinesUnder(v), "line") + ")"))
+		v = value.OfString(strings.TrimSpace(v.Text + " (" + dissect.Counted(ticklog.LinesUnder(v), "line") + ")"))
 	}
 	if v.Exists() && !v.IsBranch() && v.Kind != value.Null && v.Text == "" {
 		return `""`

@@ -1,7 +1,7 @@
 // Package judge gives the verdict on the logs of one match.
 //
-//   - A desync needs a difference in a value that is part of the game. Where there
-//     is a checksum it decides, and else the fields do.
+//   - A desync needs a difference in a value that is part of the game. A checksum
+//     overrules the other fields.
 //   - Agreement needs two logs with something in common, and no open doubt.
 //   - What a log has lost, or may only have predicted, is never a difference.
 package judge

@@ -1,7 +1,6 @@
 package read
 
 import (
-	"cmp"
 	"regexp"
 	"slices"
 	"strings"
@@ -23,7 +22,7 @@ type Comparison struct {
 	CutPeer int
 	// IsDisjoint means that nothing was compared, though two peers have fields that they share at other ticks.
 	IsDisjoint bool
-	// HasReplaced means that several peers have rows which later ones replace, and those differ.
+	// HasReplaced means that the peers differ in rows which later ones replace.
 	HasReplaced bool
 }
 
@@ -148,10 +147,8 @@ func (m *Match) Compare(versions []*Version) *Comparison {
 		}
 	}
 	c.IsDisjoint = len(c.Compared) == 0 && m.withSharedFields(versions) > 1
-	var replaced uint64
 	for peer, v := range versions {
-		replaced = cmp.Or(replaced, v.replaced)
-		c.HasReplaced = c.HasReplaced || v.replaced != 0 && v.replaced != replaced
+		c.HasReplaced = c.HasReplaced || v.replaced != 0 && slices.ContainsFunc(versions, func(other *Version) bool { return other.IsHeld && other.replaced != v.replaced })
 		if m.HasReports && !v.IsCut {
 			m.compareReports(c, peer, v.reports)
 		}

@@ -191,7 +191,7 @@ func (m *Match) countRepeats(samples []sample) (ticks, repeats int, recurs bool)
 // predictions of its own.
 func (m *Match) chooseLists(samples []sample) {
 	m.goesBack = slices.ContainsFunc(m.Peers, func(r *run.Run) bool { return len(r.Landings) > 0 })
-	const tellingLists = 16
+	const tellingLists, fewestPredictions = 16, 3
 	votes := map[series]int{}
 	for _, s := range samples {
 		rows := map[slotID][][]value.Value{}
@@ -210,7 +210,7 @@ func (m *Match) chooseLists(samples []sample) {
 	}
 	for s, lead := range votes {
 		m.lists[s] = lead > 0 || s.class == Input && (m.HasCommands || m.namesCommands) && !m.goesBack
-		m.predicted[s] = lead < 0
+		m.predicted[s] = lead <= -fewestPredictions
 	}
 }
 

@@ -117,7 +117,8 @@ func splitWhereTicksFall(log *ticklog.Log, label string, entries []int32) []*Run
 	return runs
 }
 
-// countFalls counts those that stop short of the first tick. It also reports whether the rows stand in no order of time, as after a
+// countFalls counts the falls that stop short of the first tick. It also reports whether
+// many are deep, and whether the rows stand in no order of time, as after a
 // spreadsheet has sorted them by another column or in reverse.
 func countFalls(log *ticklog.Log, entries []int32) (isShuffled bool, rollbacks int, rollsDeep bool) {
 	const fewest = 4

@@ -11,19 +11,19 @@ import (
 	"github.com/tickshark/tickshark/dissect/value"
 )
 
-// bond is how surely some logs are of a match on the wire, from least to most.
-type bond uint8
+// certainty is how surely some logs are of a match on the wire, from least to most.
+type certainty uint8
 
 const (
-	apart      bond = iota // their inputs show that they are not
-	unknown                // they have no value in common
-	coinciding             // but they hold the same ticks, and end together
-	proven                 // they share a long series of values
+	apart      certainty = iota // their inputs show that they are not
+	unknown                     // they have no value in common
+	coinciding                  // but they hold the same ticks, and end together
+	proven                      // they share a long series of values
 )
 
 // pairing is what ties logs to a match on the wire.
 type pairing struct {
-	bond bond
+	certainty certainty
 	// link is nil unless their inputs can be compared tick by tick.
 	link *link
 	// sharesTicks means that they seem to number their ticks alike.
@@ -152,7 +152,7 @@ func pair(logged *match, inLogs values, wire *desync.Match, onWire values) pairi
 		sent := onWire.changes[class].spelt()
 		shared, of := own.share(sent, tellingChanges)
 		if shared > 0 && 4*shared >= of || read.Class(class) == read.Checksum && sharesAny(own, sent) {
-			p.bond = proven
+			p.certainty = proven
 		}
 		// Inputs that are written alike, and yet come in another order, are another match's.
 		known, all := own.share(sent, 1)
@@ -163,14 +163,14 @@ func pair(logged *match, inLogs values, wire *desync.Match, onWire values) pairi
 		p.link = linkInputs(logged, wire)
 	}
 	switch {
-	case p.link != nil || p.bond == proven:
-		p.bond = proven
+	case p.link != nil || p.certainty == proven:
+		p.certainty = proven
 	case isContradicted:
-		p.bond = apart
+		p.certainty = apart
 	case p.sharesTicks && max(inLogs.last-onWire.last, onWire.last-inLogs.last) <= inFlight:
-		p.bond = coinciding
+		p.certainty = coinciding
 	default:
-		p.bond = unknown
+		p.certainty = unknown
 	}
 	return p
 }
