@@ -159,10 +159,7 @@ func (l *lobbyState) identity() string {
 	return strings.Join(l.addresses, " ")
 }
 
-var textNotation = dissect.Notation{
-	Text:  func(value []byte) string { return string(value) },
-	Parts: func(value []byte) []dissect.Part { return []dissect.Part{{Name: "value", Text: string(value)}} },
-}
+var textNotation = dissect.Notation{Text: func(value []byte) string { return string(value) }}
 
 // reportSetup tells the match what the client began with. Only a client that
 // plays or watches gets here: one that merely visited the lobby changes nothing.

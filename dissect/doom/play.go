@@ -282,6 +282,6 @@ func (c *connection) describeLeaving() string {
 	if last+clock.offset < checkDelay+lookAhead {
 		return text
 	}
-	return fmt.Sprintf("%s. A quit and a consistency failure look the same; if its screen showed the failure, a player's position differed by tic %d",
+	return fmt.Sprintf("%s. The wire does not say whether it quit; if its screen showed a consistency failure, a player's position differed by tic %d",
 		text, clock.gameTic(last-checkDelay))
 }

@@ -155,7 +155,7 @@ func (s *stream) checkRedundancy(tick int64, held *heldTick) {
 	for i := range r.size {
 		if same := held.assigned[i] &^ r.unknown[i] &^ (held.on[i] ^ r.value[i]); same != 0 {
 			at := dissect.Place{Flow: s.flow.info, From: s.from, Frame: held.frame, Time: held.time}
-			s.flow.out.Alert(at, redundantAlert, fmt.Sprintf("tick %d from %s gives bit %d the value that it has, so this record or an earlier one was altered",
+			s.flow.out.Alert(at, redundantAlert, fmt.Sprintf("tick %d from %s gives bit %d the value that it has, so a record up to here was altered",
 				tick, at.Src(), 8*i+bits.TrailingZeros8(same)))
 			return
 		}

@@ -10,8 +10,8 @@ import (
 // nearby is how far apart the sequence numbers of two packets seen in a row may be.
 const nearby = 1024
 
-// evidence is what the held packets of a flow show. The short types match
-// random data too easily to count by themselves.
+// evidence is what the held packets of a flow show. A short message alone is
+// none, since other traffic often has its form.
 type evidence struct {
 	valid, invalid int
 	inputs         int // messages with records

@@ -9,8 +9,8 @@ import (
 	"github.com/tickshark/tickshark/dissect"
 )
 
-// session is one match: the links that meet at a host, since each host uses
-// one socket for all of them.
+// session is one match: the links that meet at a host, whose links all
+// share its port.
 type session struct {
 	match   dissect.Match
 	flows   []*flow

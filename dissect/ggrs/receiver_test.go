@@ -226,7 +226,6 @@ func TestAnAlteredCopyIsADesyncOnlyIfItWasUsed(t *testing.T) {
 			t.Errorf("seed %d: %s", seed, got.Summary)
 		}
 	}
-	t.Log(found, used)
 	if found < used*4/5 {
 		t.Errorf("%d of %d desyncs were found", found, used)
 	}

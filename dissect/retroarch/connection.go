@@ -101,7 +101,7 @@ func (c *connection) takeGreeting(p *dissect.Packet, data []byte) {
 	g.parse(&r, p.From == c.host)
 	c.out.Message(dissect.Message{Place: p.Place, Kind: kindGreeting, Data: data, Memo: uint64(c.memoFor(p)), View: greetingView{}})
 	if !isGreeting(data) {
-		c.out.Alert(p.Place, refusedAlert, fmt.Sprintf("%s greets with %q, as a host does that is full or has banned the client", p.Src(), g.signature))
+		c.out.Alert(p.Place, refusedAlert, fmt.Sprintf("%s greets with %q, so the client is banned or there is no room", p.Src(), g.signature))
 		return
 	}
 	if p.From == c.host {

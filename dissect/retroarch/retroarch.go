@@ -1,5 +1,5 @@
-// Package retroarch reads RetroArch's netplay protocol, versions 5 to 7. Each
-// client has one TCP connection to the host, which passes inputs on, sends
+// Package retroarch reads RetroArch's netplay protocol, versions 5 to 7. Clients
+// talk over TCP to the host alone, which passes inputs on, sends
 // checksums, and repairs a client that asks with a savestate.
 //
 // RetroArch calls a tick a frame. Here a frame is a captured packet.

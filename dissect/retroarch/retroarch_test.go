@@ -78,7 +78,7 @@ func (k *talk) write(from int, commands ...[]byte) {
 }
 
 // miss sends bytes that the capture lacks.
-func (k *talk) miss(from int, data []byte) { k.sent[from] += uint32(len(data)) }
+func (k *talk) miss(data []byte) { k.sent[host] += uint32(len(data)) }
 
 // join has bob join at tick 100, with an analog pad.
 func (k *talk) join(digest string) *talk {
@@ -187,7 +187,7 @@ func TestAlerts(t *testing.T) {
 		"retroarch.stall":       func(k *talk) { k.write(host, command(0x45, words(5))) },
 		"retroarch.malformed":   func(k *talk) { k.write(host, command(0x40, words(1))) },
 		"retroarch.input-order": func(k *talk) { k.write(host, input(150, 0, 0)) },
-		"retroarch.gap":         func(k *talk) { k.miss(host, input(103, 0, 0)); k.write(host, input(104, 0, 0)) },
+		"retroarch.gap":         func(k *talk) { k.miss(input(103, 0, 0)); k.write(host, input(104, 0, 0)) },
 	} {
 		k := new(talk).join("")
 		k.play(102)
@@ -206,13 +206,13 @@ func TestWhichChecksumARequestAnswers(t *testing.T) {
 		afterGap bool
 	}{
 		"the last":               {func(k *talk) { k.write(host, checksum(110)) }, 110, false},
-		"one that may be missed": {func(k *talk) { k.miss(host, checksum(110)) }, 100, true},
+		"one that may be missed": {func(k *talk) { k.miss(checksum(110)) }, 100, true},
 		"the last that was due": {func(k *talk) {
 			k.write(host, checksum(105))
-			k.miss(host, checksum(110))
+			k.miss(checksum(110))
 			k.write(client, input(113, 1, 0))
 		}, 110, true},
-		"one behind a hole": {func(k *talk) { k.miss(host, command(0x1100)); k.write(host, checksum(110)) }, 110, false},
+		"one behind a hole": {func(k *talk) { k.miss(command(0x1100)); k.write(host, checksum(110)) }, 110, false},
 	} {
 		k := new(talk).join("")
 		k.write(host, checksum(100))

@@ -34,10 +34,7 @@ type setting struct {
 	at          dissect.Place
 }
 
-var settingNotation = dissect.Notation{
-	Text:  func(value []byte) string { return string(value) },
-	Parts: func(value []byte) []dissect.Part { return []dissect.Part{{Name: "value", Text: string(value)}} },
-}
+var settingNotation = dissect.Notation{Text: func(value []byte) string { return string(value) }}
 
 func (c *connection) hostAddress() netip.AddrPort { return c.flow.Ends[c.host] }
 

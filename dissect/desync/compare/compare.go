@@ -13,8 +13,8 @@ import (
 )
 
 const (
-	// MaxCopies bounds the copies that the conflicts of one series hold.
-	MaxCopies = 1 << 18
+	// maxHeldCopies bounds the copies that the conflicts of one series hold.
+	maxHeldCopies = 1 << 18
 	// longestStep keeps the last input of a match apart from the first of the next.
 	longestStep = 10 * time.Second
 )
@@ -30,7 +30,7 @@ type Match struct {
 type Series struct {
 	*align.Series
 	Conflicts []Conflict
-	Omitted   int // ticks in conflict beyond MaxCopies
+	Omitted   int // ticks in conflict beyond maxHeldCopies
 	// Stretches say which tracks hold each tick, as an index into Holders.
 	Stretches []Stretch
 	Holders   [][]*align.Track
@@ -183,7 +183,7 @@ func isAlike(a, b *Tick) bool {
 }
 
 func (t *tally) add(tick *Tick) {
-	if t.copies += len(tick.Copies); t.copies > MaxCopies {
+	if t.copies += len(tick.Copies); t.copies > maxHeldCopies {
 		t.Omitted++
 		return
 	}

@@ -75,7 +75,7 @@ func (own *filled) goOn(c *Copy) {
 		}
 		c.moved[i] &= c.open[i]
 		own.pinned[i] &= is
-		c.Bytes[i] = recorded.Bytes[i]&^own.pinned[i] | (own.base(c, recorded, i)^own.key[i])&own.pinned[i]
+		c.Bytes[i] = recorded.Bytes[i]&^own.pinned[i] | (flipsOf(c, recorded, i)^own.key[i])&own.pinned[i]
 		c.Unknown[i] = is &^ own.pinned[i]
 	}
 	if record.AllZero(c.Unknown) {
@@ -87,8 +87,8 @@ func (own *filled) goOn(c *Copy) {
 	own.before = recorded
 }
 
-// base is what a key is added to: the flips so far, which only Deltas show.
-func (*filled) base(c *Copy, recorded record.Value, i int) byte {
+// flipsOf returns what a key is added to: the flips so far, which only Deltas show.
+func flipsOf(c *Copy, recorded record.Value, i int) byte {
 	if c.Track.Info.Deltas {
 		return recorded.Bytes[i]
 	}
@@ -121,7 +121,7 @@ func (own *filled) pin(c *Copy, f *filler) {
 	for i, known := range f.known {
 		news := c.Unknown[i] & known &^ own.spent[i]
 		own.pinned[i] |= news
-		own.key[i] = own.key[i]&^news | (f.value[i]^own.base(c, own.before, i))&news
+		own.key[i] = own.key[i]&^news | (f.value[i]^flipsOf(c, own.before, i))&news
 		c.Bytes[i] = c.Bytes[i]&^news | f.value[i]&news
 		c.Unknown[i] &^= news
 	}

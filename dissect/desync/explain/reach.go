@@ -70,7 +70,7 @@ func (w words) openDoubts() (doubts []limit) {
 	}
 	if f := w.OpenSetup; f != nil {
 		doubts = append(doubts, limit{
-			w.setupClause(f) + ", but those were stated at different times, and may be of two matches",
+			words{f.Of}.setupClause(f) + ", but those were stated at different times, and may be of two matches",
 			"If they are of one, that is the desync. Captures from both peers with the whole start of the match, on clocks that agree, or their checksums would tell.",
 		})
 	}

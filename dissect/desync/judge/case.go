@@ -52,7 +52,7 @@ func (c *Case) findLoose() {
 				c.Alone++
 				note(alone, m, o)
 			}
-			if len(m.Observers) == 1 || m.Compared.Surplus[o] > InFlight {
+			if len(m.Observers) == 1 || m.Compared.surplus[o] > InFlight {
 				note(surplus, m, o)
 			}
 		}

@@ -24,13 +24,13 @@ type Coverage struct {
 	Ticks, Held int
 	// IsComplete is as in [desync.Match].
 	IsComplete bool
-	// IsUnbroken means that every player has an input at every tick, so that no
+	// isUnbroken means that every player has an input at every tick, so that no
 	// packet can hold one that was not seen.
-	IsUnbroken bool
+	isUnbroken bool
 	record.Losses
-	// Surplus counts, for each observer, the inputs that only it holds although
+	// surplus counts, for each observer, the inputs that only it holds although
 	// another observer saw the player.
-	Surplus map[*record.Observer]int
+	surplus map[*record.Observer]int
 }
 
 // Reach is how far the comparison of one path reached.
@@ -99,7 +99,7 @@ func isDense(s *compare.Series) bool { return 4*s.Steps >= 3*(s.Ticks-1) }
 // cover sums up the paths and the checksums.
 func (m *Match) cover() {
 	c := &m.Compared
-	c.IsUnbroken, c.Surplus = len(m.Inputs) > 0, map[*record.Observer]int{}
+	c.isUnbroken, c.surplus = len(m.Inputs) > 0, map[*record.Observer]int{}
 	var spans [2][2][]record.Span // of inputs and of checksums; not compared and compared
 	add := func(kind int, s compare.Stretch, isCompared bool) {
 		spans[kind][sets.One(isCompared)] = append(spans[kind][sets.One(isCompared)], s.Span)
@@ -110,12 +110,12 @@ func (m *Match) cover() {
 		for _, p := range paths {
 			p.reach(m)
 		}
-		c.IsUnbroken = c.IsUnbroken && series.Steps == series.Ticks-1 && !series.IsRemainder
+		c.isUnbroken = c.isUnbroken && series.Steps == series.Ticks-1 && !series.IsRemainder
 		for _, s := range series.Stretches {
 			isCompared := slices.ContainsFunc(paths, func(p *Path) bool { return p.levels[s.Holders] >= twoVantages })
 			c.Inputs += int(s.Count) * sets.One(isCompared)
 			if holders := series.Holders[s.Holders]; !isCompared && len(holders) > 0 {
-				c.Surplus[holders[0].Observer] += int(s.Count)
+				c.surplus[holders[0].Observer] += int(s.Count)
 			}
 			add(0, s, isCompared)
 		}

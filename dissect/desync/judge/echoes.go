@@ -87,7 +87,7 @@ func (j *echoJudge) judge(c *compare.Conflict) *Finding {
 // isSettled reports whether a wrong echo can no longer be put right.
 func (j *echoJudge) isSettled(c *compare.Conflict, offers *align.Track, wrong *compare.Copy) bool {
 	if j.Places.Position(offers) == place.AtReceiver && offers.Observer != wrong.Track.Observer {
-		return false // the echo may have been damaged on its way back
+		return false // the return trip may have spoilt the echo
 	}
 	run := wrong.Track.Runs[len(wrong.Track.Runs)-1]
 	return offers.Highest > c.Number || !run.Session.IsOpen || run.Now.Sub(wrong.Time) >= record.Patience(wrong.Track.Info)

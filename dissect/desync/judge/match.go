@@ -93,6 +93,7 @@ func One(c *compare.Match, places *place.Places, preludes []*Match) *Match {
 	m.judgeSetup()
 	for _, p := range preludes {
 		m.Findings, m.Advisories = append(m.Findings, p.Findings...), append(m.Advisories, p.Advisories...)
+		m.OpenSetup = cmp.Or(m.OpenSetup, p.OpenSetup)
 	}
 	m.rank(played)
 	m.Compared.IsComplete = m.inputsAreProven(nil, m.firstTick()) && m.Compared.Unread+m.Compared.Cut == 0 && !m.HasOpenDoubt()

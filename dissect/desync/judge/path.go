@@ -18,9 +18,9 @@ type Path struct {
 	// Feed is the tracks before that hop or nearer to the player, and Own those
 	// of the hop. Each has the most upstream first.
 	Feed, Own, Echoes []*align.Track
-	// IsHosted means that no capture shows the inputs going to a relay, so that
+	// isHosted means that no capture shows the inputs going to a relay, so that
 	// the player may play at the relay.
-	IsHosted bool
+	isHosted bool
 	Findings []*Finding
 	Oddities [oddities]Occurrence
 	Reach
@@ -82,7 +82,7 @@ func (m *Match) pathsOf(s *compare.Series) (paths []*Path) {
 	routes := sets.GroupBy(inputs, func(t *align.Track) *align.Route { return t.Route })
 	hasRelay := slices.ContainsFunc(inputs, func(t *align.Track) bool { return t.Relayed })
 	for _, own := range routes {
-		p := &Path{Route: own[0].Route, Series: s, Own: own, IsHosted: inputs[0].Relayed}
+		p := &Path{Route: own[0].Route, Series: s, Own: own, isHosted: inputs[0].Relayed}
 		if !own[0].Info.Unnumbered {
 			p.Echoes = sets.Filter(tracks, func(t *align.Track) bool { return t.Kind == dissect.Echo && t.Route == p.Route })
 		}
@@ -93,7 +93,7 @@ func (m *Match) pathsOf(s *compare.Series) (paths []*Path) {
 		switch best := routes[0]; {
 		case feed >= 0:
 			p.Feed = routes[feed]
-		case best[0] != own[0] && (p.Relayed && !p.IsHosted || m.Places.Position(own[0]) != place.AtSender):
+		case best[0] != own[0] && (p.Relayed && !p.isHosted || m.Places.Position(own[0]) != place.AtSender):
 			p.Feed = sets.Filter(best, func(t *align.Track) bool { return m.distanceDown(t) == m.distanceDown(best[0]) })
 		}
 		paths = append(paths, p)
@@ -110,7 +110,7 @@ func (m *Match) Role(p *Path, t *align.Track) desync.Role {
 	switch {
 	case t.Kind == dissect.Echo:
 		return desync.Received
-	case m.IsOwnWord(t), position == place.AtSender && p.IsHosted, position == place.Between && len(p.Echoes) > 0:
+	case m.IsOwnWord(t), position == place.AtSender && p.isHosted, position == place.Between && len(p.Echoes) > 0:
 		return desync.Sent
 	case position == place.Between:
 		return desync.Seen

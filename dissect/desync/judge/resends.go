@@ -91,15 +91,18 @@ func (m *Match) mayLackACopy(p *Path, sent, wrong *compare.Copy, hasRightCopy bo
 
 // followsAGap reports whether a copy's own track shows that it may lack an earlier
 // packet with its tick. The copy is then not the newest in its packet, and that
-// packet follows a hole; or, if more speaks for another copy, it brings more ticks
+// packet is the first or follows a hole; or, if more speaks for another copy, it brings more ticks
 // than one of the next few.
 func followsAGap(c *compare.Copy, isSuspect bool) bool {
 	const looked = 4 // packets
+	if firstAt(c.Track, c.Tick+1).Frame != c.Frame {
+		return false
+	}
 	newest, before := newestWith(c.Track, c.Tick), c.Tick-1
 	for firstAt(c.Track, before).Frame == c.Frame {
 		before--
 	}
-	if newest > c.Tick && before >= c.Track.Lowest && firstAt(c.Track, before).Frame == 0 {
+	if firstAt(c.Track, before).Frame == 0 {
 		return true
 	}
 	for n, last := 0, newest; n < looked && isSuspect; n++ {

@@ -1,8 +1,9 @@
 // Package judge gives the verdict, by three rules.
 //
-//  1. A desync needs a conflict inside a proven tie, between copies that the game used.
-//  2. Agreement needs two provably different vantages, and no open doubt.
-//  3. Losing evidence never makes a desync. It may hide one, and then that is said.
+//  1. Peers have desynced only if their runs are proven to be of one match, and
+//     values that their games acted on differ.
+//  2. They agree only if each value was seen from two places, and nothing is in doubt.
+//  3. What a capture lacks can hide a desync, which the report admits, but cannot create one.
 //
 // This file applies them. The others sort each conflict into a finding, a doubt
 // or a harmless oddity, and work out what was covered.
@@ -39,7 +40,7 @@ func (m *Match) HasOpenDoubt() bool {
 
 // IsLargelyUnread reports whether unreadable packets may hold many inputs.
 func (m *Match) IsLargelyUnread() bool {
-	return !m.Compared.IsUnbroken && slices.ContainsFunc(m.Runs, func(r *record.Run) bool {
+	return !m.Compared.isUnbroken && slices.ContainsFunc(m.Runs, func(r *record.Run) bool {
 		return float64(r.Unread) > unreadShare*float64(r.Passed)
 	})
 }

@@ -21,6 +21,12 @@ func (s statement) track() *align.Track { return s[0].Track }
 
 func (s statement) latest() *compare.Copy { return &s[len(s)-1] }
 
+func (s statement) run() *record.Run { return s.track().Runs[0] }
+
+// isFresh reports whether the capture ran on unbroken from the statement, to its
+// run's first tick or its end.
+func (s statement) isFresh() bool { return s.latest().Frame >= s.run().ResumedAt }
+
 // judgeSetup finds the values that two peers began with and do not share.
 func (m *Match) judgeSetup() {
 	for _, tracks := range m.Setups {
@@ -89,13 +95,13 @@ func (m *Match) differingSetup(all []statement) (a, b statement, isProven bool) 
 func (m *Match) isOneStart(a, b statement, all []statement) bool {
 	ours, theirs := a.track().Observer, b.track().Observer
 	switch {
-	case !a.track().Runs[0].Session.Info.Guessed && !b.track().Runs[0].Session.Info.Guessed:
+	case !m.Info.Prelude && !a.run().Session.Info.Guessed && !b.run().Session.Info.Guessed:
 		return true
 	case m.States != nil && len(m.States.Conflicts) > 0 && m.States.Conflicts[0].LastAgreed == nil && m.sawStart():
 		return true
 	case areUnanimous(all, ours) && areUnanimous(all, theirs):
 		return false
-	case areNear(a.latest(), b.latest()):
+	case areNear(a.latest(), b.latest()), a.run() == b.run() && a.isFresh() && b.isFresh():
 		return true
 	}
 	return areNear(m.playAfter(a), m.playAfter(b)) || ours == theirs && isSeenTwice(a, b, all)
@@ -115,7 +121,7 @@ func (m *Match) playAfter(s statement) *compare.Copy {
 	}
 	own := compare.At(sets.Filter(tracks, func(t *align.Track) bool { return t.Observer == s.track().Observer }), math.MinInt64)
 	isLate := func(t *align.Track) bool { return own.Number-t.Lowest > InFlight }
-	if len(own.Copies) == 0 || slices.ContainsFunc(tracks, isLate) || s.latest().Frame < s.track().Runs[0].ResumedAt {
+	if len(own.Copies) == 0 || slices.ContainsFunc(tracks, isLate) || !s.isFresh() {
 		return nil
 	}
 	return &own.Copies[0]

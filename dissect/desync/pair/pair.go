@@ -1,5 +1,5 @@
 // Package pair finds the runs that show one match, and proves it from their
-// contents alone: it sees no time, address or file name.
+// contents alone. Clocks, addresses and names have no say.
 package pair
 
 import (

@@ -80,7 +80,7 @@ func TestOpposedFlagsProveTwoPlacesButNoEnd(t *testing.T) {
 		"one at each peer":    {func(host, from int) capture.Direction { return ways[host == from] }, clock.Apart},
 		"both mirrored":       {func(host, from int) capture.Direction { return ways[host != from] }, clock.Apart},
 		"both as at one peer": {func(_, from int) capture.Direction { return ways[from == 0] }, clock.Unknown},
-		"at a mirror port":    {func(host, from int) capture.Direction { return ways[host == from && host == 0] }, clock.Unknown},
+		"at a mirror port":    {func(host, from int) capture.Direction { return ways[host+from == 0] }, clock.Unknown},
 		"in one capture only": {func(host, from int) capture.Direction { return ways[host == from] * capture.Direction(host) }, clock.Unknown},
 	} {
 		runs := blurred(world{Flags: test.flags}).Runs(0, 1)

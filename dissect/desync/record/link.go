@@ -65,7 +65,7 @@ func (l *link) Packet(p *dissect.Packet, identity []byte) {
 	if !options.KeepPackets {
 		return
 	}
-	l.extent.Flagged[p.From] |= 1 << p.Direction
+	l.extent.flagged[p.From] |= 1 << p.Direction
 	l.packets.add(ID(xxhash.Sum64(identity))&^1|ID(p.From), p.Time)
 	if options.KeepSamples != AllSamples {
 		l.packets.keepLatest(options.KeepSamples * packetsPerSample)

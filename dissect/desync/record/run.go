@@ -49,18 +49,18 @@ type Extent struct {
 	// ResumedAt is the last frame, up to the first tick, before which the capture
 	// may lack a whole match. It is 0 if there is none.
 	ResumedAt int
-	// Flagged has, for each side, a bit for each capture.Direction of its packets.
-	Flagged [2]uint8
+	// flagged has, for each side, a bit for each capture.Direction of its packets.
+	flagged [2]uint8
 }
 
 // Outbound returns the side whose packets the capture's flags show as leaving, if
 // they are consistent.
 func (e *Extent) Outbound() (side dissect.Side, ok bool) {
 	const in, out = 1 << capture.Inbound, 1 << capture.Outbound
-	if e.Flagged == [2]uint8{in, out} {
+	if e.flagged == [2]uint8{in, out} {
 		return 1, true
 	}
-	return 0, e.Flagged == [2]uint8{out, in}
+	return 0, e.flagged == [2]uint8{out, in}
 }
 
 // Losses counts the packets of a flow that gave no sightings.
