@@ -75,7 +75,10 @@ func (f *flow) startGame(p *dissect.Packet, parsed packet) {
 		e.link.Packet(p, p.Data)
 	case own.exists():
 		f.openExchange(o)
-	case other.seed == o.seed || other.signum == o.signum:
+	case other.seed == o.seed:
+		e.add(o)
+	case other.signum == o.signum: // which shows that they are of one match, however far apart
+		e.match.Update(dissect.MatchInfo{Prelude: true, Identity: fmt.Sprint(o.signum)})
 		e.add(o)
 	case isRecent:
 		e.doubted, e.release = &o, f.out.Hold(p.Place)

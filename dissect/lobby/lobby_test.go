@@ -161,7 +161,8 @@ func TestSeeds(t *testing.T) {
 		{"equal", []event{north(0, 1), south(5, 1)}, false},
 		{"different", []event{north(0, 1), south(5, 2)}, true},
 		{"different, and both insist", []event{north(0, 1), south(5, 2), north(200, 1), south(205, 2)}, true},
-		{"different after some thought", []event{north(0, 1), south(6000, 2)}, true},
+		{"a slow answer, or the next match's", []event{north(0, 1), south(6000, 2)}, false},
+		{"a slow answer to a repeated invitation", []event{north(0, 1), north(1500, 1), north(3000, 1), south(4000, 2)}, true},
 		{"a rematch", []event{north(0, 1), south(5, 1), north(900, 2), south(905, 2), south(3000, 3), north(3005, 3)}, false},
 		{"a rematch with the old seed", []event{north(0, 1), south(5, 1), north(3000, 2), south(3005, 1)}, true},
 		{"the capture begins at an answer", []event{south(5, 1), north(3000, 2), south(3005, 2)}, false},
@@ -174,6 +175,20 @@ func TestSeeds(t *testing.T) {
 		isDesync := found.Result.Verdict == desync.Desync
 		if isDesync != c.isDesync || found.Result.Verdict == desync.Agree || (found.Codes()["lobby.desync"] == 1) != c.isDesync {
 			t.Errorf("%s: %s, alerts %v", c.name, found.Result.Summary, found.Codes())
+		}
+	}
+}
+
+func TestASlowAnswerIsProvenByItsSignumOrBySecondCapture(t *testing.T) {
+	invitation := event{0, "north", "south", lobby.StartGame, 1}
+	slow := captureOf(t, invitation, event{6000, "south", "north", lobby.StartGame, 2})
+	other := slow.Shift(ms)
+	other.Name = "other"
+	named := captureOf(t, invitation)
+	named.UDP(6*time.Second, addresses["south"], addresses["north"], encode(t, lobby.Packet{Command: lobby.StartGame, Version: lobby.Version{Major: 1}, Name: "south", Seed: 2}))
+	for _, given := range [][]prototest.Capture{{slow, other}, {named}} {
+		if r := prototest.Diff(t, analyze.Options{}, given...); r.Verdict != desync.Desync {
+			t.Errorf("%d captures: %s", len(given), r.Summary)
 		}
 	}
 }

@@ -23,6 +23,12 @@ func (s statement) latest() *compare.Copy { return &s[len(s)-1] }
 
 func (s statement) run() *record.Run { return s.track().Runs[0] }
 
+// isNamed reports whether the wire shows which match the statement is of.
+func (s statement) isNamed() bool {
+	info := &s.run().Session.Info
+	return !info.Guessed && (!info.Prelude || info.Identity != "")
+}
+
 // isFresh reports whether the capture ran on unbroken from the statement, to its
 // run's first tick or its end.
 func (s statement) isFresh() bool { return s.latest().Frame >= s.run().ResumedAt }
@@ -95,7 +101,7 @@ func (m *Match) differingSetup(all []statement) (a, b statement, isProven bool) 
 func (m *Match) isOneStart(a, b statement, all []statement) bool {
 	ours, theirs := a.track().Observer, b.track().Observer
 	switch {
-	case !m.Info.Prelude && !a.run().Session.Info.Guessed && !b.run().Session.Info.Guessed:
+	case a.isNamed() && b.isNamed():
 		return true
 	case m.States != nil && len(m.States.Conflicts) > 0 && m.States.Conflicts[0].LastAgreed == nil && m.sawStart():
 		return true
