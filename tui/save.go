@@ -77,16 +77,13 @@ type saving struct {
 	options analyze.Options
 	// studied and packets are the same, since each can be read only once.
 	studied, packets iter.Seq[*capture.Packet]
+	isMerged         bool // they are of several peers, as studying them shows
 }
 
 // write fills and closes the file, and says what it holds.
 func (s *saving) write(file io.WriteCloser, path string) (outcome string, err error) {
-	newWriter := capture.NewWriter
-	if strings.EqualFold(filepath.Ext(path), ".pcap") {
-		newWriter = capture.NewPcapWriter
-	}
-	w, written := newWriter(file), 0
 	redactor, keyLog, err := s.findSecrets()
+	w, written := s.writerTo(file, path), 0
 	if err == nil && s.options.ShowSecrets {
 		err = w.WriteKeys(keyLog)
 	}
@@ -115,6 +112,16 @@ func (s *saving) write(file io.WriteCloser, path string) (outcome string, err er
 	return outcome, nil
 }
 
+func (s *saving) writerTo(file io.Writer, path string) *capture.Writer {
+	switch {
+	case strings.EqualFold(filepath.Ext(path), ".pcap"):
+		return capture.NewPcapWriter(file)
+	case s.isMerged:
+		return capture.NewMergedWriter(file, "")
+	}
+	return capture.NewWriter(file)
+}
+
 // findSecrets decodes the packets afresh, away from the history's lock.
 func (s *saving) findSecrets() (redactor *redact.Redactor, keyLog string, err error) {
 	s.options.Sources, s.options.KeepSamples = 1, 0
@@ -135,6 +142,7 @@ func (s *saving) findSecrets() (redactor *redact.Redactor, keyLog string, err er
 		return nil, "", err
 	}
 	for p := range s.studied {
+		s.isMerged = s.isMerged || p.Peer > 0
 		redactor.Packet(p)
 		c.Packet(p)
 	}
