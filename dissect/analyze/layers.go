@@ -100,6 +100,7 @@ func (l *layer) listed(at dissect.Place) dissect.Place {
 func (c *Capture) stack(l *layer, carrier dissect.Carrier) {
 	above := &layer{info: l.info, flow: l.flow, below: l}
 	above.info.Protocol, above.info.Over = "", dissect.Layer(l.info.Protocol)
+	above.info.IsEncrypted = l.info.IsEncrypted || above.info.Over == dissect.TLS
 	l.above = above
 	carrier.Carry(func(p *dissect.Packet) {
 		p.Flow = &above.info

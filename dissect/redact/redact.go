@@ -45,8 +45,8 @@ type Redactor struct {
 
 // direction is what is known of one direction of a flow.
 type direction struct {
-	isGuarded bool
-	over      dissect.Layer
+	isGuarded, isEncrypted bool
+	over                   dissect.Layer
 	// hasWarning means that some of its bytes may not have been decoded.
 	hasWarning  bool
 	hasSecret   bool
@@ -57,8 +57,9 @@ type direction struct {
 
 // frame is what is known of a packet.
 type frame struct {
-	tcp  *direction // nil unless it has a span
-	span span
+	tcp   *direction // nil unless it has a span
+	span  span
+	isNew bool // no earlier packet has any of the span
 	shown
 	hasMessage, isSecret bool
 }
@@ -82,7 +83,7 @@ func (r *Redactor) Packet(p *capture.Packet) {
 	if t := p.Transported(); len(t.Data) > 0 {
 		f := r.frame(p.Frame)
 		f.tcp = r.direction(routed.Route)
-		f.span = f.tcp.add(t)
+		f.span, f.isNew = f.tcp.add(t)
 	}
 }
 
@@ -136,6 +137,7 @@ func (r *Redactor) guard(at dissect.Place) *direction {
 		route := routeOf(dissect.Place{Flow: at.Flow, From: side})
 		each := r.direction(route)
 		each.isGuarded, each.over = true, over
+		each.isEncrypted = at.Flow.IsEncrypted || over == dissect.TLS
 		each.opensWithMessage = at.Flow.IsWhole && over != dissect.WebSocket
 		// A fragment whose datagram lacks its start shows no ports.
 		route.Src, route.Dst = netip.AddrPortFrom(route.Src.Addr(), 0), netip.AddrPortFrom(route.Dst.Addr(), 0)

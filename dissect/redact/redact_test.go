@@ -125,6 +125,37 @@ func TestAWebSocketLosesOnlyItsSecrets(t *testing.T) {
 	}
 }
 
+func TestAStreamThatBeginsAsTLSDoesIsSearchedToo(t *testing.T) {
+	options, c := game(t, "transport: tcp\nfields: {size: u8, kind: u8, password: {type: text, size: size}}"), prototest.Connect()
+	c.Send(0, []byte("\x16\x03"+strings.Repeat("~", 0x16)))
+	if _, payloads, _ := passOn(t, options, c.Capture); strings.Contains(payloads, "~") {
+		t.Errorf("%q is kept", payloads)
+	}
+}
+
+func TestACompressedSecretThatIsSentAgainWithTheNextMessageIsCut(t *testing.T) {
+	stored := func(text string) string { // deflate's block without compression, and the start of an empty one
+		return "\xc1" + framed("\x00" + string([]byte{byte(len(text)), 0, ^byte(len(text)), 0xff}) + text + "\x00")[1:]
+	}
+	const deflate = "Sec-WebSocket-Extensions: permessage-deflate\r\nUpgrade"
+	play := func(segment string) *prototest.Connection {
+		c := prototest.Connect()
+		c.Send(0, []byte(strings.Replace(request, "Upgrade", deflate, 1)))
+		c.Send(1, []byte(strings.Replace(response, "Upgrade", deflate, 1)))
+		c.Send(0, []byte(segment))
+		return c
+	}
+	options := game(t, "transport: websocket\nencoding: json")
+	c, again := play(stored(login)), play(stored(login)+stored(move(1)))
+	c.Packets = append(c.Packets, again.Packets[len(again.Packets)-1])
+	if got := prototest.Run(t, options, c.Capture).Messages; len(got) != 2 {
+		t.Fatalf("got %d messages", len(got))
+	}
+	if _, payloads, _ := passOn(t, options, c.Capture); strings.Contains(payloads, "~") {
+		t.Errorf("%q is kept", payloads)
+	}
+}
+
 // pushed returns a segment of KCP.
 func pushed(number int, text string) string {
 	header := []byte{1, 0, 0, 0, 81, 0, 128, 0, 0, 0, 0, 0}

@@ -73,7 +73,7 @@ func (d *direction) cleaned(f *frame, payload []byte) []byte {
 		return f.patched(payload)
 	}
 	messages, offsets, isCompressed, ok := websocket.Messages(payload)
-	if ok && isCompressed && f.hasMessage && !f.isSecret && !d.hasWarning {
+	if ok && isCompressed && f.isNew && f.hasMessage && !f.isSecret && !d.hasWarning {
 		return payload
 	}
 	clean := f.patched(messages)

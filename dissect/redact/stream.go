@@ -3,14 +3,10 @@ package redact
 import (
 	"cmp"
 	"math"
-	"regexp"
 	"slices"
 
 	"github.com/tickshark/tickshark/capture"
 )
-
-// tlsRecord begins the handshake of TLS, or its data.
-var tlsRecord = regexp.MustCompile(`^(\x16\x03|\x17\x03\x03)`)
 
 // span is a range of a TCP direction's bytes, counted from the first one seen.
 type span struct{ start, end int64 }
@@ -25,24 +21,25 @@ type suspect struct {
 // segment that is sent again or overtaken shares the fate of its bytes.
 type stream struct {
 	opensWithMessage bool // the first byte seen begins one
-	isEncrypted      bool
 	hasBegun         bool
 	sequence         uint32 // of the last segment,
 	position         int64  // and its start
+	reached          int64  // the end of the furthest
 	upgrade
 	suspects []suspect // in order and apart, once settled
 }
 
-// add places the next segment.
-func (s *stream) add(t capture.Transported) span {
+// add places the next segment, and reports whether it lies beyond all before it.
+func (s *stream) add(t capture.Transported) (bytes span, isNew bool) {
 	if s.hasBegun {
 		s.position += int64(int32(t.Sequence - s.sequence))
-	} else {
-		s.hasBegun, s.isEncrypted = true, tlsRecord.Match(t.Data)
 	}
-	s.sequence = t.Sequence
+	s.hasBegun, s.sequence = true, t.Sequence
 	s.gather(s.position, t.Data)
-	return span{s.position, s.position + int64(len(t.Data))}
+	bytes = span{s.position, s.position + int64(len(t.Data))}
+	isNew = bytes.start >= s.reached
+	s.reached = max(s.reached, bytes.end)
+	return bytes, isNew
 }
 
 // settleStreams finds the suspect bytes of each guarded direction of TCP.
