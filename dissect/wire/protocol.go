@@ -182,6 +182,9 @@ type stream struct {
 	from dissect.Side
 	kind dissect.SampleKind
 	name string
+	// Of its latest message.
+	frame int
+	tick  int64
 }
 
 // Decode implements dissect.Decoder.
@@ -201,7 +204,6 @@ func (f *flow) report(p *dissect.Packet, m *Message) {
 	shown := dissect.Message{Place: p.Place, Kind: m.kind, Data: m.data, Memo: uint64(m.Channel), View: (*view)(&f.Protocol)}
 	if m.tickBits > 0 {
 		shown.Tick, shown.HasTick = f.ticks.Unwrap(m.tick, m.tickBits), true
-		f.rematch.see(p.From, shown.Tick, m.tick)
 	}
 	if len(m.samples) > 0 && f.match == nil {
 		f.match = f.out.Match(dissect.MatchInfo{})
@@ -212,12 +214,16 @@ func (f *flow) report(p *dissect.Packet, m *Message) {
 	}
 	f.link.Packet(p, m.data)
 	for _, s := range m.samples {
-		sample := dissect.Sample{Frame: p.Frame, Time: p.Time, Value: m.values[s.start:s.end]}
+		sample, to := dissect.Sample{Frame: p.Frame, Time: p.Time, Value: m.values[s.start:s.end]}, f.streamOf(p.From, s)
 		if s.kind != dissect.Setup {
+			if to.frame != p.Frame {
+				f.rematch.see(to.tick, shown.Tick, m.tick)
+			}
+			to.frame, to.tick = p.Frame, shown.Tick
 			sample.Tick = f.ticks.Nearest(s.tick, m.tickBits)
 			sample.Unsure = f.rematch.mayHaveRepeated(sample.Tick)
 		}
-		f.streamOf(p.From, s).Add(sample)
+		to.Add(sample)
 	}
 	if f.Secrets && !f.showSecrets {
 		shown.Data = slices.Clone(m.data)
@@ -226,7 +232,7 @@ func (f *flow) report(p *dissect.Packet, m *Message) {
 	f.out.Message(shown)
 }
 
-func (f *flow) streamOf(from dissect.Side, s sample) dissect.Stream {
+func (f *flow) streamOf(from dissect.Side, s sample) *stream {
 	at := slices.IndexFunc(f.streams, func(old stream) bool {
 		return old.from == from && old.kind == s.kind && (s.kind != dissect.Setup || old.name == s.name)
 	})
@@ -236,9 +242,9 @@ func (f *flow) streamOf(from dissect.Side, s sample) dissect.Stream {
 		if s.kind == dissect.Setup {
 			info.Name = s.name
 		}
-		f.streams = append(f.streams, stream{f.match.Stream(f.link, info), from, s.kind, s.name})
+		f.streams = append(f.streams, stream{Stream: f.match.Stream(f.link, info), from: from, kind: s.kind, name: s.name})
 	}
-	return f.streams[at]
+	return &f.streams[at]
 }
 
 // Close implements dissect.Decoder.

@@ -61,3 +61,23 @@ func TestAWrapIsNoRematch(t *testing.T) {
 		t.Errorf("got %s, want a desync at tick 258", result.Summary)
 	}
 }
+
+func TestSendingEachTickTwiceIsNoRematch(t *testing.T) {
+	const altered = 260
+	captures := [2]prototest.Capture{{Name: "north.pcap"}, {Name: "south.pcap"}}
+	for i := range 800 {
+		tick, at := i/2, time.Duration(i)*8*time.Millisecond
+		sent := []byte{'N', '!', byte(tick), byte(tick * tick / 7), 0}
+		captures[0].UDP(at, north, south, sent)
+		if tick == altered {
+			sent[3]++
+		}
+		captures[1].UDP(at+time.Millisecond, north, south, sent)
+	}
+	options := with(narrow)
+	options.TakenAt = map[string]netip.AddrPort{"north.pcap": north, "south.pcap": south}
+	result := prototest.Diff(t, options, captures[:]...)
+	if result.Verdict != desync.Desync || result.Matches[0].Differences[0].Tick != altered {
+		t.Errorf("got %s, want a desync at tick %d", result.Summary, altered)
+	}
+}
