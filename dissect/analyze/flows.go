@@ -66,11 +66,18 @@ type flowTable struct {
 type sender struct {
 	flow *flow
 	side dissect.Side
+	path *capture.Path // that remembers it, if any
+}
+
+func (s *sender) forget() {
+	if s.path != nil {
+		s.path.Memo, s.path = nil, nil
+	}
 }
 
 // find returns nil for a new flow.
 func (t *flowTable) find(p *capture.Path) (*flow, dissect.Side) {
-	if s, ok := p.Memo.(*sender); ok && !s.flow.isClosed {
+	if s, ok := p.Memo.(*sender); ok {
 		return s.flow, s.side
 	}
 	return t.lookUp(p)
@@ -85,7 +92,8 @@ func (t *flowTable) lookUp(p *capture.Path) (*flow, dissect.Side) {
 	if p.Src != f.info.Ends[0] {
 		s = &f.senders[1]
 	}
-	p.Memo = s
+	s.forget()
+	p.Memo, s.path = s, p
 	return f, s.side
 }
 
@@ -206,7 +214,7 @@ func (c *Capture) openFlow(p *capture.Payload) *flow {
 		c.closeLeastUsed(false, maxOtherFlows)
 	}
 	f := &flow{firstFrame: p.Frame}
-	f.senders = [2]sender{{f, 0}, {f, 1}}
+	f.senders = [2]sender{{flow: f}, {flow: f, side: 1}}
 	f.layer = layer{flow: f, info: dissect.Flow{Source: c.name, Pieces: c.self.Pieces, Transport: p.Transport, Ends: [2]netip.AddrPort{p.Src, p.Dst}, IsWhole: p.Start}}
 	t.all[keyOf(p.Transport, p.Src, p.Dst)] = f
 	return f
@@ -280,5 +288,7 @@ func (c *Capture) closeFlow(f *flow) {
 		c.flows.recognised--
 	}
 	delete(c.flows.all, keyOf(f.info.Transport, f.info.Ends[0], f.info.Ends[1]))
+	f.senders[0].forget()
+	f.senders[1].forget()
 	f.resigner, f.series, f.isClosed = nil, [2][]series{}, true
 }
