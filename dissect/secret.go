@@ -2,6 +2,7 @@ package dissect
 
 import (
 	"math"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -16,9 +17,9 @@ const (
 	// MinCredential is the length of the shortest text that is taken for a
 	// credential. Shorter ones, such as "red" or "X", are a game's pieces.
 	MinCredential = 6
-	// minNestedCredential is the same for a text within a branch, where the name
+	// longCredential is the same for a text within a branch, where the name
 	// says less, and for a list of bytes.
-	minNestedCredential = 16
+	longCredential = 16
 )
 
 // StandInView is a View of a message with secrets, which can be passed on without them.
@@ -43,11 +44,10 @@ const (
 // Names are matched by their letters in lower case, so that auth_token,
 // authToken and X-Auth-Token are one.
 var (
-	secretParts = []string{"password", "passwd", "passphrase"}
-	secretEnds  = strings.Fields(`authorization credential credentials apikey apikeys authkey sessionkey secretkey
-		apisecret clientsecret authticket sessionticket authtoken authtokens accesstoken accesstokens
-		refreshtoken sessiontoken apitoken logintoken bearertoken`)
-	maybeEnds = strings.Fields(`token ticket secret secrets cookie cookies auth authentication authcode jwt pwd passcode
+	secretParts = strings.Fields(`password passwd passphrase credential apikey apisecret clientsecret
+		authtoken accesstoken refreshtoken sessiontoken apitoken logintoken bearertoken`)
+	secretEnds = strings.Fields("authorization authkey sessionkey secretkey authticket sessionticket")
+	maybeEnds  = strings.Fields(`token ticket secret secrets cookie cookies auth authentication authcode jwt pwd passcode
 		accesskey privatekey licensekey cdkey encryptionkey signingkey
 		userpass loginpass serverpass adminpass rconpass`)
 	maybeNames = []string{"pass", "bearer"}
@@ -89,21 +89,34 @@ func (s Secrecy) Hides(v *value.Value) bool {
 }
 
 // IsCredential reports whether a value is large enough to be a credential: a
-// text of [MinCredential] bytes, a number of over 32 bits, a long list of
-// numbers, or a branch with a long text in it.
+// text of [MinCredential] bytes, an integer of over 32 bits, a long list of numbers, or a
+// branch that holds one by [IsNestedCredential].
 func IsCredential(v *value.Value) bool {
 	if !v.IsBranch() {
 		return isCredential(v.Text)
 	}
-	isByteList := v.Kind == value.List && len(v.Items) >= minNestedCredential && v.Items[0].Kind == value.Number
-	return isByteList || slices.ContainsFunc(v.Items, func(item value.Value) bool {
-		return (item.IsBranch() || item.Kind != value.Number && len(item.Text) >= minNestedCredential) && IsCredential(&item)
-	})
+	return IsByteList(v) || slices.ContainsFunc(v.Items, func(item value.Value) bool { return IsNestedCredential(v.Name, &item) })
 }
+
+// IsByteList reports whether a value may be the bytes of a credential.
+func IsByteList(v *value.Value) bool {
+	return v.Kind == value.List && len(v.Items) >= longCredential && v.Items[0].Kind == value.Number
+}
+
+// IsNestedCredential judges an item of a branch whose name is [MaybeSecret]. It
+// goes by both names, as in auth.key, or else must be long and more than words.
+func IsNestedCredential(branch string, item *value.Value) bool {
+	if item.Name != "" && SecrecyOf(branch+item.Name).Hides(item) {
+		return true
+	}
+	return IsCredential(item) && (item.IsBranch() || len(item.Text) >= longCredential && !words.MatchString(item.Text))
+}
+
+var words = regexp.MustCompile(`^\pL\p{Ll}*(?:[ _-]\pL\p{Ll}*)+$`)
 
 func isCredential(text string) bool {
 	if number, err := strconv.ParseFloat(text, 64); err == nil {
-		return math.Abs(number) > math.MaxUint32
+		return math.Abs(number) > math.MaxUint32 && !strings.ContainsAny(text, ".eE")
 	}
 	return len(text) >= MinCredential
 }

@@ -8,7 +8,7 @@ import (
 
 func TestSecretNames(t *testing.T) {
 	for want, names := range map[Secrecy][]string{
-		Secret:      slices.Concat(secretParts, secretEnds, strings.Fields("PASSWD lobbyPassword2 auth_token accessToken X-Api-Key Authorization client_secret")),
+		Secret:      slices.Concat(secretParts, secretEnds, strings.Fields("PASSWD lobbyPassword2 auth_token accessToken X-Api-Key Authorization client_secret api_key_prod access_token_b64 credentials_json")),
 		MaybeSecret: slices.Concat(maybeEnds, maybeNames, strings.Fields("Token steamTicket Set-Cookie reconnect_token token_string")),
 		Public:      strings.Fields("passwor passengers compass tokens tokens_left token_id secrets_found authority auth_tick flag_bearer key packet credits"),
 	} {
@@ -25,7 +25,7 @@ func TestSecretsInAnyFormat(t *testing.T) {
 	for _, text := range []string{
 		`{"n":1,"password|":"a"}`, "\x08password|hunter", `{"token|": "k3Jd9x"}`, `{"accessToken|":"a"}`, `{\"token|\":\"k3Jd9x\"}`,
 		"GET /?room=1&ticket|=k3Jd9x&v=2", "Cookie|: id=7", "Authorization|: Basic YTpi", "AUTH| k3Jd9x", "<secret|>opensesame</secret>",
-		"\x81\xa5token|\xa6k3Jd9x", "\x81\xa6ticket|\xc4\x08\x00\x01", "\x05token|\x06\x00k3Jd9x", `"token|":12345678901`,
+		"\x81\xa5token|\xa6k3Jd9x", "\x81\xa6ticket|\xc4\x08\x00\x01", "\x05token|\x06\x00k3Jd9x", `"token|":12345678901234567`,
 		`"auth|":{"user":"bo","key":"k3Jd9xk3Jd9xk3Jd9x"}`, `"ticket|":[20,0,0,0,113,7,99,201]`,
 		"\x05token|P" + strings.Repeat("k3Jd", 20),
 		`{"token":7,"position":1234567}`, `{"token":"red","tokens_left":"eleven"}`, "\x82\xa5token\x03\xa8position\x01", `{"auth":{"x":1,"y":2}}`,

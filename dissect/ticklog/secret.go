@@ -1,8 +1,10 @@
 package ticklog
 
 import (
+	"fmt"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/tickshark/tickshark/dissect"
@@ -36,8 +38,8 @@ func conceal(values []value.Value) {
 			}
 			*v = v.Unfold()
 		}
-		if v.Exists() && dissect.SecrecyOf(v.Name).Hides(v) {
-			maskLeaves(v)
+		if v.Exists() {
+			mask(v, dissect.SecrecyOf(v.Name))
 		}
 		name, text := concealLine(v.Name), concealLine(v.Text)
 		switch whole := value.OfString(v.Name + v.Text); {
@@ -56,9 +58,13 @@ func conceal(values []value.Value) {
 	}
 }
 
-// maskLeaves keeps a branch's shape, so that each of its fields is still judged by itself.
-func maskLeaves(v *value.Value) {
-	if !v.IsBranch() {
+// mask hides a value as its name asks. A branch keeps its shape, so that each of
+// its fields is still judged by itself. If it may be the game's, only its credentials go.
+func mask(v *value.Value, secrecy dissect.Secrecy) {
+	if !secrecy.Hides(v) || secrecy == dissect.MaybeSecret && mayBeCount(v) {
+		return
+	}
+	if !v.IsBranch() || dissect.IsByteList(v) {
 		*v = masked(*v, dissect.SecretMask)
 		return
 	}
@@ -67,8 +73,22 @@ func maskLeaves(v *value.Value) {
 		v.Items, v.Text = append(v.Items, value.OfString(v.Text).Named(v.Name)), dissect.SecretMask
 	}
 	for i := range v.Items {
-		maskLeaves(&v.Items[i])
+		item := &v.Items[i]
+		if secrecy == dissect.Secret || dissect.IsNestedCredential(v.Name, item) {
+			mask(item, max(secrecy, dissect.SecrecyOf(v.Name+item.Name)))
+		}
+		if key := value.OfString(item.Name); dissect.IsNestedCredential("", &key) { // some of its hash lets the peers' items pair up
+			item.Name = fmt.Sprintf("%s%08x", dissect.SecretMask, uint32(key.Hash()))
+		}
 	}
+}
+
+// mayBeCount reports whether a value is a number with fewer digits than a random
+// one of 64 bits. Masked, it would differ from the same number in another spelling.
+func mayBeCount(v *value.Value) bool {
+	const randomDigits = 16
+	_, err := strconv.ParseInt(v.Text, 10, 64)
+	return err == nil && len(v.Text) < randomDigits
 }
 
 // concealLabelled masks a secret whose name is itself a value: the "value" of a
@@ -82,9 +102,10 @@ func concealLabelled(values, labels []value.Value) {
 		return
 	}
 	for i, v := range slices.Backward(values) {
-		isNextItem := v.Name == "" && i > 0 && secrecyAsLabel(values[i-1]).Hides(&v)
-		if isNextItem || valueName.MatchString(v.Name) && v.Exists() && secrecy.Hides(&v) {
-			maskLeaves(&values[i])
+		if v.Name == "" && i > 0 {
+			mask(&values[i], secrecyAsLabel(values[i-1]))
+		} else if valueName.MatchString(v.Name) && v.Exists() {
+			mask(&values[i], secrecy)
 		}
 	}
 }
