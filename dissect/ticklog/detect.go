@@ -181,6 +181,7 @@ func (t trial) settle(text []byte) error {
 		f.learn(names)
 	case *table:
 		f.assignRoles()
+		f.learn(t.records)
 		if err := f.checkNames(); err != nil {
 			return fmt.Errorf("row %d: %w", bytes.Count(text[:t.start], []byte("\n")), err)
 		}

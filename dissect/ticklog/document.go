@@ -13,7 +13,7 @@ import (
 )
 
 // listing is a document that is keyed by tick or by column, written anew with a
-// list of records, one a line.
+// list of records.
 type listing struct {
 	*io.PipeReader
 	isKeyed bool // no name says that its keys are ticks
@@ -266,8 +266,15 @@ func (g *grid) write(to io.Writer) error {
 		}
 	}
 	put(g.text[:g.span.start], `{"records":[`)
+	end := g.span.start
 	for key, ok := g.nextKey(); ok; key, ok = g.nextKey() {
-		put("{", strings.Join(g.takeMembers(key), ","), "},\n")
+		before, after := "", "\n" // so that a row counts records
+		if c := g.columns[0]; c.name == "" { // a whole record keeps its line
+			start := max(end, int(c.cells[0].start))
+			before, after = strings.Repeat("\n", strings.Count(g.text[end:start], "\n")), ""
+			end = max(end, int(c.cells[0].end))
+		}
+		put(before, "{", strings.Join(g.takeMembers(key), ","), "},", after)
 	}
 	put("],", strings.Join(g.rest, ","), "}", g.text[g.span.end:])
 	return w.Flush()

@@ -99,32 +99,19 @@ func (t *table) outline(rows string) string {
 		if key >= 0 {
 			title = t.names[key] + " " + label(string(t.cell(line, key)))
 		}
-		var cells []value.Value
+		outline.WriteString(withoutSigns.Replace(title) + ": {")
 		for i, name := range t.names {
 			if i != key {
-				cells = append(cells, value.OfString(string(t.cell(line, i))).Named(name))
+				fmt.Fprintf(&outline, "%q:%q,", name, t.cell(line, i))
 			}
 		}
-		outline.WriteString(lineOf(title, cells) + "\n")
+		outline.WriteString("}\n")
 	}
 	return outline.String()
 }
 
 // withoutSigns keeps a title from being read as a name with a value.
 var withoutSigns = strings.NewReplacer("=", " ", ": ", " ", "\n", " ")
-
-// lineOf writes a title with named values, which an outline reads as a tree.
-func lineOf(title string, values []value.Value) string {
-	line := []byte(withoutSigns.Replace(title))
-	if len(values) == 0 {
-		return string(line)
-	}
-	line = append(line, ": {"...)
-	for _, v := range values {
-		line = fmt.Appendf(line, "%q:%q,", v.Name, v.Text)
-	}
-	return string(line) + "}"
-}
 
 // outlineOfXML writes an element as its name and ID, with its attributes and its content under that.
 func outlineOfXML(text string) (string, bool) {
@@ -151,7 +138,7 @@ func outlineOfXML(text string) (string, bool) {
 type xmlOutline struct {
 	text        strings.Builder
 	depth, rows int
-	isBare      bool // the last line is an element's name alone
+	isBare      bool // the last line is an element's name, with no value
 	hasClosed   bool
 }
 
@@ -163,7 +150,7 @@ func (o *xmlOutline) add(token xml.Token, row int) {
 		if id >= 0 {
 			title += " " + token.Attr[id].Value
 		}
-		o.line(lineOf(title, nil), row)
+		o.line(withoutSigns.Replace(title)+":", row)
 		o.depth, o.isBare = o.depth+1, true
 		for i, a := range token.Attr {
 			if i != id {
@@ -175,7 +162,8 @@ func (o *xmlOutline) add(token xml.Token, row int) {
 	case xml.CharData:
 		content := strings.TrimSpace(string(token))
 		if o.isBare && content != "" && !strings.Contains(content, "\n") {
-			o.text.WriteString(": " + content)
+			o.text.WriteString(" " + content)
+			o.isBare = false
 			return
 		}
 		for line := range strings.Lines(content) {

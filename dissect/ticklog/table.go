@@ -25,6 +25,8 @@ type table struct {
 	hasPrefix bool
 	// isIndexed means that the end of a text is only that of an entry.
 	isIndexed bool
+	// isRegular means that nearly all its first rows have every cell, so one with fewer has lost them.
+	isRegular bool
 	cells     []span // of the row that was split last
 }
 
@@ -91,6 +93,18 @@ func (t *table) assignRoles() {
 	for _, name := range t.names {
 		t.roles = append(t.roles, t.schema.skimRole(name))
 	}
+}
+
+// learn looks at the first rows.
+func (t *table) learn(rows [][]byte) {
+	const tellingRows = 16
+	short := 0
+	for _, row := range rows {
+		if t.fit(row); len(t.cells) < len(t.names) {
+			short++
+		}
+	}
+	t.isRegular = len(rows) >= tellingRows*(1+short)
 }
 
 // checkNames fails if it is open which column has a role.
@@ -224,7 +238,7 @@ func (t *table) skim(text []byte, atEnd bool, s *skimmed) (int, error) {
 		return n, t.skimOther(line, fits, s)
 	case !fits && len(t.cells) < len(t.names):
 		s.finding = chatter
-	case !fits || bytes.IndexByte(line, 0) >= 0:
+	case !fits || bytes.IndexByte(line, 0) >= 0 || t.isRegular && s.lines > 0 && len(t.cells) > 1 && len(t.cells) < len(t.names):
 		s.finding, s.text = damaged, line
 	default:
 		for i := range t.cells {

@@ -121,3 +121,15 @@ func FuzzDocuments(f *testing.F) {
 		}
 	})
 }
+
+func TestDumpsAndDocumentsKeepSecrets(t *testing.T) {
+	for dump, flags := range map[string]string{
+		`<c><var name="password" value="hunter<hp>"/></c>`: "--snapshot", `<c><password>hunter<hp></password></c>`: "--snapshot",
+		"name,value\npassword,hunter<hp>\n": "--snapshot", "id,password\n1,hunter<hp>\n": "--snapshot", "[net]\npassword=hunter<hp>\n": "--snapshot",
+		`{"ticks":[{"tick":1,"x":1},{"tick":2,"x":2}],"password":"hunter<hp>"}`: "",
+	} {
+		if got := outcome(flagsOf(flags), moment{}.fill(dump), moment{isOff: true}.fill(dump)); strings.Contains(got, "hunter") || !strings.Contains(got, "password") {
+			t.Errorf("%s: %s", dump, got)
+		}
+	}
+}

@@ -131,3 +131,8 @@ func TestSpellingsThatBeginLate(t *testing.T) {
 		check(t, texts[1], compare(a, b), "agree*")
 	}
 }
+
+func TestARowThatLostItsEndIsNoDesync(t *testing.T) {
+	a, b := play("tick,x,hp\n", false, func(m moment) string { return m.fill(pick(m.isB && m.tick == 40, "<tick>,1\n", "<tick>,<x>,<hp>\n")) })
+	check(t, "cut", compare(a, b), "inconclusive*row 42 of b could not be read")
+}
