@@ -268,7 +268,7 @@ func (g *grid) write(to io.Writer) error {
 	put(g.text[:g.span.start], `{"records":[`)
 	end := g.span.start
 	for key, ok := g.nextKey(); ok; key, ok = g.nextKey() {
-		before, after := "", "\n" // so that a row counts records
+		before, after := "", "\n"            // so that a row counts records
 		if c := g.columns[0]; c.name == "" { // a whole record keeps its line
 			start := max(end, int(c.cells[0].start))
 			before, after = strings.Repeat("\n", strings.Count(g.text[end:start], "\n")), ""

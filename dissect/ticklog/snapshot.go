@@ -187,7 +187,11 @@ func (l *Log) wholeState(raw []byte) Record {
 		if tree.Kind == value.List {
 			tree = value.Value{Kind: value.Map, Items: []value.Value{tree.Named("items")}}
 		}
-		return Record{Row: 1, Fields: l.shown(tree.Unfold()).Items}
+		tree = tree.Unfold()
+		if isWord(tree.Text) {
+			tree.Items = append(tree.Items, value.OfString(tree.Text).Named("(type)"))
+		}
+		return Record{Row: 1, Fields: l.shown(tree).Items}
 	}
 	text = asOutline(text)
 	if len(options.Ignore) > 0 {

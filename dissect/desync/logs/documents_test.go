@@ -83,6 +83,7 @@ func TestSpellingsInADump(t *testing.T) {
 		{"x: 0e12", "x: 0e13", "state 0"},
 		{"at 1.50,  2e-007 0XFF True", "at 1.5, 2e-07 0xff true", "agree*"},
 		{"10.20.30 up", "10.20.31 up", "state 0"},
+		{"Alive { x: 1 }", "Dead { x: 1 }", "state 0*Alive at a"},
 		{"#  #", "# #", "state 0"},
 	} {
 		check(t, c[0], outcome([]string{"--snapshot"}, c[0]+"\n", c[1]+"\n"), c[2])
