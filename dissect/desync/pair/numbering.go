@@ -33,10 +33,10 @@ type evidence struct {
 	checksums       int // the weight of the equal ones
 	// spoilt and conflicting list the faults that it would take to explain the series.
 	spoilt, conflicting []string
-	// parted lists those of the series that never meet again, and restated those
-	// of the setup that must be equal and is not.
-	parted, restated []string
-	playDiffers      bool
+	// restated lists those of the setup that must be equal and is not.
+	restated    []string
+	astray      int // the series of inputs that are spoilt, or part for good
+	playDiffers bool
 	// wrapIsOpen means that the changes do not show at which wrap the runs fit.
 	wrapIsOpen bool
 	agreedBy   map[string]int // fault
@@ -79,8 +79,8 @@ func (e *evidence) add(s series, l likeness) {
 	if l.isSpoilt() {
 		e.spoilt = note(e.spoilt)
 	}
-	if l.endsApart {
-		e.parted = note(e.parted)
+	if s.a.Kind == dissect.Input && (l.endsApart || l.isSpoilt()) {
+		e.astray++
 	}
 	if l.conflicts == 0 {
 		return
@@ -101,7 +101,7 @@ func (e *evidence) showsTwoMatches(a, b *record.Run) bool {
 		return true
 	}
 	isGuessed := a.Session.Info.Guessed || b.Session.Info.Guessed
-	return isGuessed && (len(e.parted) > 1 || len(e.restated)+sets.One(e.playDiffers) > 1)
+	return isGuessed && (e.astray > 1 && e.telling == "" || len(e.restated)+sets.One(e.playDiffers) > 1)
 }
 
 // proof returns what the changes alone prove. One fault spoils one player's

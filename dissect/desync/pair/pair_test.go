@@ -84,6 +84,20 @@ func TestWhatProvesATie(t *testing.T) {
 	}
 }
 
+// A capture that lacks just a whole match goes on at the same tick of the next.
+func TestSeveralPlayersOfOneDirectionDoNotGoAstrayTogether(t *testing.T) {
+	besideAnIdleClient := func(from int64) world {
+		return world{Players: 3, HasServer: true, Info: dissect.MatchInfo{Guessed: true}, Input: func(player int, tick int64) byte {
+			return parting(3, from)(player, tick) * byte(player)
+		}}
+	}
+	for _, tie := range pair.Ties(append(besideAnIdleClient(150).Runs(0), besideAnIdleClient(worldtest.Ticks).Runs(worldtest.Server)...)) {
+		if tie.A.Observer != tie.B.Observer {
+			t.Errorf("proof %d", tie.Proof)
+		}
+	}
+}
+
 // Without changes to go by, a difference is believed only if nearly all packets are equal.
 func TestTheShareOfPacketsThatProvesATie(t *testing.T) {
 	for altered, want := range map[int64]pair.Proof{50: pair.Packets, 70: none} {
