@@ -2,6 +2,7 @@ package explain_test
 
 import (
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -55,5 +56,13 @@ func TestTheHopAndTheTableOfPeers(t *testing.T) {
 		if (row.Status == desync.Differs) != (row.Tick == 50) || row.Left().Source != "0" || row.Right().Source != "2" {
 			t.Fatalf("tick %d has status %d, between %+v and %+v", row.Tick, row.Status, row.Left(), row.Right())
 		}
+	}
+}
+
+func TestInputsInTwoUnplacedCapturesAreNotSaidToBeInOne(t *testing.T) {
+	blurred := func(_ int, at time.Duration) time.Duration { return at.Truncate(15625 * time.Microsecond) }
+	r := stages.Result(world{Delay: 50 * time.Microsecond, Clock: blurred}.Observers(0, 1))
+	if got := r.Matches[0].Unchecked[0]; !strings.Contains(got, "captures that may be from one place") {
+		t.Error(got)
 	}
 }

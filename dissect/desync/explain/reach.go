@@ -188,6 +188,8 @@ func (w words) unseen(p *judge.Path) string {
 		return fmt.Sprintf("were checked only against their echoes; a capture taken at %s would show whether it skipped any", receiver)
 	case len(p.Echoes) > 0:
 		return fmt.Sprintf("equal their echoes, which proves nothing if %s was taken at %s; the other peer's capture would check them", source, receiver)
+	case !areApart && !hasSender && first.Observer != last.Observer:
+		return "were seen in captures that may be from one place; the other peer's capture, or --taken-at, would check them"
 	case !areApart && !hasSender:
 		return fmt.Sprintf("were seen only in %s; the other peer's capture would check them", source)
 	case !hasSender && !hasReceiver:
