@@ -67,12 +67,14 @@ func holdsWhole(line, text []byte) bool {
 	}
 }
 
-// kept returns the lines of a text that are not left out.
+// kept returns the lines of a text that are not left out, each under its own number.
 func (f lineFilter) kept(text string) string {
 	var kept strings.Builder
 	for line := range strings.Lines(text) {
 		if !f.drops([]byte(line), &skimmed{}) {
 			kept.WriteString(line)
+		} else {
+			kept.WriteByte('\n')
 		}
 	}
 	return kept.String()

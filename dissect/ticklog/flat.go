@@ -14,13 +14,13 @@ import (
 
 // asOutline rewrites a dump in XML, INI or CSV as indented lines, so that each value
 // stands under its entity. Lines keep their numbers as far as they can.
-func asOutline(text string) string {
-	for _, rewrite := range []func(string) (string, bool){outlineOfXML, outlineOfINI, outlineOfTable} {
+func asOutline(text string, sharedName func(string) string) (_ string, firstTableLine int) {
+	for _, rewrite := range []func(string) (string, bool){outlineOfXML, outlineOfINI} {
 		if outline, ok := rewrite(text); ok {
-			return outline
+			return outline, 0
 		}
 	}
-	return text
+	return outlineOfTable(text, sharedName)
 }
 
 // isIDName reports whether a name is one that tells entities apart.
@@ -47,19 +47,39 @@ func outlineOfINI(text string) (string, bool) {
 	return outline.String(), hasSection
 }
 
-// outlineOfTable writes each row as a tree, named like "id 7".
-func outlineOfTable(text string) (string, bool) {
+// outlineOfTable writes each row as a tree, named like "id 7". Other text stays as it is.
+func outlineOfTable(text string, sharedName func(string) string) (_ string, firstLine int) {
 	const mostTitles = 8
+	var titles string
 	rest := text
-	for range mostTitles {
-		titles := text[:len(text)-len(rest)]
+	for i := range mostTitles {
 		var header string
 		header, rest, _ = strings.Cut(rest, "\n")
-		if t := tableOver(header, rest); t != nil {
-			return separatorHint.ReplaceAllString(titles, "") + "\n" + t.outline(rest), true
+		if t := tableOver(header, rest); t != nil && !t.isTitleOver(rest) {
+			for i := 0; i < len(t.names) && sharedName != nil; i++ {
+				t.names[i] = sharedName(t.names[i])
+			}
+			return titles + "\n" + t.outline(rest), i + 1
 		}
+		titles += strings.TrimRight(separatorHint.ReplaceAllString(header, ""), ",;\t\r") + "\n"
 	}
-	return "", false
+	return text, 0
+}
+
+// isTitleOver reports whether what passes for a header is a title: a spreadsheet has
+// padded it with empty cells, or only the next line names a key.
+func (t *table) isTitleOver(rows string) bool {
+	if t.key() >= 0 {
+		return false
+	}
+	header, rest, _ := strings.Cut(strings.TrimLeft(rows, "\r\n"), "\n")
+	next := tableOver(header, rest)
+	return next != nil && next.key() >= 0 || !slices.ContainsFunc(t.names[1:], func(name string) bool { return !strings.HasPrefix(name, unnamedColumn) })
+}
+
+// key returns the column that tells the rows apart, or -1.
+func (t *table) key() int {
+	return slices.IndexFunc(t.names, func(name string) bool { return isIDName(name) || PlainName(name) == "unit" })
 }
 
 // separatorHint is a first line that spreadsheets heed.
@@ -87,10 +107,14 @@ func tableOver(header, rows string) *table {
 }
 
 func (t *table) outline(rows string) string {
-	key := slices.IndexFunc(t.names, func(name string) bool { return isIDName(name) || PlainName(name) == "unit" })
+	key := t.key()
 	var outline strings.Builder
 	for row := range strings.Lines(rows) {
 		line := []byte(strings.TrimRight(row, "\r\n"))
+		if strings.Trim(row, " \"\r\n"+string(t.separator)) == "" {
+			outline.WriteByte('\n')
+			continue
+		}
 		if t.split(line, byQuotes, len(t.names)); len(t.cells) != len(t.names) {
 			outline.WriteString(row)
 			continue
@@ -101,7 +125,7 @@ func (t *table) outline(rows string) string {
 		}
 		outline.WriteString(withoutSigns.Replace(title) + ": {")
 		for i, name := range t.names {
-			if i != key {
+			if i != key && len(t.cell(line, i)) > 0 {
 				fmt.Fprintf(&outline, "%q:%q,", name, t.cell(line, i))
 			}
 		}

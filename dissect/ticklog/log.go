@@ -38,11 +38,13 @@ type Log struct {
 	HasNoTicks bool
 	// LinesCount means that its free text is state, and does not only explain.
 	LinesCount bool
+	// SharedName, if set, gives the columns of a snapshot the spelling that all logs share.
+	SharedName func(string) string
 
 	schema *schema
 	reader *Reader
 
-	ticks, lanes, rows, offsets, lengths, hashes, localHashes, otherHashes column
+	entries
 
 	text   io.ReaderAt
 	size   int64
@@ -50,6 +52,10 @@ type Log struct {
 	at     int64
 	files  []snapshotFile // instead of text
 	spool  *os.File
+}
+
+type entries struct {
+	ticks, lanes, rows, offsets, lengths, hashes, localHashes, otherHashes column
 }
 
 // Open reads through a file, which must stay open as long as the Log. Errors
@@ -106,11 +112,16 @@ func (l *Log) index(file io.ReaderAt, size int64, options *Options) error {
 		_ = os.Remove(l.spool.Name()) // now, so that no signal leaves it behind
 		l.text, from = l.spool, io.TeeReader(from, l.spool)
 	}
-	if l.reader, err = NewReader(from, options); err != nil {
+	if err := l.addAll(from, options, nil); err != nil {
 		return err
 	}
-	if err := l.addAll(); err != nil {
-		return err
+	if t, isTable := l.reader.format.(*table); isTable {
+		if footers := l.footers(t); len(footers) > 0 {
+			l.entries, l.Restarts = entries{}, nil
+			if err := l.addAll(io.NewSectionReader(l.text, 0, l.reader.offset), options, footers); err != nil {
+				return err
+			}
+		}
 	}
 	r := l.reader
 	l.Lanes, l.Skipped, l.Damaged, l.IsCut, l.schema, l.size = r.Lanes, r.Skipped, r.Damaged, plain.isCut, r.schema, r.offset
@@ -126,7 +137,11 @@ func (l *Log) index(file io.ReaderAt, size int64, options *Options) error {
 	return nil
 }
 
-func (l *Log) addAll() error {
+func (l *Log) addAll(from io.Reader, options *Options, footers map[int]finding) (err error) {
+	if l.reader, err = NewReader(from, options); err != nil {
+		return err
+	}
+	l.reader.footers = footers
 	var entry, next Head
 	records := 0 // of the entry
 	for isOpen := false; ; isOpen = true {

@@ -34,7 +34,9 @@ var timePrefix = regexp.MustCompile(`^\[?(?:[\d./-]{5,10}[T -]\d\d[:.]\d\d[:.]|\
 func (l *Log) Outline(text string) value.Value {
 	options := l.schema.options
 	hasSecrets := !options.ShowSecrets && dissect.SecretNameEnd(text) >= 0
-	hasIgnored := slices.ContainsFunc(options.Ignore, func(name string) bool { return strings.Contains(text, lastName(name)) })
+	hasIgnored := slices.ContainsFunc(options.Ignore, func(name string) bool {
+		return strings.Contains(strings.ToLower(text), strings.ToLower(lastName(name)))
+	})
 	if !hasSecrets && !hasIgnored {
 		return value.Value{Kind: value.Map, End: headingMark, Items: []value.Value{{Kind: value.Bytes, Text: text}}}
 	}

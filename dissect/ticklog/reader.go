@@ -43,8 +43,9 @@ type Reader struct {
 	from    io.Reader
 	options *Options
 	filter  lineFilter
-	around  *surroundings // nil unless the records stand in a document
-	seed    uint64        // tells equal rows under different headers apart
+	around  *surroundings   // nil unless the records stand in a document
+	seed    uint64          // tells equal rows under different headers apart
+	footers map[int]finding // by row: what an earlier pass has found to be no record
 
 	buffer, unread []byte
 	atEnd          bool
@@ -141,6 +142,9 @@ func (r *Reader) Next(h *Head) error {
 				return err
 			}
 			continue
+		}
+		if own, isFooter := r.footers[r.row]; isFooter {
+			s.finding = own
 		}
 		h.Row, h.Offset, h.End = r.row, r.offset, r.offset+int64(n)
 		isCut := n == len(r.unread) && s.lines == 0

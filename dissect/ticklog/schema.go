@@ -234,10 +234,13 @@ func (s *schema) pruned(v value.Value, path string) value.Value {
 }
 
 func (r *Record) add(role Role, v value.Value) error {
-	if !v.Exists() || role == omitted || role == Tick || role == Match {
+	if role == omitted || role == Tick || role == Match {
 		return nil
 	}
-	if role != State && (v.Kind == value.Null || !v.IsBranch() && isBlank(role, v.Text)) {
+	if !v.Exists() || role != State && !v.IsBranch() && isBlank(role, v.Text) {
+		if role == Input {
+			r.BlankInputs = append(r.BlankInputs, v.Name)
+		}
 		return nil
 	}
 	if err := checkCell(role, v); err != nil {

@@ -193,9 +193,9 @@ func (l *Log) wholeState(raw []byte) Record {
 		}
 		return Record{Row: 1, Fields: l.shown(tree).Items}
 	}
-	text = asOutline(text)
+	text, firstTableLine := asOutline(text, l.SharedName)
 	if len(options.Ignore) > 0 {
 		text = newLineFilter(choice{format: &patterns{}, schema: l.schema}, nil).kept(text)
 	}
-	return Record{Row: 1, Lines: text}
+	return Record{Row: 1, Lines: text, FirstTableLine: firstTableLine}
 }

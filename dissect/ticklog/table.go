@@ -58,6 +58,9 @@ func tablesUnder(line []byte, options *Options) (tables []*table) {
 	return tables
 }
 
+// unnamedColumn stands before the number of a column whose header is empty.
+const unnamedColumn = "column "
+
 func (t *table) namesIn(header []byte) (names []string) {
 	t.split(header, byQuotes, maxColumns)
 	for i, cell := range t.cells {
@@ -66,7 +69,7 @@ func (t *table) namesIn(header []byte) (names []string) {
 			name = bytes.TrimLeft(name, "# ")
 		}
 		if len(name) == 0 {
-			name = strconv.AppendInt([]byte("column "), int64(i+1), 10)
+			name = strconv.AppendInt([]byte(unnamedColumn), int64(i+1), 10)
 		}
 		names = append(names, string(name))
 	}

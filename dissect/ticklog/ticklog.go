@@ -52,10 +52,14 @@ type Record struct {
 	// Keys tell the rows of one tick apart, where the options name them.
 	Keys                      []value.Value
 	Inputs, Checksums, Fields []value.Value
+	// BlankInputs names the inputs that it has a place for, but no value.
+	BlankInputs []string
 	// Notes are the cells of an export that tell of its capture.
 	Notes []value.Value
 	// Lines is the free text that follows, for [Log.Outline].
 	Lines string
+	// FirstTableLine is where the rows begin among the Lines of a snapshot that is a table, and else 0.
+	FirstTableLine int
 	// IsCut means that the file ends in it, with no line end.
 	IsCut bool
 }

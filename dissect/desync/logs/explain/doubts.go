@@ -12,6 +12,7 @@ import (
 	"github.com/tickshark/tickshark/dissect/desync/logs/tie"
 	"github.com/tickshark/tickshark/dissect/desync/logs/walk"
 	"github.com/tickshark/tickshark/dissect/ticklog"
+	"github.com/tickshark/tickshark/dissect/value"
 )
 
 func (e *explainer) subject(h *walk.History) string {
@@ -26,6 +27,9 @@ func (e *explainer) subject(h *walk.History) string {
 // doubt words a doubt as a clause.
 func (e *explainer) doubt(d judge.Doubt) string {
 	h, name := d.History, dissect.Printable(d.Part.Name)
+	if d.Kind == judge.Unknown && h.First.Outcome == spell.Title {
+		return fmt.Sprintf("a line above the table's header is %s, and may be a title or part of the state", e.versus(apart(h.First), "in"))
+	}
 	switch d.Kind {
 	case judge.SetAside:
 		return fmt.Sprintf("%s %s (%s at tick %d), %s", e.subject(h), e.habit(h), e.versus(&h.First, "in"), h.Tick(), e.reading(d))
@@ -37,6 +41,8 @@ func (e *explainer) doubt(d judge.Doubt) string {
 		return fmt.Sprintf("the %s never changes, so it proves nothing", name)
 	case judge.Unshared:
 		return "only one log has the " + topName(d.Part)
+	case judge.Blank:
+		return e.blank(d)
 	case judge.Lossy:
 		return fmt.Sprintf("the values of %s have been rounded, as in %s, and the lost digits may differ", name, dissect.Printable(e.Match.Facts[d.Part].Lossy))
 	case judge.Unreadable:
@@ -78,6 +84,15 @@ func (e *explainer) doubt(d judge.Doubt) string {
 		}
 	}
 	return "the logs share no value that changes from tick to tick"
+}
+
+func (e *explainer) blank(d judge.Doubt) string {
+	subject := e.subject(&walk.History{First: read.Change{Part: d.Part, Path: value.Path{{Name: d.Part.Name}}}})
+	text := fmt.Sprintf("%s is blank in %s at tick %d and filled in another log, so it was not compared", subject, e.peerName(d.Peer), d.Tick)
+	if more := e.Findings.BlankTicks - 1; more > 0 {
+		text += ", nor were blank inputs at " + dissect.Counted(more, "more tick")
+	}
+	return text
 }
 
 func (e *explainer) runNames() (names []string) {
@@ -141,6 +156,8 @@ func spellingOf(outcome spell.Outcome) string {
 		return "and one log may have no way to write the other's value"
 	case spell.Padded:
 		return "and nothing shows whether the leading zeros count"
+	case spell.Quoted:
+		return "and nothing shows whether what stands in quotes is a text or a number"
 	case spell.NaN:
 		return "where NaN may stand for no value"
 	}
@@ -188,6 +205,10 @@ func (e *explainer) adviceOnDoubt(d judge.Doubt) string {
 	case d.Kind == judge.SetAside && e.Outcome.Asides[d.History] != judge.Respelt && d.History.First.Part.Class != read.Input:
 		name := flagValue(&d.History.First)
 		return fmt.Sprintf("If it differs by design, give --ignore %s. If it is part of the game, the desync began at or before that tick: log from an earlier one, or give --role checksum=%s.", name, name)
+	case d.Kind == judge.Unknown && d.History.First.Outcome == spell.Title:
+		return "If it is a title, delete it, or give --ignore with a word of it. If it is state, write it as name: value."
+	case d.Kind == judge.Unknown && d.History.First.Outcome == spell.Quoted:
+		return fmt.Sprintf("If it is a text, such as a version, the peers differ in it. If it is a number, write it without quotes in every log, or give --ignore %s.", flagValue(&d.History.First))
 	case d.Kind == judge.SetAside || d.Kind == judge.Unknown || d.Kind == judge.Lossy:
 		return "Write both logs alike, in UTF-8 and with every digit: a hash in hex or as text, and a float with %.9g or %.17g."
 	case d.Kind == judge.Wrapper:

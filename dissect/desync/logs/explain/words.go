@@ -11,6 +11,7 @@ import (
 	"github.com/tickshark/tickshark/dissect"
 	"github.com/tickshark/tickshark/dissect/desync"
 	"github.com/tickshark/tickshark/dissect/desync/logs/read"
+	"github.com/tickshark/tickshark/dissect/desync/logs/spell"
 	"github.com/tickshark/tickshark/dissect/ticklog"
 	"github.com/tickshark/tickshark/dissect/value"
 )
@@ -66,6 +67,9 @@ func contrast(c *read.Change, longest int) []string {
 		}
 		if len(first.Text) > longest && common > context {
 			v.Text = "..." + strings.ToValidUTF8(v.Text[common-context:], "")
+		}
+		if v.Kind == value.String && slices.ContainsFunc(c.Holders, func(other read.Holder) bool { return spell.DifferInQuotes(v, other.Value) }) {
+			v.Text = `"` + v.Text + `"`
 		}
 		texts = append(texts, show(v, longest))
 	}

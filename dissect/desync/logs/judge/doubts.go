@@ -37,6 +37,9 @@ func doubtsOf(m *read.Match, f *walk.Findings, asides map[*walk.History]Aside) (
 			doubts = append(doubts, Doubt{Kind: Stub, Part: part})
 		}
 	}
+	if b := f.Blank; b != nil {
+		doubts = append(doubts, Doubt{Kind: Blank, Part: b.Part, Peer: b.Peer, Tick: b.Tick})
+	}
 	doubts = append(doubts, doubtsOfPeers(m, f)...)
 	if a := f.Absent; a != nil && !hasChecksums && !m.Peers[a.Peer].Log.IsExport {
 		// A log that goes on at its usual step has lost nothing there.

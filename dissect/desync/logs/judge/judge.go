@@ -54,6 +54,7 @@ const (
 	Uncovered                      // History differs, and the checksums do not
 	Stub                           // Part is a checksum that never changes
 	Unshared                       // Part is a player's input that only one log has
+	Blank                          // Peer has no value for the input Part at Tick, and another has
 	Lossy                          // Part has lost digits
 	Unreadable                     // Peer has damaged records
 	Absent                         // Peer lacks a tick in its midst, and no checksum speaks for it

@@ -24,6 +24,15 @@ type Comparison struct {
 	IsDisjoint bool
 	// HasReplaced means that the peers differ in rows which later ones replace.
 	HasReplaced bool
+	// Blank is the first input that a peer has left blank and another has not, if any.
+	Blank *Blank
+}
+
+// Blank is an input that could not be compared, as a peer has no value for it.
+type Blank struct {
+	Part Part
+	Peer int
+	Tick int64
 }
 
 // Change is a place at which the peers' trees differ.
@@ -49,6 +58,16 @@ type Holder struct {
 	Value  value.Value
 	Row    int
 	Group  int // shared by the holders that agree, from 0
+}
+
+// take fills in one side of a change.
+func (h *Holder) take(found *tree.Change, side int, v *Version) {
+	if h.Value = found.Values[side]; found.Lines != nil {
+		h.Row += found.Lines[side]
+	}
+	if v.firstTableLine > 0 && !h.Value.IsBranch() {
+		h.Value.End = 0 // a cell has no type, though its outline quotes it
+	}
 }
 
 // IsOneSided reports whether some holder has nothing there.
@@ -176,6 +195,8 @@ func (m *Match) comparePart(c *Comparison, versions []*Version, part Part) {
 	for peer, v := range versions {
 		if own := v.Get(part); m.isValue(own) || !own.Value.Exists() && (m.hasNone(peer, v, part, isList) || m.lacksInRow(versions, peer, part)) {
 			holders, values = append(holders, Holder{Peer: peer, Row: own.Row}), append(values, own.Value)
+		} else if c.Blank == nil && m.isBlank(peer, v, part) {
+			c.Blank = &Blank{part, peer, v.Tick}
 		}
 	}
 	if len(holders) < 2 {
@@ -186,19 +207,39 @@ func (m *Match) comparePart(c *Comparison, versions []*Version, part Part) {
 		change := Change{Part: part, Path: found.Path, IsReordered: found.Reordered, IsOfHeading: found.IsOfHeading, Context: contextOf(found.Parent)}
 		for i, h := range holders {
 			change.IsInRow = change.IsInRow || !values[i].Exists() && m.lacksInRow(versions, h.Peer, part)
-			if h.Value = found.Values[i]; found.Lines != nil {
-				h.Row += found.Lines[i]
-			}
+			h.take(&found, i, versions[h.Peer])
 			if !m.mayHaveLost(h, versions[h.Peer], &found, i, isList && isShorter(values[i], values)) && !m.isOverwritten(h, part, versions[h.Peer].Tick) {
 				change.Holders = append(change.Holders, h)
 			} else if r := m.Peers[h.Peer]; !r.IsEmpty() && versions[h.Peer].Tick == r.Last() {
 				c.CutPeer = h.Peer
 			}
 		}
-		if part.Name != PlayersOrder || change.IsReordered {
+		if isInTitle(&change, versions) {
+			m.addTitle(c, change, versions)
+		} else if part.Name != PlayersOrder || change.IsReordered {
 			m.add(c, change)
 		}
 	}
+}
+
+// isInTitle reports whether a change stands above the header of snapshots that are tables.
+func isInTitle(change *Change, versions []*Version) bool {
+	return len(change.Holders) > 0 && !change.IsReordered && !slices.ContainsFunc(change.Holders, func(h Holder) bool {
+		line := versions[h.Peer].firstTableLine
+		return line == 0 || h.Row > line
+	})
+}
+
+// addTitle compares the peers that have a title. Only a value that they all name is surely state.
+func (m *Match) addTitle(c *Comparison, change Change, versions []*Version) {
+	change.Holders = slices.DeleteFunc(change.Holders, func(h Holder) bool { return !versions[h.Peer].hasTitle })
+	var own Comparison
+	m.add(&own, change)
+	if len(own.Changes) > 0 && slices.ContainsFunc(change.Holders, func(h Holder) bool { return h.Value.Name == "" }) {
+		change.Outcome = spell.Title
+		own = Comparison{Unknown: []Change{change}}
+	}
+	c.Changes, c.Unknown = append(c.Changes, own.Changes...), append(c.Unknown, own.Unknown...)
 }
 
 // contextOf returns the words in which the versions of a row agree.

@@ -77,6 +77,16 @@ func (m *Match) isValue(own PartValue) bool {
 	return own.Value.Exists() && (facts == nil || !facts.HasBlanks || !isZero(own.Value))
 }
 
+// isBlank reports whether an input that a peer lacks at a tick is one that it logs. What an
+// export lacks, its capture did not show.
+func (m *Match) isBlank(peer int, v *Version, part Part) bool {
+	if part.Class != Input || part.Name == PlayersOrder || !v.IsHeld || v.IsCut || v.Tick == ticklog.SetupTick || m.Peers[peer].Log.IsExport {
+		return false
+	}
+	r, facts := m.Peers[peer], m.Facts[part]
+	return slices.Contains(v.blanks, part) || facts != nil && facts.Held[peer] > 0 && v.Tick > r.First() && v.Tick < r.Last()
+}
+
 func isZero(v value.Value) bool { return !v.IsBranch() && strings.Trim(v.Text, "0x") == "" }
 
 // lacksInRow reports whether a peer lacks a field, though it has others of the row in which another has it.

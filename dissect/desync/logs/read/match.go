@@ -114,6 +114,9 @@ func New(peers []*run.Run) *Match {
 		names: map[string]string{}, players: map[string]string{}, lists: map[series]bool{}, isHex: map[Part][]bool{},
 		predicted: map[series]bool{}, seriesNames: map[uint64]string{}, damagedRows: map[[2]int]bool{},
 	}
+	for _, peer := range peers {
+		peer.Log.SharedName = m.name
+	}
 	m.enrolPlayers()
 	m.survey()
 	return m

@@ -27,6 +27,9 @@ func (p Part) column() Part {
 func (m *Match) compareValues(part Part, a, b *Holder) spell.Outcome {
 	styleA, styleB := m.Style(a.Peer, part), m.Style(b.Peer, part)
 	outcome := spell.Compare(a.Value, styleA, b.Value, styleB)
+	if outcome == spell.Same && spell.RestsOnQuotes(a.Value, styleA, b.Value, styleB) {
+		outcome = spell.ByQuotes(a.Value, m.habit(part, a), b.Value, m.habit(part, b))
+	}
 	if outcome != spell.Same || !spell.NeedsHabits(a.Value.Text, styleA, b.Value.Text, styleB) {
 		return outcome
 	}
@@ -65,7 +68,7 @@ func (m *Match) noteHabits(peer int, part Part, v value.Value) {
 	}
 	id := habitID{peer, part, v.Name}
 	if habit, isKnown := m.habits[id]; isKnown || len(m.habits) < mostHabits {
-		habit.Note(v.Text)
+		habit.Note(v)
 		m.habits[id] = habit
 	}
 }

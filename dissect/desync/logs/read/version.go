@@ -24,6 +24,11 @@ type Version struct {
 	places  map[Part]int // among Values, once there are many
 	// replaced is a digest of the rows that later ones have replaced, though nothing shows them to be predictions.
 	replaced uint64
+	// blanks are the inputs that its rows have a place for, but no value.
+	blanks []Part
+	// firstTableLine is where the rows of a snapshot's table begin, and hasTitle means that text stands above them.
+	firstTableLine int
+	hasTitle       bool
 }
 
 // PartValue is a part as one peer has it.
@@ -140,14 +145,7 @@ func (m *Match) slotsOf(peer int, records []ticklog.Record) []slot {
 		id := slotID{player: m.PlayerName(r.Player)}
 		fields := m.takeKeys(&r, &id)
 		for _, input := range r.Inputs {
-			own := slotID{series: series{class: Input}, player: m.inputName(r.Player)}
-			switch {
-			case m.namesInputs && r.Player == "":
-				own.player = m.name(input.Name)
-			case m.namesInputs:
-				own.player += "." + m.name(input.Name)
-			}
-			s.add(own, input, r.Row)
+			s.add(slotID{series: series{class: Input}, player: m.inputPart(r.Player, input.Name).Name}, input, r.Row)
 		}
 		for _, checksum := range r.Checksums {
 			id.series = series{Checksum, m.checksumName(peer, checksum.Name)}
@@ -168,6 +166,16 @@ func (m *Match) slotsOf(peer int, records []ticklog.Record) []slot {
 		}
 	}
 	return s.all
+}
+
+func (m *Match) inputPart(player, field string) Part {
+	switch {
+	case !m.namesInputs:
+		return Part{Input, m.inputName(player)}
+	case player == "":
+		return Part{Input, m.name(field)}
+	}
+	return Part{Input, m.inputName(player) + "." + m.name(field)}
 }
 
 // seriesName returns the first name of the first row that had these fields, in whichever order.
@@ -230,6 +238,15 @@ func (m *Match) build(peer int, tick int64, records []ticklog.Record) *Version {
 		return v
 	}
 	v.IsCut = records[len(records)-1].IsCut
+	if v.firstTableLine = records[0].FirstTableLine; v.firstTableLine > 0 {
+		lines := records[0].Lines
+		v.hasTitle = strings.Count(lines[:len(lines)-len(strings.TrimLeft(lines, " \n"))], "\n") < v.firstTableLine
+	}
+	for i := range records {
+		for _, name := range records[i].BlankInputs {
+			v.blanks = append(v.blanks, m.inputPart(records[i].Player, name))
+		}
+	}
 	all := m.slotsOf(peer, records)
 	b := builder{Match: m, version: v, peer: peer}
 	v.Values = make([]PartValue, 0, len(all)+1)

@@ -12,11 +12,19 @@ type Habit struct {
 	numbers int
 	// The lengths of its shortest number, and of its longest in digits with a leading zero.
 	shortest, longestPadded int
+	// quoted and bare count the numbers, truth values and nulls with and without quotes.
+	quoted, bare int
 }
 
 // Note takes in a value.
-func (h *Habit) Note(text string) {
+func (h *Habit) Note(v value.Value) {
 	const mostTexts, longestText = 1024, 64
+	text := v.Text
+	if isLiteral(v) && isQuoted(v) {
+		h.quoted++
+	} else if isLiteral(v) {
+		h.bare++
+	}
 	if h.texts == nil {
 		h.texts = map[string]bool{}
 	}

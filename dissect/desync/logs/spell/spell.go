@@ -34,16 +34,18 @@ const (
 	Garbled    // one is the other cut short, or with other output behind it
 	Unwritable // one is -0 or not finite, and the other what some writers put for that
 	Padded     // one has leading zeros, and nothing shows whether they count
+	Quoted     // one stands in quotes, and nothing shows whether it is a text or a number
+	Title      // they stand above a table, and may be no state
 
 	// These are differences, unless the two logs differ so all along.
 
 	Shorter // one fraction is the other with fewer digits
-	Respelt // one number has another sign, other separators or leading zeros
+	Respelt // one number has another sign, other separators, leading zeros or quotes
 	NaN     // one is NaN, which some tools write for no value
 )
 
 // IsUnknown reports whether the values can count neither as equal nor as different.
-func (o Outcome) IsUnknown() bool { return o >= Rounded && o <= Padded }
+func (o Outcome) IsUnknown() bool { return o >= Rounded && o <= Title }
 
 // Compare tells two values apart by what they mean. Where it finds two spellings
 // the Same, [NeedsHabits] says whether that rests on their writers.

@@ -58,7 +58,7 @@ func (s *shortcuts) areEqual() bool { return s.eachPair((*spell.Shortcut).AreEqu
 // learn takes the comparison of the loaded tick.
 func (s *shortcuts) learn(c *read.Comparison) {
 	isOfGame := func(change read.Change) bool { return len(change.Path) > 1 || !ticklog.IsLocalName(change.Part.Name) }
-	if len(c.Compared) == 0 || len(c.Unknown) > 0 || c.HasReplaced || slices.ContainsFunc(c.Changes, isOfGame) {
+	if len(c.Compared) == 0 || len(c.Unknown) > 0 || c.HasReplaced || c.Blank != nil || slices.ContainsFunc(c.Changes, isOfGame) {
 		return
 	}
 	s.eachPair(func(own *spell.Shortcut, a, b string) bool {

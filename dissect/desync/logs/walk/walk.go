@@ -3,6 +3,7 @@
 package walk
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"strings"
@@ -52,6 +53,9 @@ type Findings struct {
 	PeerTicks, Alone []int
 	// Absent is the first tick that a peer lacks though another has it, and has ticks on both sides of.
 	Absent *Absence
+	// Blank is the first input that a peer has left blank, and BlankTicks counts the ticks with one.
+	Blank      *read.Blank
+	BlankTicks int
 	// CutPeer is a peer whose log may end within its last tick, or -1.
 	CutPeer int
 	// StoppedAt is the last tick that was parsed, if the walk had seen enough.
@@ -275,6 +279,9 @@ func (w *walker) countValues(c *run.Cursor) {
 // note takes in a tick, and reports whether anything differs at it.
 func (w *walker) note(c *read.Comparison) bool {
 	w.CutPeer = max(w.CutPeer, c.CutPeer)
+	if c.Blank != nil {
+		w.Blank, w.BlankTicks = cmp.Or(w.Blank, c.Blank), w.BlankTicks+1
+	}
 	if c.HasReplaced && w.Replaced == nil {
 		w.Replaced = &c.Tick
 	}
