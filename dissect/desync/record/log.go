@@ -80,35 +80,52 @@ func (l *Log) add(s *dissect.Sample, digest uint64, flags Flags) {
 	c := &l.open
 	if c.count%sightingsPerChunk == 0 {
 		l.beginChunk(s.Tick)
-		flags |= hasValue
-	} else if digest != l.digest {
-		flags |= hasValue
+		l.digest = ^digest
 	}
+	var valueFlag Flags
+	if digest != l.digest {
+		valueFlag = hasValue
+	}
+	flags |= valueFlag
 	if s.AfterGap {
 		flags |= AfterGap
 	}
 	if s.Unsure {
 		flags |= Unsure
 	}
-	if s.Unknown != nil && len(s.Unknown) == len(s.Value) && !AllZero(s.Unknown) {
-		flags |= hasUnknown
-	}
 	micros := int64(s.Time) / 1000
 	ticks, frames, elapsed := s.Tick-l.tick, int64(s.Frame-l.frame), micros-l.micros
 	l.tick, l.frame, l.micros, l.digest = s.Tick, s.Frame, micros, digest
 	c.count, c.lowest, c.highest = c.count+1, min(c.lowest, s.Tick), max(c.highest, s.Tick)
-	if ticks == int64(int16(ticks)) && uint64(frames)>>16|uint64(elapsed)>>24 == 0 {
-		c.data = binary.LittleEndian.AppendUint64(c.data, uint64(flags|isNear)|uint64(uint16(ticks))<<8|uint64(frames)<<24|uint64(elapsed)<<40)
-	} else {
-		c.data = appendVarints(append(c.data, byte(flags)), ticks, frames, elapsed)
+	end := len(c.data)
+	if !isShort(s) || ticks != int64(int16(ticks)) || uint64(frames)>>16|uint64(elapsed)>>24 != 0 || cap(c.data)-end < 2*nearSize {
+		c.data = appendRecord(c.data, flags, s, ticks, frames, elapsed)
+		return
 	}
+	// The value is written in any case, since no processor can foresee whether it has changed.
+	record := (*[2 * nearSize]byte)(c.data[end : end+2*nearSize])
+	binary.LittleEndian.PutUint64(record[:], uint64(flags|isNear)|uint64(uint16(ticks))<<8|uint64(frames)<<24|uint64(elapsed)<<40)
+	binary.LittleEndian.PutUint64(record[nearSize:], digest)
+	c.data = c.data[:end+nearSize+int(valueFlag/hasValue)*(1+len(s.Value))]
+}
+
+// appendRecord can write any record.
+func appendRecord(data []byte, flags Flags, s *dissect.Sample, ticks, frames, elapsed int64) []byte {
+	if len(s.Unknown) == len(s.Value) && !AllZero(s.Unknown) {
+		flags |= hasUnknown
+	}
+	data = append(data, byte(flags))
+	data = binary.AppendVarint(data, ticks)
+	data = binary.AppendVarint(data, frames)
+	data = binary.AppendVarint(data, elapsed)
 	if flags&hasValue != 0 {
-		c.data = binary.AppendUvarint(c.data, uint64(len(s.Value)))
-		c.data = append(c.data, s.Value...)
+		data = binary.AppendUvarint(data, uint64(len(s.Value)))
+		data = append(data, s.Value...)
 	}
 	if flags&hasUnknown != 0 {
-		c.data = append(c.data, s.Unknown...)
+		data = append(data, s.Unknown...)
 	}
+	return data
 }
 
 // beginChunk seals the open chunk, unless that is empty.
@@ -123,13 +140,6 @@ func (l *Log) beginChunk(tick int64) {
 	}
 	l.open, l.spare = chunk{data: l.spare, lowest: tick, highest: tick}, nil
 	l.tick, l.micros, l.frame = 0, 0, 0
-}
-
-func appendVarints(data []byte, numbers ...int64) []byte {
-	for _, n := range numbers {
-		data = binary.AppendVarint(data, n)
-	}
-	return data
 }
 
 // keepLatest forgets all but about the latest n sightings. If nobody else refers

@@ -54,8 +54,8 @@ func (s *stream) Add(sample dissect.Sample) {
 		return
 	}
 	s.log.add(&sample, s.last.digest, 0)
-	if keep := m.observer.options.KeepSamples; s.log.open.count == 1 && keep != AllSamples {
-		s.log.keepLatest(keep, m.observer.isLent)
+	if s.log.open.count == 1 && l.observer.options.KeepSamples != AllSamples {
+		s.log.keepLatest(l.observer.options.KeepSamples, l.observer.isLent)
 	}
 	m.samples++
 	if s.info.Kind != dissect.Setup && (s.rises == 0 || sample.Tick > s.highest) {
@@ -88,8 +88,8 @@ func (s *stream) rise(sample *dissect.Sample) {
 	}
 	s.rises, s.highest = s.rises+1, sample.Tick
 	l.lastNews[s.info.From] = sample.Frame
-	if period := l.match.info.TickPeriod; period > 0 && s.info.Kind == dissect.Input && l.observer.options.KeepPackets {
-		l.packets.reach(s.info.From, sample.Tick, period)
+	if l.observer.options.KeepPackets && s.info.Kind == dissect.Input && l.match.info.TickPeriod > 0 {
+		l.packets.reach(s.info.From, sample.Tick, l.match.info.TickPeriod)
 	}
 }
 

@@ -146,14 +146,17 @@ func (s *stream) note(sample *dissect.Sample) (isRepeat, isConflict bool) {
 	return isRepeat, isConflict || s.info.Kind == dissect.Mismatch
 }
 
-// digestOf is exact for the short values that most protocols have.
+// isShort holds of the values that most protocols have.
+func isShort(sample *dissect.Sample) bool { return len(sample.Value) < 8 && sample.Unknown == nil }
+
+// digestOf is exact for a short value: its length and then its bytes, in little-endian order.
 func digestOf(sample *dissect.Sample) uint64 {
-	if len(sample.Value) > 7 || sample.Unknown != nil {
+	if !isShort(sample) {
 		return xxhash.Sum64(sample.Value) + 3*xxhash.Sum64(sample.Unknown)
 	}
 	digest := uint64(len(sample.Value))
-	for _, b := range sample.Value {
-		digest = digest<<8 | uint64(b)
+	for i, b := range sample.Value {
+		digest |= uint64(b) << ((8 + 8*i) & 63)
 	}
 	return digest
 }
