@@ -30,7 +30,8 @@ func (g *gauge) sent(s *stream, seg *segment) {
 			return
 		}
 		g.Resends++
-		if g.isResent = true; g.timedAt != 0 {
+		g.isResent = true
+		if g.timedAt != 0 {
 			g.Resending = seg.time.Sub(g.timedAt)
 		}
 	case len(s.held) > 0 && seg.start.minus(s.next) <= 0:

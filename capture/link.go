@@ -98,7 +98,8 @@ func (l unsupportedLink) Error() string {
 func linkHeader(link LinkType, data []byte) (size int, etherType uint16, err error) {
 	switch link {
 	case linkEthernet:
-		if size, etherType = ethernetHeader, wordAt(data, 12); etherType != etherIPv4 && etherType != etherIPv6 {
+		size, etherType = ethernetHeader, wordAt(data, 12)
+		if etherType != etherIPv4 && etherType != etherIPv6 {
 			size, etherType = notEthernet(data, etherType)
 		}
 	case linkSLL:
@@ -106,7 +107,8 @@ func linkHeader(link LinkType, data []byte) (size int, etherType uint16, err err
 	case linkSLL2:
 		size, etherType = sll2Header, wordAt(data, 0)
 	case linkNull, linkLoop:
-		if size = loopbackHeader; len(data) >= size {
+		size = loopbackHeader
+		if len(data) >= size {
 			etherType = loopbackEtherType(data)
 		}
 	case linkRaw, linkRawOld, linkRawOpenBSD, linkIPv4, linkIPv6:
@@ -162,7 +164,8 @@ func wifiHeader(data []byte, start int) (size int, etherType uint16, err error) 
 		size += 6
 	}
 	if kind&hasQoS != 0 {
-		if size += 2; flags&hasHTControl != 0 {
+		size += 2
+		if flags&hasHTControl != 0 {
 			size += 4
 		}
 	}

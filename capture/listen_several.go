@@ -70,7 +70,8 @@ func (l *Listener) Next(p *Packet) error {
 			return err
 		}
 		t.hasPacket = err == nil
-		if t = l.earliest(); err != nil && !t.hasPacket {
+		t = l.earliest()
+		if err != nil && !t.hasPacket {
 			*p = Packet{Time: t.head.Time}
 			return ErrIdle
 		}

@@ -51,7 +51,8 @@ func newMargin(packets []Packet) *margin {
 			point++
 		}
 		if sum, ok := ip.sumBytes(); ok {
-			if m.add(marginPacket{direction, ip.digest}, p.Time); sum == sumOffloaded {
+			m.add(marginPacket{direction, ip.digest}, p.Time)
+			if sum == sumOffloaded {
 				point = ^point
 			}
 		}

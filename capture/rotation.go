@@ -67,7 +67,8 @@ func survey(files []File) (all []*surveyed) {
 	}
 	for _, f := range files {
 		s := &surveyed{File: f}
-		if s.head = s.read(marginPackets); s.head != nil {
+		s.head = s.read(marginPackets)
+		if s.head != nil {
 			all = append(all, s)
 		}
 	}
@@ -132,7 +133,8 @@ func (s seam) crosses(other seam) bool {
 	isSwapped := false
 	for direction, led := range s.from.tail.leads(other.from.tail) {
 		if leads, isKnown := after[direction]; isKnown {
-			if isSwapped = leads != led; !isSwapped {
+			isSwapped = leads != led
+			if !isSwapped {
 				return false
 			}
 		}

@@ -261,11 +261,13 @@ func (s *simulationFiles) create(name string, isOwn outfile.Recogniser) io.Write
 	if s.folder == "" || s.err != nil {
 		return nil
 	}
-	if s.err = outfile.MakeFolder(s.folder); s.err != nil {
+	s.err = outfile.MakeFolder(s.folder)
+	if s.err != nil {
 		return nil
 	}
 	file, err := outfile.Output{Path: filepath.Join(s.folder, name), Force: s.force, IsOwn: isOwn}.Create()
-	if s.err = err; err != nil {
+	s.err = err
+	if err != nil {
 		return nil
 	}
 	s.names, s.open = append(s.names, name), append(s.open, file)

@@ -99,7 +99,8 @@ func (a *Analysis) Capture(name string) (*Capture, error) {
 	}
 	c.decoder.OnLimit = func(text string) { c.notice(limitAlert, text) }
 	config := dissect.Config{Settings: a.options.Settings, ShowSecrets: a.options.ShowSecrets, SeveralCaptures: a.options.Sources > 1}
-	if config.Keys = []*keylog.Log{&c.keys}; a.options.Keys != nil {
+	config.Keys = []*keylog.Log{&c.keys}
+	if a.options.Keys != nil {
 		config.Keys = append(config.Keys, a.options.Keys)
 	}
 	for i, p := range a.protocols {
@@ -213,7 +214,8 @@ func (c *Capture) holdForSegments() {
 		return
 	}
 	c.segmentHold.release()
-	if c.segmentFrame = frame; frame != 0 {
+	c.segmentFrame = frame
+	if frame != 0 {
 		c.segmentHold = c.order.hold(dissect.Place{Frame: frame, Time: since})
 	}
 }

@@ -122,7 +122,8 @@ func (c *Capture) payload(p *capture.Payload) {
 		f, from = nil, 0
 	}
 	if f != nil && f.resigner != nil && !p.Truncated {
-		if c.setPacket(f, from, p); f.resigner.Resigns(&c.packet) {
+		c.setPacket(f, from, p)
+		if f.resigner.Resigns(&c.packet) {
 			c.closeFlow(f)
 			f, from = nil, 0
 		}
@@ -151,7 +152,8 @@ func (c *Capture) payload(p *capture.Payload) {
 		c.makeRoom()
 	}
 	if p.End {
-		if f.ended[from] = true; f.ended[from.Other()] {
+		f.ended[from] = true
+		if f.ended[from.Other()] {
 			c.closeFlow(f)
 		}
 	}

@@ -75,7 +75,8 @@ func (l *layer) decode(p *dissect.Packet) {
 }
 
 func (l *layer) release(p *dissect.Packet) {
-	if l.released[p.From] = p.Place; p.Delivery == dissect.Unsequenced {
+	l.released[p.From] = p.Place
+	if p.Delivery == dissect.Unsequenced {
 		return
 	}
 	for len(l.latest[p.From]) <= int(p.Channel) {

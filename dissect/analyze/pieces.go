@@ -27,7 +27,8 @@ func (a *Analysis) citeFiles(alert *dissect.Alert) {
 		rest = rest[at[1]:]
 		source := alert.Flow.Source
 		if other, isOther := strings.CutPrefix(rest, " of "); isOther {
-			if source = a.rotatedAtStartOf(other); source != "" {
+			source = a.rotatedAtStartOf(other)
+			if source != "" {
 				rest = other[len(dissect.Printable(source)):]
 			}
 		}

@@ -100,7 +100,8 @@ func (a *Analysis) candidates(f *dissect.Flow) (set, forced protocolSet) {
 		if route == 0 { // the named protocol is a layer below
 			break
 		}
-		if forced = route & (1 << target); forced == 0 {
+		forced = route & (1 << target)
+		if forced == 0 {
 			forced = 1 << (bits.Len64(uint64(route)) - 1)
 		}
 		return route &^ forced, forced

@@ -80,7 +80,8 @@ func (s *series) reach(n int) {
 func (s *series) quantile(q float64) float64 {
 	left := int(math.Ceil(q * float64(s.count)))
 	for bucket, count := range s.buckets {
-		if left -= int(count); left <= 0 {
+		left -= int(count)
+		if left <= 0 {
 			middle := math.Float64frombits(math.Float64bits(lowestBucket) + uint64(s.first+bucket)<<bucketShift + 1<<(bucketShift-1))
 			return min(max(middle, s.min), s.max)
 		}

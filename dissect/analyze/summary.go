@@ -147,7 +147,8 @@ func (t *tally) alert(a dissect.Alert) {
 		t.alerts = append(t.alerts, AlertGroup{Code: a.Code, Severity: a.Severity})
 	}
 	group := &t.alerts[i]
-	if group.Count++; group.Count <= maxExamples {
+	group.Count++
+	if group.Count <= maxExamples {
 		group.Examples = append(group.Examples, a)
 	}
 }
@@ -196,7 +197,8 @@ func (t *tally) flow(f *flow, facts []string, keyLog string) {
 			t.countMessages(l.info.Protocol, l.messages)
 		}
 	}
-	if t.recognised++; t.recognised > maxListedFlows {
+	t.recognised++
+	if t.recognised > maxListedFlows {
 		return
 	}
 	for side, all := range f.series {

@@ -81,7 +81,8 @@ func (c *channel) holdOrReport(at dissect.Place, p planar) {
 	if len(c.held) == 0 {
 		c.release = c.out.Hold(at)
 	}
-	if c.held = append(c.held, heldRequest{at, [requestSize]byte(p)}); len(c.held) == maxHeldRequests {
+	c.held = append(c.held, heldRequest{at, [requestSize]byte(p)})
+	if len(c.held) == maxHeldRequests {
 		c.choose(Decimal)
 	}
 }

@@ -132,7 +132,8 @@ func (s *stream) negotiate(data []byte) []byte {
 		s.search("a negotiation with no end")
 		return data
 	}
-	if s.head = append(s.head, part...); !isWhole {
+	s.head = append(s.head, part...)
+	if !isWhole {
 		return nil
 	}
 	line := s.head[bytes.LastIndexByte(s.head, '\n')+1:]
@@ -144,7 +145,8 @@ func (s *stream) negotiate(data []byte) []byte {
 	case string(line) == refusalWord:
 	case isFirst && !bytes.HasPrefix(line, []byte(offerWord+" ")) && !bytes.HasPrefix(line, []byte(choiceWord+" ")):
 		greeting, ok := s.reportStep().greeting.Value.(string)
-		if s.terms.greetings[s.at.From] = greeting; !ok {
+		s.terms.greetings[s.at.From] = greeting
+		if !ok {
 			s.out.Malformed(s.at, wire.Errorf(0, "the greeting does not begin with %s", greetingWord))
 		}
 	}

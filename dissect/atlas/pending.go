@@ -71,7 +71,8 @@ func (p *pending[K]) pop() request[K] {
 	if p.index[oldest.key] == p.dropped+p.first {
 		delete(p.index, oldest.key)
 	}
-	if p.first++; 2*p.first >= len(p.queue) {
+	p.first++
+	if 2*p.first >= len(p.queue) {
 		p.queue = p.queue[:copy(p.queue, p.queue[p.first:])]
 		p.dropped, p.first = p.dropped+p.first, 0
 	}

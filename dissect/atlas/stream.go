@@ -105,7 +105,8 @@ func (s *stream) open(data []byte) []byte {
 }
 
 func (s *stream) choose(data []byte) []byte {
-	if s.head = nil; len(data) < 2 {
+	s.head = nil
+	if len(data) < 2 {
 		s.head = data
 		return nil
 	}
@@ -168,9 +169,11 @@ func (s *stream) found(r *codec.Reader) {
 		if s.onTrial == 0 && !object.Of(root).IsOperation() {
 			return
 		}
-		if s.onTrial++; s.onTrial == 1 {
+		s.onTrial++
+		if s.onTrial == 1 {
 			m.lostBy, m.skipped = s.lostBy, r.Offset()-s.lostAt
-			if s.readers = []*codec.Reader{r}; m.skipped > len(r.Codec().Separator()) {
+			s.readers = []*codec.Reader{r}
+			if m.skipped > len(r.Codec().Separator()) {
 				s.lostFrame = s.at.Frame
 			}
 		}

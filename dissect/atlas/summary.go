@@ -56,7 +56,8 @@ func appendObject(line []byte, o object.Object, depth int) []byte {
 	}
 	count := 0
 	for argument := range o.Arguments {
-		if count++; count > summaryArguments || depth >= summaryNesting {
+		count++
+		if count > summaryArguments || depth >= summaryNesting {
 			continue
 		}
 		separator := "; "
@@ -96,7 +97,8 @@ func appendEntity(line []byte, o object.Object) []byte {
 			break
 		}
 	}
-	if line = appendAttributes(line, o); len(line) == start {
+	line = appendAttributes(line, o)
+	if len(line) == start {
 		return append(line, "{}"...)
 	}
 	return line[:len(line)-1]
@@ -109,7 +111,8 @@ func appendAttributes(line []byte, o object.Object) []byte {
 		if slices.Contains(dullKeys, member.Name) {
 			continue
 		}
-		if count++; count > summaryAttributes {
+		count++
+		if count > summaryAttributes {
 			return append(line, "... "...)
 		}
 		line = append(appendBrief(append(appendName(line, member.Name), '='), member), ' ')

@@ -74,7 +74,8 @@ func (s *stream) poll(e encoding) *ballot {
 			if i > 0 {
 				b.inRun[decoded%rawSize] = true
 			}
-			if decoded++; decoded <= cap(b.start) {
+			decoded++
+			if decoded <= cap(b.start) {
 				b.start = append(b.start, value)
 			}
 		}
@@ -139,7 +140,8 @@ func (b *ballot) winner(needed int) (phase int, ok bool) {
 		if b.inRun[p] {
 			continue
 		}
-		if possible++; votes > most {
+		possible++
+		if votes > most {
 			phase, most, nextMost = p, votes, max(most, 0)
 		} else {
 			nextMost = max(nextMost, votes)

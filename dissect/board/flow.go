@@ -110,7 +110,8 @@ func (f *flow) checkCells(at dissect.Place, frame *Frame) {
 type cellTally struct{ first, count int }
 
 func (t *cellTally) add(index int) {
-	if t.count++; t.count == 1 {
+	t.count++
+	if t.count == 1 {
 		t.first = index
 	}
 }

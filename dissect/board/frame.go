@@ -111,7 +111,8 @@ func (e encoding) String() string { return encodingNames[e] }
 // readDatagram reads a frame that must fill the data, and returns its encoding.
 func (f *Frame) readDatagram(data []byte, e encoding) (encoding, error) {
 	if e == auto {
-		if e = raw; len(data) < rawSize {
+		e = raw
+		if len(data) < rawSize {
 			e = runLength
 		}
 	}
@@ -167,7 +168,8 @@ func expand(plain *[rawSize]byte, data []byte) (size int, err error) {
 		if count == 0 {
 			return 0, wire.Errorf(size, "a run has a count of 0")
 		}
-		if produced += count; produced > rawSize {
+		produced += count
+		if produced > rawSize {
 			return 0, wire.Errorf(size, "a run of %d zeros crosses the end of the frame by %d", count, produced-rawSize)
 		}
 	}

@@ -73,7 +73,8 @@ func looksLikeCells(data []byte, e encoding) bool {
 		decoded, data = decoded+count, data[size:]
 	}
 	for _, n := range byParity {
-		if n.odd -= allowance; n.isPlausible() {
+		n.odd -= allowance
+		if n.isPlausible() {
 			return true
 		}
 	}

@@ -72,7 +72,8 @@ func (s *stream) cutFrames() {
 		rest := s.data[offset:]
 		e := s.encoding
 		if e == auto {
-			if e = chooseEncoding(rest); e == auto {
+			e = chooseEncoding(rest)
+			if e == auto {
 				break
 			}
 			// Without a zero byte, a frame reads the same either way.

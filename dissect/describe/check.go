@@ -60,7 +60,8 @@ func (c *compiler) allow(f *run.Field, n *yaml.Node) {
 			f.Allowed, texts = append(f.Allowed, c.allowedNumber(f, item)), append(texts, item.Value)
 		}
 	}
-	if f.AllowedText = strings.Join(texts, " or "); texts == nil {
+	f.AllowedText = strings.Join(texts, " or ")
+	if texts == nil {
 		c.failf(n, "is needs a value, or a list of them")
 	}
 }

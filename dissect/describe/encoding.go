@@ -136,10 +136,12 @@ func (c *compiler) member(parent *run.Field, name string) *run.Field {
 	case !pathPattern.MatchString(name):
 		return nil
 	case outer.message != nil:
-		if info.declared = outer.message.Fields().ByName(protoreflect.Name(name)); info.declared == nil {
+		info.declared = outer.message.Fields().ByName(protoreflect.Name(name))
+		if info.declared == nil {
 			return nil
 		}
-		if n.IsTyped = true; !info.declared.IsMap() {
+		n.IsTyped = true
+		if !info.declared.IsMap() {
 			info.message = info.declared.Message()
 		}
 		if info.declared.ContainingOneof() == nil { // proto3 makes one of each optional field

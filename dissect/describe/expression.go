@@ -182,12 +182,14 @@ func (b builder) name(n *expr.Node) (run.Evaluator, sort, error) {
 		e, err := b.builtin(n)
 		return e, numberSort, err
 	}
-	if f = b.lookUpMember(b.scope, n.Name); f == nil {
+	f = b.lookUpMember(b.scope, n.Name)
+	if f == nil {
 		err := &expr.Error{Offset: n.Offset, Reason: "no field " + strconv.Quote(n.Name) + " has been read by this point"}
 		err.Suggestion = expr.Nearest(n.Name, append(b.names(b.scope), "rest", "offset", "index"))
 		return nil, 0, err
 	}
-	if f = f.Element(); f.Form == run.GroupForm {
+	f = f.Element()
+	if f.Form == run.GroupForm {
 		return nil, 0, n.Errorf("%s is a group; name one of its fields, as in %[1]s.x", n.Name)
 	}
 	b.reads(f)

@@ -15,7 +15,8 @@ import (
 )
 
 func (c *compiler) block(n *yaml.Node, b *run.Block) *run.Block {
-	if c.depth++; c.depth > maxNesting && n != nil {
+	c.depth++
+	if c.depth > maxNesting && n != nil {
 		c.failf(n, "groups are nested more than %d deep; a type cannot hold itself", maxNesting)
 	}
 	for _, e := range c.entries(n, "count: u8") {
@@ -46,7 +47,8 @@ func (c *compiler) fieldName(key *yaml.Node, b *run.Block) string {
 
 func (c *compiler) allot(f *run.Field, at *yaml.Node) {
 	f.Slot, f.SlotEnd, f.Cost = c.p.Slots, c.p.Slots+1, 1
-	if c.p.Slots++; c.p.Slots > maxFields {
+	c.p.Slots++
+	if c.p.Slots > maxFields {
 		c.failf(cmp.Or(at, &yaml.Node{Line: 1, Column: 1}), "with its types written out, the description has more than %d fields", maxFields)
 	}
 }
@@ -122,7 +124,8 @@ func (c *compiler) content(f *run.Field, key *yaml.Node, o options, before *run.
 	if f.Endian != "" {
 		f.Order.Little = f.Endian == "le"
 	}
-	if f.Help = dissect.Printable(c.text(o["help"])); f.Help == "" {
+	f.Help = dissect.Printable(c.text(o["help"]))
+	if f.Help == "" {
 		f.Help = cmp.Or(dissect.Printable(c.text(o["type"])), "group")
 	}
 	c.refuseMisfits(f, o)
@@ -231,7 +234,8 @@ func (c *compiler) length(n *yaml.Node, scope *run.Block) *run.Length {
 	}
 	if t, ok := lookUpType(n.Value); ok && c.lookUp(scope, n.Value) == nil {
 		prefix := &run.Field{Primitive: t, Name: "the length", Order: c.order}
-		if prefix.Order.Little = t.Endian == "le" || t.Endian == "" && c.order.Little; !prefix.IsWhole() {
+		prefix.Order.Little = t.Endian == "le" || t.Endian == "" && c.order.Little
+		if !prefix.IsWhole() {
 			c.failf(n, "a length is a whole number, such as u8 or varint")
 		}
 		return &run.Length{Prefix: prefix}

@@ -71,7 +71,8 @@ func (c *compiler) addSchemas(file protoreflect.FileDescriptor, added map[string
 		for i := range messages.Len() {
 			message := messages.Get(i)
 			name := prefix + string(message.Name())
-			if c.schemas[string(message.FullName())] = message; c.schemas[name] == nil {
+			c.schemas[string(message.FullName())] = message
+			if c.schemas[name] == nil {
 				c.schemas[name] = message
 			}
 			add(name+".", message.Messages())

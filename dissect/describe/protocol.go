@@ -65,7 +65,8 @@ func (c *compiler) protocol(root *yaml.Node) {
 	c.types, c.whens = map[string]*yaml.Node{}, map[string]string{}
 	types := c.entries(o["types"], "point: {fields: {x: i16, y: i16}}")
 	for _, e := range types {
-		if c.types[c.identifier(e.key)] = e.value; isTypeName(e.key.Value) {
+		c.types[c.identifier(e.key)] = e.value
+		if isTypeName(e.key.Value) {
 			c.failf(e.key, "%s is a built-in type; choose another name", e.key.Value)
 		}
 	}
@@ -73,7 +74,8 @@ func (c *compiler) protocol(root *yaml.Node) {
 	c.isFramed = !slices.Contains(p.About.Transports, capture.TCP) && !p.JoinsLayer
 	c.open(&p.Packet, nil, o["packet_header"], o["packet_size"], nil)
 	if n := o["repeat"]; n != nil && keyword(n.Value) != "false" {
-		if p.Repeats = true; !c.meansRest(n, p.Packet.Header) {
+		p.Repeats = true
+		if !c.meansRest(n, p.Packet.Header) {
 			p.Count = c.numeric(n, p.Packet.Header).Expression
 		} else if p.Packet.IsEmpty() && o["packet_header"] == nil && o["packet_trailer"] == nil && !c.isFramed {
 			p.Repeats = slices.Contains(p.About.Transports, capture.UDP) || len(p.About.Over) > 0 && !p.JoinsLayer // a stream repeats by itself
@@ -103,7 +105,8 @@ func (c *compiler) identity(root *yaml.Node, o options) {
 		c.failf(root, "the description needs a name: add a line such as protocol: mygame")
 		return
 	}
-	if info.Name = strings.ToLower(c.identifier(o["protocol"])); slices.Contains(reservedNames, info.Name) {
+	info.Name = strings.ToLower(c.identifier(o["protocol"]))
+	if slices.Contains(reservedNames, info.Name) {
 		c.failf(o["protocol"], "%s has a meaning of its own in filters; choose another name", info.Name)
 	}
 	info.Title = dissect.Printable(cmp.Or(c.text(o["title"]), "Described in "+c.name))
@@ -122,7 +125,8 @@ func (c *compiler) transports(o options) {
 	if info.Transports == nil && info.Over == nil {
 		info.Transports = []capture.Transport{capture.UDP}
 	}
-	if c.p.JoinsLayer = c.boolean(o["stream"]); c.p.JoinsLayer && (info.Over == nil || slices.Contains(info.Over, dissect.ENet)) {
+	c.p.JoinsLayer = c.boolean(o["stream"])
+	if c.p.JoinsLayer && (info.Over == nil || slices.Contains(info.Over, dissect.ENet)) {
 		c.failf(o["stream"], "stream is for transport: kcp or websocket")
 	}
 	for _, n := range c.items(o["port"]) {

@@ -114,7 +114,8 @@ func (c *compiler) role(form roleForm, n *yaml.Node, scope *run.Block) *run.Role
 	}
 	c.roleExpressions(r, o, scope)
 	r.Copies = dissect.CopyRule(c.choice(o["copies"], "rule for copies", "first", "last", "any"))
-	if r.Ahead = defaultAhead; o["ahead"] != nil {
+	r.Ahead = defaultAhead
+	if o["ahead"] != nil {
 		r.Ahead = int64(c.number(o["ahead"], 0, 1<<16))
 	}
 	isReliable := !slices.Contains(c.p.About.Transports, capture.UDP)
@@ -208,7 +209,8 @@ func (c *compiler) roleValues(r *statedRole, n *yaml.Node, scope *run.Block) {
 	}
 	r.Steps, r.Cost = stepsTo(r.Values, inBrackets), len(r.Leaves)+len(r.Values)
 	r.Inherits = slices.ContainsFunc(r.Leaves, func(l run.Leaf) bool { return c.inheritsTick(l.Field) })
-	if c.p.Inherits = c.p.Inherits || r.Inherits; r.Inherits && (r.Duty != run.HoldsValue || len(r.Leaves) > 64) {
+	c.p.Inherits = c.p.Inherits || r.Inherits
+	if r.Inherits && (r.Duty != run.HoldsValue || len(r.Leaves) > 64) {
 		c.failf(r.at, "a default of previous-tick is for a value of up to 64 fields that comes once a tick")
 	}
 }

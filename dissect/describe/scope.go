@@ -34,7 +34,8 @@ func (c *compiler) follow(scope *run.Block, path string) *run.Field {
 	}
 	for f != nil && hasRest {
 		first, rest, hasRest = strings.Cut(rest, ".")
-		switch f = f.Element(); {
+		f = f.Element()
+		switch {
 		case f.Nested != nil:
 			f = c.member(f, first)
 		case f.Members != nil:

@@ -187,7 +187,8 @@ func (s *source) inside(n *yaml.Node, offset int) *yaml.Node {
 
 // spend counts work, so that aliases and types cannot multiply it without end.
 func (s *source) spend(at *yaml.Node, nodes int) bool {
-	if s.nodes += nodes; s.nodes > maxNodes {
+	s.nodes += nodes
+	if s.nodes > maxNodes {
 		s.failf(at, "with its aliases and types written out, the description has more than %d parts", maxNodes)
 	}
 	return s.err == nil

@@ -19,13 +19,15 @@ func (c *compiler) template(n *yaml.Node, scope *run.Block) (pieces []run.Piece)
 	for rest := c.text(n); rest != "" && c.err == nil; {
 		text, after, hasBrace := strings.Cut(rest, "{")
 		p := run.Piece{Text: text}
-		if rest = after; hasBrace {
+		rest = after
+		if hasBrace {
 			at := c.inside(n, len(n.Value)-len(after))
 			inside, after, isClosed := strings.Cut(after, "}")
 			if !isClosed {
 				c.failf(at, "this { is never closed")
 			}
-			if p.Field, rest = c.lookUp(scope, inside), after; p.Field == nil || p.Field.List != nil && p.Field.Form != run.GroupForm {
+			p.Field, rest = c.lookUp(scope, inside), after
+			if p.Field == nil || p.Field.List != nil && p.Field.Form != run.GroupForm {
 				p.Value = c.expression(scalar(at, inside), scope)
 				p.Field = p.Value.Sole
 			}

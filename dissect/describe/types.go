@@ -74,10 +74,12 @@ func (c *compiler) spec(n *yaml.Node) options {
 		}
 		delete(o, "type")
 		maps.Copy(inner, o)
-		if o = inner; o["type"] == nil {
+		o = inner
+		if o["type"] == nil {
 			return o
 		}
-		if n = c.types[c.text(o["type"])]; n == nil {
+		n = c.types[c.text(o["type"])]
+		if n == nil {
 			return o
 		}
 	}

@@ -59,7 +59,8 @@ func columnOf(title string, rows []Row, side func(Row) View) (column Column) {
 	frames := map[string]int{}
 	for _, row := range rows {
 		if v := side(row); v.Frame != 0 {
-			if frames[v.Source]++; frames[v.Source] > frames[column.Source] {
+			frames[v.Source]++
+			if frames[v.Source] > frames[column.Source] {
 				column.Source = v.Source
 			}
 		}

@@ -84,13 +84,15 @@ func (c *clock) place(low uint8, now capture.Time) (int64, placement) {
 	step := int64(low-uint8(c.highest)+spread) - spread
 	switch reach := spread + c.ticsIn(c.blind); {
 	case step > reach || c.lastHeard.Sub(now) > longestQuiet:
-		if c.strays++; c.strays >= maxStrays {
+		c.strays++
+		if c.strays >= maxStrays {
 			return c.nearest(low), lost
 		}
 		return c.nearest(low), stray
 	case step+ticPeriod <= reach:
 		var ok bool
-		if step, ok = c.acrossHole(step); !ok {
+		step, ok = c.acrossHole(step)
+		if !ok {
 			return c.nearest(low), lost
 		}
 	}

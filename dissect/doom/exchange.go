@@ -17,7 +17,8 @@ type question struct {
 }
 
 func (q *question) ask(now capture.Time) {
-	if q.copies++; q.copies == 1 {
+	q.copies++
+	if q.copies == 1 {
 		q.time = now
 	}
 }

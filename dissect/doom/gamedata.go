@@ -115,7 +115,8 @@ func (d *diff) read(r *wire.Reader, lowres bool) {
 		v.readTurn(r, lowres)
 	}
 	if d.flags&hasButtons != 0 {
-		if v[buttonsAt] = r.U8("buttons"); r.Tracing() {
+		v[buttonsAt] = r.U8("buttons")
+		if r.Tracing() {
 			r.Last().Note = string(appendButtonNames(nil, v[buttonsAt]))
 		}
 	}
@@ -123,7 +124,8 @@ func (d *diff) read(r *wire.Reader, lowres bool) {
 		v[consistancyAt] = r.U8("consistancy")
 	}
 	if d.flags&hasChat != 0 {
-		if v[chatAt] = r.U8("chatchar"); r.Tracing() {
+		v[chatAt] = r.U8("chatchar")
+		if r.Tracing() {
 			r.Last().Note = chatMeaning(v[chatAt])
 		}
 	}

@@ -87,7 +87,8 @@ func (h *hello) readSyn(r *wire.Reader, d direction) {
 		r.Failf("the magic number is 0x%08x, not 0x%08x", number, magic)
 	}
 	h.version = r.CString("version")
-	if h.isOld = number == oldMagic; h.isOld {
+	h.isOld = number == oldMagic
+	if h.isOld {
 		r.Bytes("old_layout", r.Remaining())
 		return
 	}
@@ -175,7 +176,8 @@ type rules struct {
 
 func (s *settings) read(r *wire.Reader) {
 	g := &s.rules
-	if g.ticdup = r.U8("ticdup"); g.ticdup == 0 {
+	g.ticdup = r.U8("ticdup")
+	if g.ticdup == 0 {
 		r.Failf("ticdup is never 0")
 	}
 	r.U8("extratics")

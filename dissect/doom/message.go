@@ -148,7 +148,8 @@ func (m *message) read(r *wire.Reader, how reading) {
 			m.number = r.U8("num_players")
 		}
 	}
-	if m.trailing = r.Remaining(); m.trailing > 0 {
+	m.trailing = r.Remaining()
+	if m.trailing > 0 {
 		r.Bytes("trailing", m.trailing)
 	}
 }

@@ -206,7 +206,8 @@ func (c *connection) takeAck(p *dissect.Packet, low uint8) {
 }
 
 func (c *connection) tellCopies(p *dissect.Packet, later *playerDiff, earlier *slot, d direction) {
-	if c.copyAlerts++; c.copyAlerts > maxCopyAlerts {
+	c.copyAlerts++
+	if c.copyAlerts > maxCopyAlerts {
 		return
 	}
 	describe := func(d *diff) []byte {

@@ -47,7 +47,8 @@ func (r *roster) update(at dissect.Place, address netip.AddrPort, change func(*e
 		}
 	}
 	before := e.Host
-	if change(e); e.Host != before && e.State != "" {
+	change(e)
+	if e.Host != before && e.State != "" {
 		e.Place = at
 		r.out.Host(e.Host)
 	}
@@ -106,7 +107,8 @@ func (c *connection) describe(e *entry, s stage) {
 	e.isDirect, e.State = s != stageJoining, stageNames[s]
 	role, isController := c.seat, false
 	if l := c.lobby; l != nil {
-		if isController = l.isController; role == unknownSeat {
+		isController = l.isController
+		if role == unknownSeat {
 			role = l.seat
 		}
 		if l.seat >= 0 && int(l.seat) < len(l.names) {
@@ -122,7 +124,8 @@ func (c *connection) describe(e *entry, s stage) {
 	if role == unknownSeat {
 		return
 	}
-	if e.Detail = role.String(); isController {
+	e.Detail = role.String()
+	if isController {
 		e.Detail += ", controller"
 	}
 }

@@ -117,7 +117,8 @@ func (t *track) reportBefore(limit int64) {
 		}
 		t.forget(keptFields)
 		t.skipped++
-		if misses++; misses > trackSlots { // nothing waits any more
+		misses++
+		if misses > trackSlots { // nothing waits any more
 			t.skipped += limit - 1 - t.next
 			t.next = limit - 1
 		}

@@ -122,7 +122,8 @@ func (t *tics) appendSummary(line []byte, how reading) []byte {
 		if int(d.index) != t.count-1 || d.flags == 0 {
 			continue
 		}
-		if listed++; listed > maxSummarizedInputs {
+		listed++
+		if listed > maxSummarizedInputs {
 			return append(line, ", ..."...)
 		}
 		line = append(line, ',')

@@ -105,7 +105,8 @@ func (b *board) remove(set *cellSet, members bool) (removed int) {
 func (b *board) land(c cell, shot bubble) (popped, fallen int) {
 	*b.at(c) = shot
 	var group, hanging cellSet
-	if b.gather(&group, c, shot); group.size() < minGroup {
+	b.gather(&group, c, shot)
+	if group.size() < minGroup {
 		return 0, 0
 	}
 	popped = b.remove(&group, true)

@@ -127,11 +127,13 @@ func (g *game) name(r *roster) {
 }
 
 func (d *dissector) leave(g *game, c *connection, server netip.AddrPort) {
-	if g.members = slices.DeleteFunc(g.members, func(member *connection) bool { return member == c }); len(g.members) > 0 {
+	g.members = slices.DeleteFunc(g.members, func(member *connection) bool { return member == c })
+	if len(g.members) > 0 {
 		return
 	}
 	g.match.Close()
-	if d.games[server] = slices.DeleteFunc(d.games[server], func(other *game) bool { return other == g }); len(d.games[server]) == 0 {
+	d.games[server] = slices.DeleteFunc(d.games[server], func(other *game) bool { return other == g })
+	if len(d.games[server]) == 0 {
 		delete(d.games, server)
 	}
 }

@@ -42,7 +42,8 @@ func parseLobbyLine(line span, fromServer bool) (l lobbyLine, err error) {
 		return l, err
 	}
 	l.kind = kindCommand
-	if l.word, l.rest = line.cut(' '); l.word.isEmpty() {
+	l.word, l.rest = line.cut(' ')
+	if l.word.isEmpty() {
 		return l, wire.Errorf(line.offset, "no word follows the tag")
 	}
 	if !fromServer {
@@ -55,7 +56,8 @@ func parseLobbyLine(line span, fromServer bool) (l lobbyLine, err error) {
 	case l.word.is("PUSH"):
 		l.kind = kindPush
 		l.word, l.rest = l.rest.cut(' ')
-		if l.cutColon(); l.word.isEmpty() {
+		l.cutColon()
+		if l.word.isEmpty() {
 			return l, wire.Errorf(l.word.offset, "a push needs an event")
 		}
 	case l.word.is("???"):
@@ -105,7 +107,8 @@ func rosterEntries(roster span) iter.Seq2[span, span] {
 		for !roster.isEmpty() {
 			id := roster.upTo(1)
 			var nick span
-			if nick, roster = roster.from(1).cut(','); !yield(id, nick) {
+			nick, roster = roster.from(1).cut(',')
+			if !yield(id, nick) {
 				return
 			}
 		}

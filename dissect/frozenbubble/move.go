@@ -82,7 +82,8 @@ type move struct {
 // parse reads a message from its code on; body must not be empty.
 func (m *move) parse(body span) error {
 	m.code, m.payload, m.count = body.data[0], body.from(1), 0
-	if m.grammar = grammars[m.code]; m.grammar == nil {
+	m.grammar = grammars[m.code]
+	if m.grammar == nil {
 		return wire.Errorf(body.offset, "%q is no kind of game message", body.data[:1])
 	}
 	rest := m.payload
@@ -92,7 +93,8 @@ func (m *move) parse(body span) error {
 			break
 		}
 		var found bool
-		if rest, found = rest.cutPrefix(s.before); !found {
+		rest, found = rest.cutPrefix(s.before)
+		if !found {
 			return wire.Errorf(rest.offset, "%q should come before the %s of a %s message", s.before, s.name, m.grammar.kind)
 		}
 		size, ok := s.form.measure(rest)

@@ -93,7 +93,8 @@ func (c *connection) move(p *dissect.Packet, data []byte) {
 	var s *sender
 	var broken *fault
 	if refusal == nil && c.isPlayersOwn(p, id, &m) {
-		if s = c.sender(p, id); s != nil {
+		s = c.sender(p, id)
+		if s != nil {
 			s.ticks++
 			message.Tick, message.HasTick = s.ticks, true
 		}

@@ -84,7 +84,8 @@ func (s span) list(name string, separator byte, item func(span) dissect.Field) d
 	list := s.parent(name, dissect.List)
 	for !s.isEmpty() {
 		var next span
-		if next, s = s.cut(separator); !next.isEmpty() {
+		next, s = s.cut(separator)
+		if !next.isEmpty() {
 			list.Children = append(list.Children, item(next))
 		}
 	}

@@ -141,7 +141,8 @@ func (f *flow) belongs(p *dissect.Packet, m *message) bool {
 		f.Close(p.Time)
 		f.begin()
 	default:
-		if s.strangers++; s.strangers == 1 {
+		s.strangers++
+		if s.strangers == 1 {
 			f.out.Alert(p.Place, magicAlert, fmt.Sprintf("the magic is 0x%04x and should be 0x%04x; the receiver drops the packet", m.magic, s.magic))
 		}
 		return false
@@ -185,7 +186,8 @@ func (s *stream) timeReplies(p *dissect.Packet, m *message) {
 	case m.kind == syncRequest && m.token != s.request.token:
 		s.request = awaited{m.token, p.Time, true}
 	case m.kind == syncReply && answer(&other.request):
-		if other.rounds++; other.rounds >= handshakeRounds {
+		other.rounds++
+		if other.rounds >= handshakeRounds {
 			other.shaking = false
 		}
 	case m.kind == qualityReport && m.token != s.report.token:

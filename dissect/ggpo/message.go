@@ -61,7 +61,8 @@ func (m *message) hasAck() bool { return m.kind == input || m.kind == inputAck }
 // parse fills in m from a plain or a tracing reader.
 func (m *message) parse(r *wire.Reader) error {
 	*m = message{}
-	if m.magic = r.U16("magic"); m.magic == 0 && r.Err() == nil {
+	m.magic = r.U16("magic")
+	if m.magic == 0 && r.Err() == nil {
 		return r.FailAtf(0, "the magic is never 0")
 	}
 	m.sequence, m.kind = r.U16("sequence"), kind(r.U8("type"))
@@ -73,7 +74,8 @@ func (m *message) parse(r *wire.Reader) error {
 	}
 	switch m.kind {
 	case syncRequest:
-		if m.token = r.U32("nonce"); r.Remaining() > 0 { // older builds end here
+		m.token = r.U32("nonce")
+		if r.Remaining() > 0 { // older builds end here
 			r.Bytes("unused", 3)
 		}
 	case syncReply:

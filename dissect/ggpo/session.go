@@ -70,7 +70,8 @@ func (s *session) rulesOut(f *flow) bool {
 }
 
 func (f *flow) enter(now *rebuilt) {
-	if f.session = f.findSession(now); f.session == nil {
+	f.session = f.findSession(now)
+	if f.session == nil {
 		f.session = &session{match: f.out.Match(dissect.MatchInfo{}), tick: now.tick, time: now.time}
 		f.sessions = append(f.sessions, f.session)
 	}
@@ -83,7 +84,8 @@ func (f *flow) enter(now *rebuilt) {
 }
 
 func (f *flow) leave(s *session) {
-	if s.flows = slices.DeleteFunc(s.flows, func(other *flow) bool { return other == f }); len(s.flows) == 0 {
+	s.flows = slices.DeleteFunc(s.flows, func(other *flow) bool { return other == f })
+	if len(s.flows) == 0 {
 		s.match.Close()
 		f.sessions = slices.DeleteFunc(f.sessions, func(other *session) bool { return other == s })
 	}
@@ -120,13 +122,15 @@ func (s *stream) noteDisconnects(p *dissect.Packet, m *message) {
 		if !status.flag() || c.isSet && c.last <= status.tick() {
 			continue
 		}
-		if c.sightings++; c.sightings < 2 && !m.disconnectRequest {
+		c.sightings++
+		if c.sightings < 2 && !m.disconnectRequest {
 			continue
 		}
 		if !c.isSet {
 			f.out.Alert(p.Place, disconnectAlert, fmt.Sprintf("%s has disconnected player %d, and uses zero input for it after tick %d", p.Src(), slot, status.tick()))
 		}
-		if c.last, c.isSet = status.tick(), true; f.session != nil {
+		c.last, c.isSet = status.tick(), true
+		if f.session != nil {
 			f.session.cut(slot, c.last)
 		}
 	}

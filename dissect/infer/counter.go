@@ -85,7 +85,8 @@ func (c *counter) cut(t *table, numbers []uint64) {
 	for _, l := range t.lanes {
 		current, shift := run{lane: l}, int64(0)
 		for i := l.start + 1; i < l.end; i++ {
-			if c.values[i] += shift; c.values[i]-c.values[i-1] >= -limit {
+			c.values[i] += shift
+			if c.values[i]-c.values[i-1] >= -limit {
 				continue
 			}
 			c.wild++

@@ -15,7 +15,8 @@ func (r *reading) describe(d *document) {
 	for _, k := range r.kinds {
 		b := &body{reading: r, kind: k, headerFields: &claimed}
 		b.layOut()
-		if bodies = append(bodies, b); b.playerField != nil {
+		bodies = append(bodies, b)
+		if b.playerField != nil {
 			players = append(players, k.player)
 		}
 	}

@@ -107,7 +107,8 @@ func guardAt(place guard, tried []*message) *guard {
 func (g *guard) holdsForMost(messages []*message) bool {
 	failures := 0
 	for _, m := range messages {
-		if failures += count(!g.holds(m.data)); failures > len(messages)/8 {
+		failures += count(!g.holds(m.data))
+		if failures > len(messages)/8 {
 			return false
 		}
 	}

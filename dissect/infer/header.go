@@ -24,7 +24,8 @@ func newEnvelope(messages []*message, frames *framing) *envelope {
 		framed = frames.end()
 	}
 	e.all = newTable(messages, nil).columns()
-	if e.guard = findGuard(e.all.table, framed); e.guard != nil {
+	e.guard = findGuard(e.all.table, framed)
+	if e.guard != nil {
 		e.messages = e.guard.strip(messages)
 		e.all = newTable(e.messages, nil).columns()
 	}
@@ -94,7 +95,8 @@ func (r *reading) findHeader(s split) (h header) {
 			break
 		}
 		h.counters, h.size = append(h.counters, c), max(h.size, c.end())
-		if least = h.size; byOne {
+		least = h.size
+		if byOne {
 			h.sequences = append(h.sequences, c)
 		}
 	}

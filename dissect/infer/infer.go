@@ -85,10 +85,12 @@ func inferGroup(group []*flow) *document {
 			d.settings = []line{{"stream: true", note(likely, "a length before each message cuts the segments")}}
 		}
 		pieces := piecesOf(flows)
-		if messages = cutJSON(pieces); messages != nil && readKeys(d, messages, nil) {
+		messages = cutJSON(pieces)
+		if messages != nil && readKeys(d, messages, nil) {
 			return d
 		}
-		if frames = findFraming(pieces); frames == nil {
+		frames = findFraming(pieces)
+		if frames == nil {
 			return d.unframed()
 		}
 		messages = frames.cut(pieces)

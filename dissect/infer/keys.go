@@ -115,7 +115,8 @@ func countKeys(keys tally[string], v value.Value, prefix string) {
 		if !isUsable || len(keys) >= mostKeys && keys[prefix+name] == 0 {
 			continue
 		}
-		if keys[prefix+name]++; item.Kind == value.Map && strings.Count(prefix, ".") < deepest {
+		keys[prefix+name]++
+		if item.Kind == value.Map && strings.Count(prefix, ".") < deepest {
 			countKeys(keys, item, prefix+name+".")
 		}
 	}
@@ -164,7 +165,8 @@ func findKindKey(messages []*message) (best string) {
 				kinds[v.Text] = tally[string]{}
 			}
 			kinds[v.Text][shapes[i]]++
-			if isText = isText && v.Kind != value.Number; len(kinds) > mostKinds {
+			isText = isText && v.Kind != value.Number
+			if len(kinds) > mostKinds {
 				break
 			}
 		}

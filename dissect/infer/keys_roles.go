@@ -15,7 +15,8 @@ func (r *keyedReading) findRoles() {
 	var players *player
 	for _, k := range r.kinds {
 		for _, p := range r.playersOf(k) {
-			if k.read(p, r.kindKey); k.input != nil && p.isBorneOutBy(k.input) || k.input == nil && k.state != nil {
+			k.read(p, r.kindKey)
+			if k.input != nil && p.isBorneOutBy(k.input) || k.input == nil && k.state != nil {
 				break
 			}
 		}
@@ -118,10 +119,12 @@ func (k *keyedKind) read(p *player, kindKey string) {
 		ticks = named
 	}
 	var stateTick *counter
-	if k.state = k.findState(ticks, taken); k.state != nil {
+	k.state = k.findState(ticks, taken)
+	if k.state != nil {
 		taken, stateTick = append(taken, k.state.key), k.state.tick
 	}
-	if k.input = bestInput(k.table, k.findLists(ticks, taken), stateTick, 0); k.input == nil {
+	k.input = bestInput(k.table, k.findLists(ticks, taken), stateTick, 0)
+	if k.input == nil {
 		k.input = bestInput(k.table, k.findSingles(ticks, taken), stateTick, 0)
 	} else if lengths := k.lengths(k.input.keys[0]); len(lengths) == 1 {
 		k.input.anchorFixed(lengths.commonest(), k.state)
@@ -230,7 +233,8 @@ func (k *keyedKind) findLists(ticks []*counter, taken []string) (found []*input)
 		for _, tick := range ticks {
 			for _, way := range slides(len(k.lengths(key)) == 1) {
 				in := &input{tick: tick, window: &window{slide: way}, keys: []string{key}}
-				if in.history = newHistory(tick, way, func(row int) []uint64 { return lists[row] }); in.isConsistent() && in.confirmed >= fewestChanges {
+				in.history = newHistory(tick, way, func(row int) []uint64 { return lists[row] })
+				if in.isConsistent() && in.confirmed >= fewestChanges {
 					found = append(found, in)
 				}
 			}

@@ -107,7 +107,8 @@ func (r *reading) merit() int {
 func (r *reading) findRoles() {
 	const rarestInputs = 20 // one message in so many
 	for _, k := range r.kinds {
-		if k.count = findCount(k.columns, r.isBody); len(k.messages)*rarestInputs >= len(r.messages) {
+		k.count = findCount(k.columns, r.isBody)
+		if len(k.messages)*rarestInputs >= len(r.messages) {
 			r.findInput(k)
 		}
 	}
@@ -149,12 +150,15 @@ func (r *reading) outside(t *table, counters []*counter, taken ...span) func(spa
 func (r *reading) findInput(k *kind) {
 	plain := *k
 	for _, p := range r.playersOf(k) {
-		if *k = plain; p != nil {
+		*k = plain
+		if p != nil {
 			k.lay(k.messages, p)
 		}
 		cut := *k
-		if r.readInput(k); (k.input == nil || k.input.window == nil || k.state == nil) && r.splitOptionalEnd(&cut) {
-			if r.readInput(&cut); cut.input != nil && (cut.input.window != nil || k.input == nil || k.input.window == nil) {
+		r.readInput(k)
+		if (k.input == nil || k.input.window == nil || k.state == nil) && r.splitOptionalEnd(&cut) {
+			r.readInput(&cut)
+			if cut.input != nil && (cut.input.window != nil || k.input == nil || k.input.window == nil) {
 				*k = cut
 			}
 		}
@@ -224,7 +228,8 @@ func (r *reading) readInput(k *kind) {
 	windows := slices.DeleteFunc(search.find(ticks), func(in *input) bool {
 		return k.player.isField() && !in.window.leaves(k.table, k.player.span)
 	})
-	if k.input = bestInput(k.table, windows, stateTick, r.header.size); k.input != nil {
+	k.input = bestInput(k.table, windows, stateTick, r.header.size)
+	if k.input != nil {
 		r.besideWindow(k, states)
 		return
 	}
@@ -232,7 +237,8 @@ func (r *reading) readInput(k *kind) {
 		taken = append(taken, r.widened(k.columns, counterField(c), r.outside(k.table, nil, search.taken...)))
 	}
 	singles := findSingles(k.columns, ticks, r.outside(k.table, nil, taken...), r.split.offset >= 0)
-	if k.input = bestInput(k.table, singles, stateTick, r.header.size); len(states) > 0 {
+	k.input = bestInput(k.table, singles, stateTick, r.header.size)
+	if len(states) > 0 {
 		k.state = states[0]
 	}
 }

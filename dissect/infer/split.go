@@ -61,7 +61,8 @@ func splits(all columns, isFree func(span) bool) []split {
 		return found[:min(len(found), most)]
 	}
 	// A field of the commonest bodies may say nearly as much, or more, but it comes later.
-	if bySizes = best(bySizes, 2); len(bySizes) == 2 && bySizes[1].offset < bySizes[0].offset && bySizes[1].gain > 0.8*bySizes[0].gain {
+	bySizes = best(bySizes, 2)
+	if len(bySizes) == 2 && bySizes[1].offset < bySizes[0].offset && bySizes[1].gain > 0.8*bySizes[0].gain {
 		slices.Reverse(bySizes)
 	}
 	found := slices.Concat(bySizes, []split{{offset: asOne}}, best(byLikeness, 1), best(counts, 1))
@@ -80,7 +81,8 @@ func (s split) recurs(t *table) bool {
 	first, last := -1, 0
 	for i, m := range rows {
 		if kind, ok := s.of(m); ok && kind == commonest {
-			if last = i; first < 0 {
+			last = i
+			if first < 0 {
 				first = i
 			}
 		}
@@ -118,7 +120,8 @@ func evenRuns(t *table, most int) (rows []*message) {
 func reachOfMost(t *table) int {
 	shorter := 0
 	for _, size := range t.sizes.keys() {
-		if shorter += t.sizes[size]; size > 4 || 100*shorter > len(t.rows) {
+		shorter += t.sizes[size]
+		if size > 4 || 100*shorter > len(t.rows) {
 			return size
 		}
 	}
@@ -167,7 +170,8 @@ func resemblance(rows []*message, s split) (equal int) {
 	for i, m := range rows {
 		kind, _ := s.of(m)
 		previous := last[kind]
-		if last[kind] = m; previous == nil || previous.path != m.path {
+		last[kind] = m
+		if previous == nil || previous.path != m.path {
 			previous = rows[max(i-1, 0)]
 		}
 		for offset := range min(len(m.data), len(previous.data), kindReach) {

@@ -112,7 +112,8 @@ func (a *agreement) addPeers(tick *counter, rows joined, values []uint64) {
 		}
 		turns += count(wasEqual != (x == y))
 		a.startsApart = a.startsApart || x == y && a.equal == before && len(left) > 0
-		if wasEqual = x == y; wasEqual {
+		wasEqual = x == y
+		if wasEqual {
 			a.equal++
 			continue
 		}
@@ -235,7 +236,8 @@ func (s *state) isAnswer(t *table) bool {
 			if b.time < a.time {
 				a, b = b, a
 			}
-			if first[a.sender()] = true; a.flow != b.flow || first[b.sender()] {
+			first[a.sender()] = true
+			if a.flow != b.flow || first[b.sender()] {
 				return false
 			}
 		}

@@ -185,7 +185,8 @@ func bestCorner(gains []int32, side, least int) (bestA, bestB int, ok bool) {
 		var row int32
 		for b := side - 1; b >= 0; b-- {
 			row += gains[a*side+b]
-			if sums[b] += row; sums[b] > best {
+			sums[b] += row
+			if sums[b] > best {
 				best, bestA, bestB, ok = sums[b], a, b, true
 			}
 		}

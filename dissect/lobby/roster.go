@@ -172,7 +172,8 @@ func (f *flow) update(h *host, p *dissect.Packet, parsed packet, answered *reque
 			f.checkDistance(h)
 		}
 	}
-	if h.entry.State = h.state(f.maxLatency); h.entry != before {
+	h.entry.State = h.state(f.maxLatency)
+	if h.entry != before {
 		h.entry.Place = p.Place
 		f.out.Host(h.entry)
 	}
@@ -198,7 +199,8 @@ func (f *flow) announce(h *host, p *dissect.Packet, parsed packet) {
 		h.lastSignum = parsed.signum
 		f.readClock(h, parsed.signum, p.Time)
 	}
-	if h.status = parsed.command; h.status != Ping {
+	h.status = parsed.command
+	if h.status != Ping {
 		h.statusTime = p.Time
 	}
 }

@@ -48,7 +48,8 @@ func (f *flow) measure(p *dissect.Packet, roundTrip time.Duration) {
 		*told = *told && *slowness > 0
 		return
 	}
-	if *slowness = min(*slowness+1, 4*slowRun); *slowness >= slowRun && !*told {
+	*slowness = min(*slowness+1, 4*slowRun)
+	if *slowness >= slowRun && !*told {
 		*told = true
 		f.out.Alert(p.Place, slowAlert, fmt.Sprintf("round trips to %s keep above %s; this one took %s",
 			p.Src(), f.maxLatency, roundTrip.Round(100*time.Microsecond)))
@@ -72,7 +73,8 @@ func (f *flow) checkHealth(p *dissect.Packet, isNewWord bool) {
 	if isNewWord {
 		f.countWord(p)
 	} else if own.repeats >= 2 && !own.stalled && f.hasStalled(own.lastWord, p.Time) {
-		if own.stalled = true; !wasStalled {
+		own.stalled = true
+		if !wasStalled {
 			f.out.Alert(p.Place, stallAlert, fmt.Sprintf("no new word from %s for %s while packets flow: %s",
 				p.Src(), p.Time.Sub(own.lastWord).Round(100*time.Millisecond), f.whoWaits(p.Time)))
 		}
@@ -89,7 +91,8 @@ func (f *flow) hasStalled(since, now capture.Time) bool {
 
 func (f *flow) countWord(p *dissect.Packet) {
 	h := &f.health
-	if h.windowWords++; h.windowWords < stormWindow {
+	h.windowWords++
+	if h.windowWords < stormWindow {
 		return
 	}
 	packets := h.windowPackets

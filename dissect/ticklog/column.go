@@ -30,7 +30,8 @@ type block struct {
 func (c *column) len() int { return len(c.blocks)*blockSize + len(c.open) }
 
 func (c *column) add(n int64) {
-	if c.open = append(c.open, n); len(c.open) < blockSize {
+	c.open = append(c.open, n)
+	if len(c.open) < blockSize {
 		return
 	}
 	b := block{lowest: slices.Min(c.open)}

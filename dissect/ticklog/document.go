@@ -195,7 +195,8 @@ func (g *grid) takeColumns(v value.Value) bool {
 		first := firstItems(column, 1)
 		return g.namesTicks(column.Name) && len(first) > 0 && first[0].Kind == value.Number
 	})
-	if g.hasTicks = lead >= 0; !g.hasTicks {
+	g.hasTicks = lead >= 0
+	if !g.hasTicks {
 		lead = slices.IndexFunc(members, func(column value.Value) bool {
 			role := newSchema(g.options, "").roleOf(singular(column.Name))
 			return column.Kind == value.Map && (role == Checksum || role == Input)

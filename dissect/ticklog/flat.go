@@ -115,7 +115,8 @@ func (t *table) outline(rows string) string {
 			outline.WriteByte('\n')
 			continue
 		}
-		if t.split(line, byQuotes, len(t.names)); len(t.cells) != len(t.names) {
+		t.split(line, byQuotes, len(t.names))
+		if len(t.cells) != len(t.names) {
 			outline.WriteString(row)
 			continue
 		}

@@ -103,7 +103,8 @@ func hashOfOther(text []byte) uint16 {
 			break
 		}
 	}
-	if text = bytes.TrimSpace(withoutTags(text)); len(text) == 0 {
+	text = bytes.TrimSpace(withoutTags(text))
+	if len(text) == 0 {
 		return 0
 	}
 	return uint16(xxhash.Sum64(text)) | 1

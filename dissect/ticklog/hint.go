@@ -49,18 +49,22 @@ func hint(text []byte, options *Options) error {
 	phrases := map[string][]string{} // the numbers behind each
 	for raw := range bytes.Lines(text) {
 		line := strings.TrimSpace(string(colourCode.ReplaceAll(raw[:min(len(raw), longestShown)], nil)))
-		if row++; row > mostTrialRecords {
+		row++
+		if row > mostTrialRecords {
 			break
 		}
-		if line = concealLine(line); line == "" {
+		line = concealLine(line)
+		if line == "" {
 			continue
 		}
-		if lines++; e.Row == 0 {
+		lines++
+		if e.Row == 0 {
 			e.Row, e.Line = row, line
 		}
 		// A tick's heading stands at the margin, and near the top or with ever new numbers.
 		if found := tickPhrase.FindStringSubmatch(line); found != nil && raw[0] > ' ' && !slices.Contains(phrases[found[1]], found[2]) {
-			if phrases[found[1]] = append(phrases[found[1]], found[2]); len(phrases[found[1]]) > best && (lines <= titleLines || len(phrases[found[1]]) > 1) {
+			phrases[found[1]] = append(phrases[found[1]], found[2])
+			if len(phrases[found[1]]) > best && (lines <= titleLines || len(phrases[found[1]]) > 1) {
 				best, tick, e.Row, e.Line = len(phrases[found[1]]), patternFlag(found[1]+"{tick}"), row, line
 			}
 		}
@@ -68,7 +72,8 @@ func hint(text []byte, options *Options) error {
 			checksum = patternFlag(lastValue.ReplaceAllString(phrase, "{checksum}"))
 		}
 		if parts := numberedRow.FindStringSubmatch(line); parts != nil && tick == "" {
-			if numbered++; parts[3] == "" {
+			numbered++
+			if parts[3] == "" {
 				oneWord++
 			}
 			e.Flags = rowPattern(parts[1], oneWord == numbered)
@@ -120,7 +125,8 @@ func rises(c choice, text []byte) bool {
 		if n == 0 || err != nil {
 			break
 		}
-		if text = text[n:]; s.finding == ticked {
+		text = text[n:]
+		if s.finding == ticked {
 			ticks = append(ticks, s.tick)
 		}
 	}
@@ -131,7 +137,8 @@ func patternFlag(pattern string) string { return "--pattern " + ShellWord(patter
 
 // ShellWord quotes a text for a command line, if it needs that.
 func ShellWord(text string) string {
-	if text = dissect.Printable(text); strings.ContainsFunc(text, func(r rune) bool { return r > 0x7f || !inName[r] && !strings.ContainsRune("=./-,", r) }) {
+	text = dissect.Printable(text)
+	if strings.ContainsFunc(text, func(r rune) bool { return r > 0x7f || !inName[r] && !strings.ContainsRune("=./-,", r) }) {
 		return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
 	}
 	return text

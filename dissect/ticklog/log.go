@@ -151,7 +151,8 @@ func (l *Log) addAll(from io.Reader, options *Options, footers map[int]finding) 
 			if next.Hash != 0 {
 				entry.Hash, entry.LocalHash = chain(entry.Hash, next.Hash), 31*entry.LocalHash+next.LocalHash
 			}
-			if records++; records > maxTickRows && !l.reader.hasFreeText() {
+			records++
+			if records > maxTickRows && !l.reader.hasFreeText() {
 				return fmt.Errorf("row %d: a tick has over 1,000,000 rows, which is the limit", entry.Row)
 			}
 			if entry.End-entry.Offset > maxTick {
@@ -279,7 +280,8 @@ func (l *Log) read(offset int64, length int) ([]byte, error) {
 			l.window = make([]byte, want)
 		}
 		n, err := l.text.ReadAt(l.window[:want], offset)
-		if l.window, l.at = l.window[:n], offset; n < length {
+		l.window, l.at = l.window[:n], offset
+		if n < length {
 			return nil, fmt.Errorf("the file has shrunk since it was opened: %w", err)
 		}
 	}

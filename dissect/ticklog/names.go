@@ -41,7 +41,8 @@ func (o *Options) AddRole(rule string) error {
 		o.Roles = map[Role][]string{}
 	}
 	for field := range strings.SplitSeq(fields, ",") {
-		if field = strings.TrimSpace(field); field != "" {
+		field = strings.TrimSpace(field)
+		if field != "" {
 			o.Roles[Role(i)] = append(o.Roles[Role(i)], field)
 		}
 	}

@@ -63,7 +63,8 @@ func (o *objects) skim(text []byte, atEnd bool, s *skimmed) (int, error) {
 	case start < 0:
 		return 0, nil
 	case text[start] == '\n':
-		if s.lines++; o.layout == manyLines && len(bytes.Trim(text[:start], " \t\r,[]")) > 0 {
+		s.lines++
+		if o.layout == manyLines && len(bytes.Trim(text[:start], " \t\r,[]")) > 0 {
 			s.finding = chatter
 		}
 		return start + 1, nil
@@ -144,7 +145,8 @@ func (o *objects) walk(text []byte, s *skimmed) int {
 		case opens:
 			depth++
 		case closes:
-			if depth--; depth == 0 {
+			depth--
+			if depth == 0 {
 				return i + 1
 			}
 		case endsLine:
@@ -304,7 +306,8 @@ func objectsIn(text string, options *Options) (choices []choice) {
 				choices = append(choices, c)
 			}
 		}
-		if at += max(1, root.End); err != nil && isAlone {
+		at += max(1, root.End)
+		if err != nil && isAlone {
 			break
 		}
 	}
@@ -379,7 +382,8 @@ func firstItems(v value.Value, most int) (items []value.Value) {
 		return v.Items[:min(len(v.Items), most)]
 	}
 	for item := range v.All() {
-		if items = append(items, item); len(items) == most {
+		items = append(items, item)
+		if len(items) == most {
 			break
 		}
 	}
@@ -405,7 +409,8 @@ func firstItemWithTick(v value.Value, options *Options) (item value.Value, isSer
 		}
 	}
 	for _, inner := range v.Items {
-		if item, isSeries = firstItemWithTick(inner, options); item.Exists() {
+		item, isSeries = firstItemWithTick(inner, options)
+		if item.Exists() {
 			return item, isSeries
 		}
 	}

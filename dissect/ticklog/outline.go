@@ -93,7 +93,8 @@ func (o *outliner) advance() {
 		for o.indent = 0; o.indent < len(o.rest) && (o.rest[o.indent] == ' ' || o.rest[o.indent] == '\t'); {
 			o.indent++
 		}
-		if o.rest = o.rest[o.indent:]; strings.HasPrefix(o.rest, "- ") { // an item stands under a line of the same indentation
+		o.rest = o.rest[o.indent:]
+		if strings.HasPrefix(o.rest, "- ") { // an item stands under a line of the same indentation
 			o.rest, o.indent = o.rest[2:], o.indent+1
 		}
 		line, _, _ := strings.Cut(o.rest, "\n")
@@ -174,7 +175,8 @@ func (o *outliner) entry() value.Value {
 		end := start + tree.End + len(after)
 		isUnclosed := err != nil && end+1 >= len(o.rest) && end > len(o.line)+1
 		if tree.IsBranch() && (isUnclosed || err == nil && strings.Trim(after, " \t\r,;") == "") {
-			if o.passTo(end); isUnclosed {
+			o.passTo(end)
+			if isUnclosed {
 				tree.End = unclosedMark
 			}
 			return o.pruned(tree.Named(name))

@@ -114,7 +114,8 @@ func endOfValue(line []byte, start int) int {
 	end := start
 	for depth := 0; end < len(line); end++ {
 		c := line[end]
-		if depth += int(nesting[c]); depth < 0 {
+		depth += int(nesting[c])
+		if depth < 0 {
 			break
 		}
 		isList := c == ',' && end+1 < len(line) && (line[end+1]-'0' <= 9 || line[end+1] == '-')

@@ -182,14 +182,16 @@ func (p *patterns) skim(text []byte, atEnd bool, s *skimmed) (n int, err error) 
 	s.finding = following
 	used, covered := p.match(line, func(_ *Pattern, h hole, cell []byte) {
 		role := p.schema.roleOf(h.name)
-		if s.note(role, cell); role != Tick {
+		s.note(role, cell)
+		if role != Tick {
 			return
 		}
 		tick, ok := parseTick(cell)
 		if h.isHex {
 			tick, ok = parseOtherTick("0x" + string(cell))
 		}
-		if s.tick, s.finding = tick, ticked; !ok {
+		s.tick, s.finding = tick, ticked
+		if !ok {
 			err = fmt.Errorf("the tick %.40s has over %d digits", cell, tickDigits)
 		}
 	})

@@ -217,7 +217,8 @@ func (r *Reader) take(s *skimmed, isCut bool, h *Head) (isFound bool, err error)
 		}
 		return true, nil
 	case s.finding != nothing:
-		if h.Tick = s.tick; s.finding == following {
+		h.Tick = s.tick
+		if s.finding == following {
 			h.Tick = r.last.Tick
 		}
 		h.Hash, h.LocalHash = s.hashes()

@@ -71,7 +71,8 @@ func (s *schema) roleOf(name string) Role {
 func (s *schema) skimRole(name string) Role {
 	role, known := s.roles[name]
 	if !known {
-		if role = s.findRole(name); role == State && IsLocalName(name) {
+		role = s.findRole(name)
+		if role == State && IsLocalName(name) {
 			role = local
 		}
 		if len(s.roles) < maxCachedNames {

@@ -68,7 +68,8 @@ func (l *Log) listFolder(path string) (files []snapshotFile, err error) {
 	}
 	for i := range files {
 		var ok bool
-		if files[i].tick, ok = parseTick([]byte(numbers[i][place])); !ok {
+		files[i].tick, ok = parseTick([]byte(numbers[i][place]))
+		if !ok {
 			return nil, fmt.Errorf("the number in %s has over %d digits", dissect.Printable(files[i].path), tickDigits)
 		}
 	}
@@ -133,7 +134,8 @@ func (f snapshotFile) read() ([]byte, error) {
 type lineCounter int
 
 func (c *lineCounter) Write(text []byte) (int, error) {
-	if *c += lineCounter(bytes.Count(text, []byte("\n"))); *c > maxTickless {
+	*c += lineCounter(bytes.Count(text, []byte("\n")))
+	if *c > maxTickless {
 		return 0, errors.New("a state has over 5,000,000 lines, which is the limit")
 	}
 	return len(text), nil

@@ -103,7 +103,8 @@ func (t *table) learn(rows [][]byte) {
 	const tellingRows = 16
 	short := 0
 	for _, row := range rows {
-		if t.fit(row); len(t.cells) < len(t.names) {
+		t.fit(row)
+		if len(t.cells) < len(t.names) {
 			short++
 		}
 	}
@@ -165,7 +166,8 @@ var nesting = [256]int8{'(': 1, '[': 1, '{': 1, ')': -1, ']': -1, '}': -1}
 func quotedLength(text []byte) int {
 	for i := 1; i < len(text); i++ {
 		if text[i] == '"' {
-			if i++; i == len(text) || text[i] != '"' {
+			i++
+			if i == len(text) || text[i] != '"' {
 				return i
 			}
 		}
@@ -190,7 +192,8 @@ func (t *table) fit(line []byte) (fits, isOpen bool) {
 		t.cells = t.cells[:want]
 		return true, isOpen
 	}
-	if t.split(line, byBrackets, want); len(t.cells) < want {
+	t.split(line, byBrackets, want)
+	if len(t.cells) < want {
 		t.split(line, byQuotes, want)
 	}
 	fits = len(t.cells) == want || t.roles[want-1] == Input
@@ -247,7 +250,8 @@ func (t *table) skim(text []byte, atEnd bool, s *skimmed) (int, error) {
 		for i := range t.cells {
 			s.note(t.roles[i], t.cell(line, i))
 		}
-		if s.tick, s.text = tick, line[t.cells[0].start:]; s.hasValues {
+		s.tick, s.text = tick, line[t.cells[0].start:]
+		if s.hasValues {
 			s.finding = ticked
 		}
 	}
@@ -268,7 +272,8 @@ func (t *table) closeQuote(text []byte, n int, atEnd bool, s *skimmed) (row []by
 			break
 		}
 		end += more
-		if row = bytes.TrimRight(text[:end], "\r\n"); !t.split(row, byQuotes, len(t.names)) {
+		row = bytes.TrimRight(text[:end], "\r\n")
+		if !t.split(row, byQuotes, len(t.names)) {
 			s.lines += passed.lines
 			return row, end
 		}

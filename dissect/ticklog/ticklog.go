@@ -81,7 +81,8 @@ type Tally struct {
 
 // Add counts a line.
 func (t *Tally) Add(row int) {
-	if t.Count++; t.Count == 1 {
+	t.Count++
+	if t.Count == 1 {
 		t.FirstRow = row
 	}
 }

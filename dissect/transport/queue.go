@@ -108,7 +108,8 @@ func (q *Queue) IsPast(p *Piece) bool {
 
 // Add takes a piece, which is valid only during the call.
 func (q *Queue) Add(p *Piece) {
-	if q.arrivals++; q.arrivals == 1 && (!q.isStarted || q.isGap) {
+	q.arrivals++
+	if q.arrivals == 1 && (!q.isStarted || q.isGap) {
 		q.settled = q.watch.At(p.Time) + shortWait
 	}
 	p.arrival = q.arrivals
@@ -139,13 +140,15 @@ func (q *Queue) hold(p *Piece) {
 	}
 	kept := *p
 	kept.Data, kept.since = bytes.Clone(p.Data), q.watch.At(p.Time)
-	if q.waiting = slices.Insert(q.waiting, at, &kept); len(q.waiting) > MaxWaiting {
+	q.waiting = slices.Insert(q.waiting, at, &kept)
+	if len(q.waiting) > MaxWaiting {
 		q.skipHole()
 	}
 }
 
 func (q *Queue) pass(p *Piece) {
-	if q.follower = p.Follower; p.Follower == 0 {
+	q.follower = p.Follower
+	if p.Follower == 0 {
 		q.next, q.takenAt = p.Last+1, max(q.takenAt, p.arrival)
 		p.Gap, q.isGap = q.isGap, false
 	}

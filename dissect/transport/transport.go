@@ -134,7 +134,8 @@ func (b *Buffer) Append(l *Layer, piece []byte) bool {
 func (b *Buffer) Reset(l *Layer) {
 	const keep = 16 << 10
 	l.Free(len(b.Data))
-	if b.Data = b.Data[:0]; cap(b.Data) > keep {
+	b.Data = b.Data[:0]
+	if cap(b.Data) > keep {
 		b.Data = nil
 	}
 }

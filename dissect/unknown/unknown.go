@@ -31,7 +31,8 @@ func Info() dissect.Info {
 // the secret may be cut apart, has no bytes.
 func Message(flow *dissect.Flow, p *dissect.Packet, showSecrets bool) dissect.Message {
 	m := dissect.Message{Place: p.Place, Kind: kind, Memo: uint64(len(p.Data)), View: view{}}
-	if m.Flow = flow; showSecrets {
+	m.Flow = flow
+	if showSecrets {
 		m.Data = p.Data
 	} else if !flow.IsStream() {
 		m.Data = dissect.MaskedAfterSecret(p.Data)

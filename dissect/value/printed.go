@@ -75,7 +75,8 @@ func (r *printedReader) quoted() (string, error) {
 		case '\\':
 			i, isPlain = i+1, false
 		case quote:
-			if r.at = i + 1; isPlain {
+			r.at = i + 1
+			if isPlain {
 				return r.text[start+1 : i], nil
 			}
 			return unescape(r.text[start:r.at]), nil
@@ -105,7 +106,8 @@ func (r *printedReader) wordOrTyped(depth int) (Value, error) {
 	word := strings.TrimSpace(r.text[start:r.at])
 	if r.at < len(r.text) && (r.text[r.at] == '{' || r.text[r.at] == '(' || r.text[r.at] == '[') {
 		v, err := r.branch(depth)
-		if v.Text = word; IsNumber(r.text[start:r.at]) { // -nan(ind)
+		v.Text = word
+		if IsNumber(r.text[start:r.at]) { // -nan(ind)
 			v = Value{Kind: Number, Text: r.text[start:r.at]}
 		}
 		return v, err

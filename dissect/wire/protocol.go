@@ -126,13 +126,15 @@ func (f *framer) feed(d *dissector, p *dissect.Packet, found func(*Message)) {
 	if p.Gap {
 		*f = framer{pending: f.pending[:0], isLost: true}
 	}
-	if f.pending = append(f.pending, p.Data...); len(f.pending) < f.needed {
+	f.pending = append(f.pending, p.Data...)
+	if len(f.pending) < f.needed {
 		return
 	}
 	data := f.pending
 	for f.needed = 0; len(data) > 0; data = data[m.offset:] {
 		m.reset(New(data, d.Order), 0)
-		if d.Read(m); m.offset == 0 {
+		d.Read(m)
+		if m.offset == 0 {
 			m.Failf("nothing was read")
 		}
 		if m.needed > len(data) && m.needed <= maxStreamMessage && !f.isLost {

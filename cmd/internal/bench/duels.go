@@ -51,7 +51,8 @@ type duelTaps struct {
 // write returns the captures, which it makes unless they are there.
 func (d duels) write(parent string) (paths []string, err error) {
 	dir := filepath.Join(parent, fmt.Sprintf("duels-%d-%d-%d-%t-%d%s", d.matches, d.players, d.ticks, d.viaServer, d.divergeAt, d.lockstep))
-	if paths, _ = filepath.Glob(filepath.Join(dir, "*.pcap")); len(paths) > 0 {
+	paths, _ = filepath.Glob(filepath.Join(dir, "*.pcap"))
+	if len(paths) > 0 {
 		return paths, nil
 	}
 	if err := os.MkdirAll(dir, 0o755); err != nil {

@@ -34,7 +34,8 @@ func (b *bench) infer(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if printRow(fmt.Sprint(minutes, " minutes"), costs[0].cpuText(), costs[1].cpuText(), costs[2].cpuText()); minutes == short {
+		printRow(fmt.Sprint(minutes, " minutes"), costs[0].cpuText(), costs[1].cpuText(), costs[2].cpuText())
+		if minutes == short {
 			ratio = costs[0].times(costs[1])
 		}
 	}

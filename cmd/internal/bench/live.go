@@ -121,7 +121,8 @@ func awaitScreen(terminal io.Reader) error {
 	var seen []byte
 	for chunk := make([]byte, 4096); !strings.Contains(string(seen), altScreen); {
 		n, err := terminal.Read(chunk)
-		if seen = append(seen, chunk[:n]...); err != nil {
+		seen = append(seen, chunk[:n]...)
+		if err != nil {
 			return fmt.Errorf("the TUI did not open: %q", seen)
 		}
 	}
@@ -132,7 +133,8 @@ func awaitScreen(terminal io.Reader) error {
 func send(ctx context.Context, path string) (sent int, err error) {
 	began := time.Now()
 	err = sendEach(path, func(n int, _ *capture.Packet) error {
-		if sent++; n%(liveRate/1000) == 0 {
+		sent++
+		if n%(liveRate/1000) == 0 {
 			time.Sleep(time.Until(began.Add(time.Duration(n) * time.Second / liveRate)))
 		}
 		return ctx.Err()

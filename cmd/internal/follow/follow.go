@@ -103,7 +103,8 @@ func (f *Follower) Inputs() (inputs []*live.Input) {
 // Close stops reading, and gives up the packets that were kept.
 func (f *Follower) Close() {
 	for _, s := range f.sources {
-		if s.Close(); s.ring != nil {
+		s.Close()
+		if s.ring != nil {
 			s.ring.close()
 		}
 	}
@@ -203,7 +204,8 @@ func (f *Follower) step(isDraining bool) (isBusy bool, err error) {
 		default:
 			err = f.endStride(kind)
 		}
-		if isBusy = true; err != nil {
+		isBusy = true
+		if err != nil {
 			return false, err
 		}
 	}

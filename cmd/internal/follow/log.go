@@ -119,7 +119,8 @@ func (f *Follower) compareLogs(isFinal bool) error {
 			continue
 		}
 		text := s.log.whole()
-		if s.log.hasNews = false; int64(len(text)) <= s.log.first.offset || s.log.first.frame == 0 {
+		s.log.hasNews = false
+		if int64(len(text)) <= s.log.first.offset || s.log.first.frame == 0 {
 			continue
 		}
 		log, err := ticklog.Open(s.Name, bytes.NewReader(text), int64(len(text)), &j.LogOptions)

@@ -22,7 +22,8 @@ func (f *Follower) next(kind live.Kind) (next *source) {
 		if s.batch == nil || s.Kind() != kind {
 			continue
 		}
-		if s.hasFilled = s.hasFilled || s.isFull(); next == nil || next.hasFilled && !s.hasFilled ||
+		s.hasFilled = s.hasFilled || s.isFull()
+		if next == nil || next.hasFilled && !s.hasFilled ||
 			next.hasFilled == s.hasFilled && s.aligned(s.now) < next.aligned(next.now) {
 			next = s
 		}

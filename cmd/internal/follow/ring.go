@@ -38,7 +38,8 @@ func (r *ring) add(p *capture.Packet) (hasForgotten bool, err error) {
 			return false, err
 		}
 	}
-	if hasForgotten = len(r.parts) > ringParts+1; hasForgotten {
+	hasForgotten = len(r.parts) > ringParts+1
+	if hasForgotten {
 		r.parts[0].file.Remove()
 		r.parts = r.parts[1:]
 	}

@@ -71,7 +71,8 @@ func (s *source) countTicks() func(tick int64) {
 	highest, repeats, ticks, stride := int64(math.MinInt64), 0, 0, 0
 	return func(tick int64) {
 		if tick <= highest {
-			if repeats++; tick == highest || repeats < deepestResend {
+			repeats++
+			if tick == highest || repeats < deepestResend {
 				return
 			}
 		}

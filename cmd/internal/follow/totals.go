@@ -64,7 +64,8 @@ func (t *totals) add(result *desync.Result, sources []*source, kind live.Kind) {
 		if len(m.Flows) > 0 {
 			flow = m.Flows[0]
 		}
-		if doubted[flow] = true; t.doubted[flow] && t.doubt == "" {
+		doubted[flow] = true
+		if t.doubted[flow] && t.doubt == "" {
 			t.doubt = doubt
 		}
 	}
@@ -81,7 +82,8 @@ func (c *counts) add(result *desync.Result, spans map[string]span) {
 		var part, whole rows
 		for _, lane := range m.Lanes {
 			before := part.compared
-			if countRows(&lane, spans, &part, &whole); lane.Kind == dissect.State {
+			countRows(&lane, spans, &part, &whole)
+			if lane.Kind == dissect.State {
 				states = max(states, part.compared-before)
 			} else {
 				inputs[lane.Player] = max(inputs[lane.Player], part.compared-before)
@@ -105,7 +107,8 @@ func (c *counts) ticks() (compared, held int) {
 type rows struct{ compared, all int }
 
 func (r *rows) add(row desync.Row) {
-	if r.all++; row.Status != desync.Unchecked {
+	r.all++
+	if row.Status != desync.Unchecked {
 		r.compared++
 	}
 }
@@ -136,7 +139,8 @@ func countRows(lane *desync.Lane, spans map[string]span, part, whole *rows) {
 		first := placeOf(from)
 		isAlike := first == placeOf(to-1)
 		for i := from; i < to; i++ {
-			if whole.add(all[i]); isAlike && first.order == 0 || !isAlike && placeOf(i).order == 0 {
+			whole.add(all[i])
+			if isAlike && first.order == 0 || !isAlike && placeOf(i).order == 0 {
 				part.add(all[i])
 			}
 		}

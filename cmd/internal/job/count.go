@@ -58,7 +58,8 @@ func (c counter) Alert(a dissect.Alert) {
 	alerts := c[a.Flow.Source].alerts
 	group := alerts[a.Code]
 	group.Code, group.Severity = a.Code, a.Severity
-	if group.Count++; group.Count <= maxExamples {
+	group.Count++
+	if group.Count <= maxExamples {
 		group.Examples = append(group.Examples, a)
 	}
 	alerts[a.Code] = group

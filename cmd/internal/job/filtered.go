@@ -68,7 +68,8 @@ func (f *filtered) judge() {
 
 func (f *filtered) alertMatches(subject filter.Subject) bool {
 	for i := range f.messages {
-		if subject.Message = &f.messages[i]; f.filter.Match(subject) {
+		subject.Message = &f.messages[i]
+		if f.filter.Match(subject) {
 			return true
 		}
 	}

@@ -44,8 +44,10 @@ func (t *track) alignedTime() capture.Time { return t.next.Time.Add(-t.offset) }
 func (t *track) read() (bool, error) {
 	err := t.source.Next(&t.next)
 	wasSilent := t.isIdle && !t.askedAt.IsZero()
-	if t.isIdle = err != nil && errors.Is(err, capture.ErrIdle); t.isIdle {
-		if t.askedAt = time.Now(); !wasSilent {
+	t.isIdle = err != nil && errors.Is(err, capture.ErrIdle)
+	if t.isIdle {
+		t.askedAt = time.Now()
+		if !wasSilent {
 			t.silentSince = t.askedAt
 		}
 	}

@@ -41,7 +41,8 @@ func (j *Job) captureNamed(name string) (string, error) {
 			if filepath.Clean(file) == filepath.Clean(name) {
 				return c.Name, nil
 			}
-			if all = append(all, file); filepath.Base(file) == name {
+			all = append(all, file)
+			if filepath.Base(file) == name {
 				found = append(found, c.Name)
 			}
 		}

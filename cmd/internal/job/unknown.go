@@ -30,7 +30,8 @@ func (j *Job) NewUnknown() *Unknown {
 
 // Add is what the job's observer must do with unclaimed packets.
 func (u *Unknown) Add(p *dissect.Packet) {
-	if u.sample.Add(p); len(u.job.Captures) > 1 {
+	u.sample.Add(p)
+	if len(u.job.Captures) > 1 {
 		u.flows.Add(p)
 	}
 }

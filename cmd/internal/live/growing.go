@@ -55,7 +55,8 @@ func (g *growing) poll(b []byte) (int, error) {
 	}
 	if time.Since(g.searchedAt) >= searchEvery {
 		g.searchedAt = time.Now()
-		if g.next = g.successor(); g.next != "" {
+		g.next = g.successor()
+		if g.next != "" {
 			return g.poll(b) // its last bytes may have come meanwhile
 		}
 	}

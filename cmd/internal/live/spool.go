@@ -53,7 +53,8 @@ func newSpool(open func() (io.ReadCloser, error)) *spool {
 		}
 		s.mutex.Lock()
 		defer s.mutex.Unlock()
-		if s.err = err; err == nil {
+		s.err = err
+		if err == nil {
 			s.err = io.EOF
 		}
 	}()

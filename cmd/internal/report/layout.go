@@ -31,7 +31,8 @@ func Layout(w io.Writer, palette Palette, l *infer.Layout, path string, captures
 // CommandLine returns a tickshark command that can be pasted into a shell.
 func CommandLine(args ...string) string {
 	return "tickshark " + strings.Join(mapped(args, func(arg string) string {
-		if arg = dissect.Printable(arg); strings.ContainsAny(arg, " !\"#$&'()*;<>?[\\]`{|}~") {
+		arg = dissect.Printable(arg)
+		if strings.ContainsAny(arg, " !\"#$&'()*;<>?[\\]`{|}~") {
 			return "'" + strings.ReplaceAll(arg, "'", `'\''`) + "'"
 		}
 		return arg

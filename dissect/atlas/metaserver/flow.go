@@ -81,7 +81,8 @@ func (f *flow) time(at dissect.Place, m *message) {
 	case m.answer != 0:
 		f.awaited, f.askedAt, f.isRepeated = m.answer, at.Time, f.awaited == m.answer
 	case f.awaited != 0 && m.number == f.awaited:
-		if f.awaited = 0; !f.isRepeated {
+		f.awaited = 0
+		if !f.isRepeated {
 			f.out.Measure(dissect.Measurement{Place: at, Metric: dissect.RoundTrip(0), Value: dissect.Milliseconds(max(0, at.Time.Sub(f.askedAt)))})
 		}
 	}

@@ -109,7 +109,8 @@ func read(r *wire.Reader) (m message) {
 		return m
 	}
 	m.number = r.U32("type")
-	if m.messageType = messageTypes[m.number]; m.kind == "" {
+	m.messageType = messageTypes[m.number]
+	if m.kind == "" {
 		r.Failf("there is no message of type %d", m.number)
 	}
 	if r.Tracing() {
@@ -196,7 +197,8 @@ func (m *message) readList(r *wire.Reader) {
 }
 
 func (m *message) readAdmin(r *wire.Reader) {
-	if m.subtype = r.U32("subtype"); r.Tracing() {
+	m.subtype = r.U32("subtype")
+	if r.Tracing() {
 		r.Last().Note = adminSubtypes[m.subtype]
 	}
 	switch {

@@ -32,7 +32,8 @@ func (d *dissector) Recognize(p dissect.Probe) dissect.Recognition {
 		if end := p.Flow.Ends[side]; end.Port() == metaserverPort || d.metaservers[end] {
 			return dissect.Yes
 		}
-		if e.add(&m, side); e.isMetaserver[0] && e.isMetaserver[1] {
+		e.add(&m, side)
+		if e.isMetaserver[0] && e.isMetaserver[1] {
 			return dissect.No
 		}
 	}

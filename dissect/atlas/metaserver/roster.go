@@ -103,7 +103,8 @@ func (d *dissector) register(at dissect.Place, address netip.Addr, port uint32) 
 
 func (d *dissector) list(at dissect.Place, entry reading) {
 	d.update(at, entry.address, 0, func(s *server) {
-		if s.host.State = listed; entry.other.IsValid() && !s.isKnown {
+		s.host.State = listed
+		if entry.other.IsValid() && !s.isKnown {
 			s.host.Detail = fmt.Sprintf("or %s: the list does not give its byte order", entry.other)
 		}
 	})
@@ -118,7 +119,8 @@ func (d *dissector) leave(at dissect.Place, address netip.Addr) {
 func (d *dissector) describe(at dissect.Place, address netip.Addr, key, value string) {
 	value = fmt.Sprintf("%.100s", value)
 	d.update(at, address, 0, func(s *server) {
-		switch s.isKnown = true; key {
+		s.isKnown = true
+		switch key {
 		case "name":
 			s.host.Name = value
 		case "version":

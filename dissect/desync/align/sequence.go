@@ -242,7 +242,8 @@ func (a *aligner) equalBefore(i, j, limit int) (run int, exhausted bool) {
 func (a *aligner) rewind(i, j int) (int, int) {
 	for {
 		run, exhausted := a.equalBefore(i, j, i+1)
-		if i, j = i-run, j-run; exhausted {
+		i, j = i-run, j-run
+		if exhausted {
 			return i, j
 		}
 		best, step := 0, [2]int{}

@@ -95,7 +95,8 @@ func (c *Crossing) follow(side dissect.Side, anchors []pair.Anchor) {
 
 // pair returns the packet of B that was A's partner until now, or -1.
 func (c *Crossing) pair(i, j int) (displaced int) {
-	if displaced = int(c.Partners[0][i]); displaced >= 0 {
+	displaced = int(c.Partners[0][i])
+	if displaced >= 0 {
 		c.Partners[1][displaced] = -1
 	}
 	c.Partners[0][i], c.Partners[1][j] = int32(j), int32(i)

@@ -66,7 +66,8 @@ func (c *Crossing) sample() []int {
 			if c.Partners[0][i] < 0 {
 				continue
 			}
-			if all = append(all, i); c.isSure(i) {
+			all = append(all, i)
+			if c.isSure(i) {
 				sure = append(sure, i)
 				sides[c.ID(0, i).From()]++
 			}

@@ -183,7 +183,8 @@ func isAlike(a, b *Tick) bool {
 }
 
 func (t *tally) add(tick *Tick) {
-	if t.copies += len(tick.Copies); t.copies > maxHeldCopies {
+	t.copies += len(tick.Copies)
+	if t.copies > maxHeldCopies {
 		t.Omitted++
 		return
 	}

@@ -126,7 +126,8 @@ func (w *walker) take(track int, copies []record.Sighting) {
 
 func (w *walker) sortIntoVersions() {
 	t := &w.tick
-	if t.Versions = 1; t.isUniform() {
+	t.Versions = 1
+	if t.isUniform() {
 		return
 	}
 	w.firsts = w.firsts[:0]
@@ -203,13 +204,15 @@ func Changes(a, b *Copy) []desync.Change {
 		for _, known := range [2]bool{true, false} {
 			mask := make([]byte, len(apart))
 			for i := range mask {
-				if mask[i] = apart[i] & c.moved[i] & c.UnknownAt(i); known {
+				mask[i] = apart[i] & c.moved[i] & c.UnknownAt(i)
+				if known {
 					mask[i] ^= apart[i] & c.moved[i]
 				}
 			}
 			for _, change := range c.PartsAt(mask, notation) {
 				texts := [2]string{Unchanged, Unchanged}
-				if texts[side] = change.To; !known {
+				texts[side] = change.To
+				if !known {
 					texts[side] = Changed
 				}
 				change.From, change.To = texts[0], texts[1]

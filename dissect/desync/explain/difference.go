@@ -37,7 +37,8 @@ func (w words) difference(f *judge.Finding) desync.Difference {
 	if f.Cause == desync.Setup {
 		d.Player = w.playerAtHostOf(d.Player)
 		d.Changes = []desync.Change{{Name: dissect.Printable(f.Trail[0].Track.Info.Name), From: d.Views[0].Value, To: d.Views[1].Value}}
-		if d.Summary = "Desync before the first tick: " + own.setupClause(f) + "."; f.Trail[0].Track.Info.Weight == dissect.Likely {
+		d.Summary = "Desync before the first tick: " + own.setupClause(f) + "."
+		if f.Trail[0].Track.Info.Weight == dissect.Likely {
 			d.Summary = "Desync in the setup: " + own.setupClause(f) + "; that is the likely cause of any difference in play."
 		}
 		return d
@@ -224,10 +225,12 @@ func (w words) peerTable(f *judge.Finding) *desync.PeerTable {
 	}
 	later := 0
 	for tick := range compare.Walk(tracks, startBefore(series, f.Tick, before)) {
-		if later += sets.One(tick.Number > f.Tick); later > after {
+		later += sets.One(tick.Number > f.Tick)
+		if later > after {
 			break
 		}
-		if table.Rows = append(table.Rows, w.peerRow(f, tick)); tick.Number < f.Tick && len(table.Rows) > before {
+		table.Rows = append(table.Rows, w.peerRow(f, tick))
+		if tick.Number < f.Tick && len(table.Rows) > before {
 			table.Rows = table.Rows[1:]
 		}
 	}
@@ -242,7 +245,8 @@ func startBefore(s *compare.Series, tick int64, n int32) int64 {
 			continue
 		}
 		start = stretch.First
-		if n -= int32(min(int64(stretch.Count), tick-stretch.First)); n <= 0 {
+		n -= int32(min(int64(stretch.Count), tick-stretch.First))
+		if n <= 0 {
 			break
 		}
 	}

@@ -141,7 +141,8 @@ func namesOf(observers []*record.Observer) (names []string) {
 	for _, o := range observers {
 		names = append(names, o.Name)
 	}
-	if slices.Sort(names); len(names) > most {
+	slices.Sort(names)
+	if len(names) > most {
 		return append(names[:most-1], dissect.Counted(len(names)-most+1, "other"))
 	}
 	return names

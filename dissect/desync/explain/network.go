@@ -25,7 +25,8 @@ func (w words) directions() (all []desync.Direction) {
 		for side, d := range f.Traffic(near) {
 			from := dissect.Side(side)
 			d.From, d.To = w.host(w.HostAt(f.A, from)), w.host(w.HostAt(f.A, from.Other()))
-			if d.FromSource, d.ToSource = f.A.Observer.Name, f.B.Observer.Name; from != near {
+			d.FromSource, d.ToSource = f.A.Observer.Name, f.B.Observer.Name
+			if from != near {
 				d.FromSource, d.ToSource = d.ToSource, d.FromSource
 			}
 			if d.Sent > 0 {

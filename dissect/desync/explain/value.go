@@ -81,7 +81,8 @@ func essence(v record.Value, n *dissect.Notation) string {
 	}
 	parts := partsOf(v, n)
 	all := len(parts)
-	if parts = slices.DeleteFunc(parts, func(p dissect.Part) bool { return p.Cosmetic }); len(parts) < all {
+	parts = slices.DeleteFunc(parts, func(p dissect.Part) bool { return p.Cosmetic })
+	if len(parts) < all {
 		return listParts(parts)
 	}
 	return format(v, n)

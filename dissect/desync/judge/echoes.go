@@ -170,7 +170,8 @@ func (j *echoJudge) dropsAround(c *compare.Conflict, sender, receiver *align.Tra
 			if p == (passage{offered: true}) {
 				continue
 			}
-			if inputs += stretches[i].Count; p != wholePassage {
+			inputs += stretches[i].Count
+			if p != wholePassage {
 				return true
 			}
 		}

@@ -17,7 +17,8 @@ func (c *Comparison) Join(wire *desync.Result) *desync.Result {
 	}
 	if len(c.Unread) > 0 {
 		doubt := explain.Unread(c.Unread)
-		if result.Doubts = append(slices.Clip(result.Doubts), doubt); result.Verdict == desync.Agree {
+		result.Doubts = append(slices.Clip(result.Doubts), doubt)
+		if result.Verdict == desync.Agree {
 			result.Verdict, result.Summary = desync.Inconclusive, "Inconclusive: "+doubt+"; the other sources agree."
 		}
 	}
@@ -143,7 +144,8 @@ func joined(wire desync.Match, logged *match, p pairing) desync.Match {
 		if wire.Verdict != desync.Agree {
 			m.Doubts = slices.Insert(m.Doubts, 0, explain.NotOnTheWire)
 		}
-		if m.Verdict = desync.Agree; !isAlone {
+		m.Verdict = desync.Agree
+		if !isAlone {
 			m.Advice = logs.Advice
 		}
 		m.Summary = explain.Narrowed(explain.Counts(&m), m.Doubts)
@@ -171,11 +173,13 @@ func spans(wire *desync.Match, from, to int64) bool {
 		}
 		hasStart, hasEnd := false, false
 		for v := range s.Values {
-			if hasStart, hasEnd = hasStart || v.Tick <= from, v.Tick >= to; hasEnd || !hasStart {
+			hasStart, hasEnd = hasStart || v.Tick <= from, v.Tick >= to
+			if hasEnd || !hasStart {
 				break
 			}
 		}
-		if hasInputs = true; !hasStart || !hasEnd {
+		hasInputs = true
+		if !hasStart || !hasEnd {
 			return false
 		}
 	}

@@ -155,7 +155,8 @@ func (l *link) isWrittenAlike(logged []loggedInput, wire map[int64]string, style
 	for _, own := range logged {
 		text, isSent := wire[own.tick+l.offset]
 		if now := [2]string{own.Value.Text, text}; isSent && now != before {
-			if before = now; isSame(own.Value, style, text) {
+			before = now
+			if isSame(own.Value, style, text) {
 				agreed++
 			} else {
 				conflicts++

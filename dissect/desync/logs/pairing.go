@@ -91,7 +91,8 @@ func valuesOnWire(m *desync.Match) values {
 		}
 		last := ""
 		for own := range s.Values {
-			if v.first, v.last = min(v.first, own.Tick), max(v.last, own.Tick); own.Text != last {
+			v.first, v.last = min(v.first, own.Tick), max(v.last, own.Tick)
+			if own.Text != last {
 				v.changes[class].add(i, own.Text)
 			}
 			last = own.Text

@@ -246,7 +246,8 @@ func (t *Tie) occurrences(mask record.ID) (found []occurrence) {
 				n, index[k] = len(found), len(found)
 				found = append(found, occurrence{side: k.id.From()})
 			}
-			if found[n].count[run]++; found[n].count[run] == 1 {
+			found[n].count[run]++
+			if found[n].count[run] == 1 {
 				found[n].at[run] = i
 			}
 		}

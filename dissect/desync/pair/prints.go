@@ -58,7 +58,8 @@ func eachPrint(s *record.Stream, visit func(fingerprint)) {
 		}
 		copy(latest[1:], latest[:])
 		latest[0], changedAt = change, now.Tick
-		if changes++; changes < length {
+		changes++
+		if changes < length {
 			continue
 		}
 		key := seed

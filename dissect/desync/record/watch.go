@@ -111,7 +111,8 @@ func (w *Watch) enrol(s *stream) {
 	if r == nil {
 		r = &recent{size: recentSlots}
 		w.subjects[hash] = r
-		if key.breaks -= 2; key.breaks >= 0 {
+		key.breaks -= 2
+		if key.breaks >= 0 {
 			delete(w.subjects, key.hash())
 		}
 	}

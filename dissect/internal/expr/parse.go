@@ -151,7 +151,8 @@ func (p *parser) expression(level int) (*Node, error) {
 
 func (p *parser) operand() (*Node, error) {
 	t := p.tokens[0]
-	if p.depth++; p.depth > maxDepth {
+	p.depth++
+	if p.depth > maxDepth {
 		return nil, errorAt(t.offset, "the expression is nested more than %d deep", maxDepth)
 	}
 	defer func() { p.depth-- }()
@@ -189,7 +190,8 @@ func (p *parser) operand() (*Node, error) {
 	case p.accept("("):
 		return p.call(t)
 	default:
-		if n.Op, n.Name = Name, t.text; p.tokens[0].offset == p.end && p.accept("[") {
+		n.Op, n.Name = Name, t.text
+		if p.tokens[0].offset == p.end && p.accept("[") {
 			return p.subscript(n)
 		}
 	}

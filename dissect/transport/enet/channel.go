@@ -64,7 +64,8 @@ func (c *connection) sequenced(p *dissect.Packet, cmd *command) error {
 	case fragment:
 		number = cmd.second()
 	case unreliable, unreliableFragment:
-		if piece.Delivery, piece.Follower = dissect.Unreliable, cmd.second(); piece.Follower == 0 {
+		piece.Delivery, piece.Follower = dissect.Unreliable, cmd.second()
+		if piece.Follower == 0 {
 			return nil
 		}
 	}
@@ -129,7 +130,8 @@ func (c *connection) partialOf(ch *channel, piece *transport.Piece, count, size 
 		c.Unread(piece.Place, tooManyPartials)
 	}
 	m := &partial{Piece: *piece, count: count, size: size, fragments: map[uint32]part{}}
-	if m.Data = nil; m.Follower == 0 {
+	m.Data = nil
+	if m.Follower == 0 {
 		m.Last += int64(count) - 1 // each reliable fragment takes a number
 	}
 	ch.partials = append(ch.partials, m)

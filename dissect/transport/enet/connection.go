@@ -128,7 +128,8 @@ func (c *connection) stranger(p *dissect.Packet, d *datagram) {
 // the flow's has expanded before. Nothing on the wire names the compressor.
 func (c *connection) expand(p *dissect.Packet, d *datagram) bool {
 	if !c.isRangeCoded {
-		if c.isRangeCoded = d.expandsToCommands(c.expander); !c.isRangeCoded {
+		c.isRangeCoded = d.expandsToCommands(c.expander)
+		if !c.isRangeCoded {
 			c.Unread(p.Place, unknownCompressor)
 		}
 		return c.isRangeCoded

@@ -152,7 +152,8 @@ func (e *expander) decodeIn(c *node, x uint32) (symbol uint16) {
 	s := &e.nodes[symbol]
 	e.take(start, s.weight)
 	s.weight += step
-	if c.total += step; s.weight > 251+step || c.total > maxTotal {
+	c.total += step
+	if s.weight > 251+step || c.total > maxTotal {
 		e.halve(c)
 	}
 	return symbol
@@ -174,7 +175,8 @@ func (e *expander) decodeInRoot(x uint16) uint16 {
 	}
 	table.weights[value] += rootStep
 	table.sums[value/16] += rootStep
-	if root.total += rootStep; width > 250 || root.total > maxTotal {
+	root.total += rootStep
+	if width > 250 || root.total > maxTotal {
 		e.halveRoot()
 	}
 	return table.nodes[value]
@@ -196,7 +198,8 @@ func (e *expander) learn(top, context, symbol uint16) (next uint16) {
 		c := &e.nodes[passed]
 		c.unsorted = e.newNode(value, c.unsorted)
 		c.escape += escapeStep
-		if c.total += escapeStep + step; c.total > maxTotal {
+		c.total += escapeStep + step
+		if c.total > maxTotal {
 			e.halve(c)
 		}
 		*link, link = c.unsorted, &e.nodes[c.unsorted].fallback

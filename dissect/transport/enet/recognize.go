@@ -104,7 +104,8 @@ func (d *datagram) expandsToCommands(e *expander) bool {
 			return false
 		}
 		var ok bool
-		if d.body, ok = e.expand(d.body, maxBody); !ok {
+		d.body, ok = e.expand(d.body, maxBody)
+		if !ok {
 			return false
 		}
 	}

@@ -181,7 +181,8 @@ func (c *connection) take(p *dissect.Packet, d *direction, record []byte) {
 	kind, content := record[0], record[headerSize:]
 	if d.isEncrypted || kind == dataRecord {
 		var ok bool
-		if kind, content, ok = c.decrypt(p, d, record); !ok {
+		kind, content, ok = c.decrypt(p, d, record)
+		if !ok {
 			return
 		}
 	}
@@ -206,7 +207,8 @@ func (c *connection) decrypt(p *dissect.Packet, d *direction, record []byte) (ki
 	}
 	if !ok && !d.isHopeless() {
 		keys := c.candidates(p.From)
-		if kind, content, ok = c.search(d, keys, record); !ok {
+		kind, content, ok = c.search(d, keys, record)
+		if !ok {
 			c.trouble = c.diagnose(len(keys) > 0)
 		}
 	}

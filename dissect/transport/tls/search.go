@@ -84,7 +84,8 @@ func (c *connection) search(d *direction, keys []*key, record []byte) (kind uint
 			c.effort -= cost
 		}
 		for _, k := range keys {
-			if kind, content, ok = k.open(c.plain[:0], record, k.next+ahead); ok {
+			kind, content, ok = k.open(c.plain[:0], record, k.next+ahead)
+			if ok {
 				d.key, d.isGap = k, d.isGap || ahead > 0
 				if len(k.lines) > len(c.keyLines) { // the log may have grown
 					c.keyLines = k.lines

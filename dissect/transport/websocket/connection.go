@@ -77,7 +77,8 @@ func (c *connection) Decode(p *dissect.Packet) {
 		data = c.readHandshake(p, d, data)
 	}
 	if d.stage == unaligned {
-		if data = d.aligner.add(data); data != nil {
+		data = d.aligner.add(data)
+		if data != nil {
 			d.stage = inFrames
 		}
 	}
@@ -146,10 +147,12 @@ func (c *connection) readFrame(p *dissect.Packet, d *direction, data []byte) (re
 	}
 	size := int(min(d.frame.length, uint64(len(data))))
 	c.readPayload(p, d, data[:size])
-	if d.frame.length -= uint64(size); d.frame.length > 0 {
+	d.frame.length -= uint64(size)
+	if d.frame.length > 0 {
 		return nil, nil
 	}
-	switch d.inPayload = false; {
+	d.inPayload = false
+	switch {
 	case d.frame.isControl():
 		c.obey(p, d)
 	case d.frame.isFinal:
@@ -160,7 +163,8 @@ func (c *connection) readFrame(p *dissect.Packet, d *direction, data []byte) (re
 
 // begin starts on the payload of a frame.
 func (d *direction) begin() error {
-	switch d.inPayload = true; {
+	d.inPayload = true
+	switch {
 	case d.frame.isControl():
 		d.control = d.control[:0]
 	case d.frame.opcode == continuation:

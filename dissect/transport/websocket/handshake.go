@@ -37,7 +37,8 @@ func parseHandshake(data []byte) (h handshake) {
 	first, _ := r.ReadLine()
 	headers, _ := r.ReadMIMEHeader() // those before a bad line will do
 	method, rest, _ := strings.Cut(first, " ")
-	if h.isRequest = method == "GET"; h.isRequest {
+	h.isRequest = method == "GET"
+	if h.isRequest {
 		h.path, _, _ = strings.Cut(rest, " ")
 		h.path, _, _ = strings.Cut(h.path, "?")
 		h.isUpgrade = strings.EqualFold(headers.Get("Upgrade"), "websocket")

@@ -67,7 +67,8 @@ func (f *inflater) inflate(compressed, history []byte) ([]byte, error) {
 
 // follow expands a message and adds it to the history.
 func (f *inflater) follow(compressed []byte, h *history) (message []byte, err error) {
-	if h.isCurrent = f.resume(compressed, h); !h.isCurrent {
+	h.isCurrent = f.resume(compressed, h)
+	if !h.isCurrent {
 		if _, err := f.inflate(compressed, h.data); err != nil {
 			return nil, err
 		}
@@ -117,7 +118,8 @@ func (f *inflater) drain(r io.Reader, isDone func() bool) error {
 	for f.out = f.out[:0]; ; {
 		f.out = slices.Grow(f.out, window)
 		n, err := r.Read(f.out[len(f.out):cap(f.out)])
-		if f.out = f.out[:len(f.out)+n]; len(f.out) > transport.MaxMessage {
+		f.out = f.out[:len(f.out)+n]
+		if len(f.out) > transport.MaxMessage {
 			return errTooLarge
 		}
 		if err != nil || isDone() {

@@ -135,7 +135,8 @@ func (c *Comparison) NeedsPackets() bool { return len(c.wanted) > 0 }
 func (c *Comparison) Add(p *dissect.Packet) {
 	f := c.open[p.Flow]
 	if f == nil {
-		if f = c.wanted[keyOf(p.Place)]; f == nil {
+		f = c.wanted[keyOf(p.Place)]
+		if f == nil {
 			return
 		}
 		c.open[p.Flow] = f

@@ -81,7 +81,8 @@ func (r *Recorder) Add(p *dissect.Packet) {
 	}
 	delete(r.waiting, p.Flow)
 	o := r.observerOf(p.Flow.Source)
-	if o.flows++; o.flows > maxFlows {
+	o.flows++
+	if o.flows > maxFlows {
 		return
 	}
 	f := &flow{key: keyOf(notes[0].Place), link: o.Link(p.Flow)}

@@ -137,7 +137,8 @@ func (s *shared) directions(changes []change) (directions []desync.Direction) {
 				d.Unmatched = max(0, d.Unmatched-1)
 			}
 		}
-		if d.Lost = max(0, d.Lost-len(arrived)); d.Sent > 0 {
+		d.Lost = max(0, d.Lost-len(arrived))
+		if d.Sent > 0 {
 			directions = append(directions, d)
 		}
 	}

@@ -242,7 +242,8 @@ func (p *parser) bachSeparator(next byte) status {
 func unescapeBach(text, raw []byte) []byte {
 	for {
 		before, after, _ := bytes.Cut(raw, []byte(`\`))
-		if text = append(text, before...); len(after) == 0 {
+		text = append(text, before...)
+		if len(after) == 0 {
 			return text
 		}
 		text, raw = append(text, after[0]), after[1:]

@@ -160,7 +160,8 @@ func (p *parser) binaryNumber(tag, first, second uint64) status {
 		if (tag-tagFloat)&negativeExponent != 0 {
 			exponent = -exponent
 		}
-		if value = math.Ldexp(float64(first), exponent); (tag-tagFloat)&negativeMantissa != 0 {
+		value = math.Ldexp(float64(first), exponent)
+		if (tag-tagFloat)&negativeMantissa != 0 {
 			value = -value
 		}
 	case first < uint64(len(specialFloats)):
@@ -211,7 +212,8 @@ func appendCounted(b []byte, text string) []byte {
 // appendBinary writes a none, which Binary1 lacks, as an empty list.
 func appendBinary(b []byte, m member) []byte {
 	tagAt := len(b)
-	if b = append(b, tagList); m.isNamed {
+	b = append(b, tagList)
+	if m.isNamed {
 		b = appendCounted(b, m.key)
 	}
 	switch value := m.value.(type) {
@@ -219,7 +221,8 @@ func appendBinary(b []byte, m member) []byte {
 		b[tagAt] = tagString
 		return appendCounted(b, value)
 	case int64:
-		if b[tagAt] = tagInt; value < 0 {
+		b[tagAt] = tagInt
+		if value < 0 {
 			b[tagAt], value = tagNegativeInt, -value
 		}
 		return binary.AppendUvarint(b, uint64(value))
@@ -245,7 +248,8 @@ func appendBinaryFloat(b []byte, tagAt int, value float64) []byte {
 	}
 	const mantissaBits = 53
 	fraction, exponent := math.Frexp(math.Abs(value))
-	if b[tagAt], exponent = tagFloat, exponent-mantissaBits; exponent < 0 {
+	b[tagAt], exponent = tagFloat, exponent-mantissaBits
+	if exponent < 0 {
 		b[tagAt], exponent = tagFloat+negativeExponent, -exponent
 	}
 	if math.Signbit(value) {

@@ -64,7 +64,8 @@ func (p *parser) packedMark() status {
 	}
 	p.begin(p.pos)
 	p.pos++
-	switch p.item.kind = packedKinds[mark]; {
+	p.item.kind = packedKinds[mark]
+	switch {
 	case mark == ']':
 		return p.leave(Map)
 	case mark == ')':

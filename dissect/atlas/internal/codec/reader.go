@@ -99,7 +99,8 @@ func (r *Reader) Next() Event {
 	for {
 		if r.isAdrift {
 			i := bytes.IndexByte(r.buffer[r.start:], grammars[r.codec].opener)
-			if r.isAdrift = i < 0; r.isAdrift {
+			r.isAdrift = i < 0
+			if r.isAdrift {
 				i = r.Unread()
 			}
 			r.pass(i)

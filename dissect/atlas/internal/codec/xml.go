@@ -164,7 +164,8 @@ func (p *parser) xmlScalar(raw []byte) status {
 		}
 		return p.addString(raw, unescapeXML, p.pos)
 	}
-	if raw = bytes.TrimSpace(raw); p.isLenient && p.item.kind != None {
+	raw = bytes.TrimSpace(raw)
+	if p.isLenient && p.item.kind != None {
 		raw = leadingNumbers[p.item.kind].Find(raw)
 	}
 	switch {

@@ -136,7 +136,8 @@ func (s *Schema) add(root *value.Value, origin string) error {
 		return errors.New(`a definition needs a <string name="id">`)
 	}
 	d := s.define(name)
-	if d.origin = origin; len(s.types) > maxTypes {
+	d.origin = origin
+	if len(s.types) > maxTypes {
 		return fmt.Errorf("more than the limit of %d types", maxTypes)
 	}
 	if parents := slices.Concat(namesIn(root.Get("parent")), namesIn(root.Get("parents"))); len(parents) > maxAncestors {

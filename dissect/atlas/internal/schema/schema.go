@@ -143,7 +143,8 @@ func cycleText(path []*definition, start *definition) string {
 	const maxLinks = 8
 	text := fmt.Sprintf("%.64s", start.name)
 	for _, link := range slices.Backward(path[max(0, len(path)-maxLinks):]) {
-		if text = fmt.Sprintf("%.64s -> %s", link.name, text); link == start {
+		text = fmt.Sprintf("%.64s -> %s", link.name, text)
+		if link == start {
 			return text
 		}
 	}

@@ -73,7 +73,8 @@ func (m *machine) bytes(d datum) []byte {
 // textOf holds text that is not in the packet as it stands.
 func (m *machine) textOf(text string) datum {
 	start := len(m.copied)
-	if m.fuel -= len(text); m.fuel >= 0 {
+	m.fuel -= len(text)
+	if m.fuel >= 0 {
 		m.copied = append(m.copied, text...)
 	}
 	d := textAt(start, len(m.copied))

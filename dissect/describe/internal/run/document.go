@@ -104,7 +104,8 @@ func (m *machine) readDocument(f *Field) (datum, bool) {
 	if e.IsText {
 		rest = bytes.TrimLeft(rest, whiteSpace)
 	}
-	if m.position += 8 * (len(data) - len(rest)); size >= 0 && len(bytes.TrimLeft(rest, "\x00")) > 0 {
+	m.position += 8 * (len(data) - len(rest))
+	if size >= 0 && len(bytes.TrimLeft(rest, "\x00")) > 0 {
 		return datum{}, m.fail(leftOver, f, 0)
 	}
 	if size >= 0 {
@@ -182,10 +183,12 @@ func (m *machine) memberOrZero(f *Field) *value.Value {
 func (m *machine) memberDatum(f *Field) datum {
 	v := m.member(f)
 	if v == nil || v.Kind == value.Null {
-		if v = m.memberOrZero(f); v == nil || v.Kind == value.Null {
+		v = m.memberOrZero(f)
+		if v == nil || v.Kind == value.Null {
 			return m.miss(unsent|noMember, f.Nested.Doubt)
 		}
-		if m.absence |= unsent; v.IsBranch() {
+		m.absence |= unsent
+		if v.IsBranch() {
 			return natural(0)
 		}
 	}

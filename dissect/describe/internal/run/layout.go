@@ -110,7 +110,8 @@ func (b *Block) Find(name string) *Field {
 func (b *Block) FixedBits() (bits int, ok bool) {
 	for _, f := range b.Fields {
 		size, ok := f.fixedBits()
-		if bits += size; !ok || bits > 8*maxMessageSize {
+		bits += size
+		if !ok || bits > 8*maxMessageSize {
 			return 0, false
 		}
 	}
@@ -125,7 +126,8 @@ func (f *Field) fixedBits() (bits int, ok bool) {
 		return 0, false
 	case f.Length != nil:
 		n, isFixed := f.Length.Given.Fixed()
-		if bits, ok = 8, true; f.Form == ListForm {
+		bits, ok = 8, true
+		if f.Form == ListForm {
 			bits, ok = f.Item.fixedBits()
 		}
 		return n * bits, ok && isFixed && n <= maxMessageSize && bits <= 8*maxMessageSize

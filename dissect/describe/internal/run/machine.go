@@ -76,7 +76,8 @@ func (m *machine) plain(f *Field) {
 	s := &m.slots[f.Slot]
 	s.start = int32(m.position)
 	s.datum = f.extend(m.wholeBytes(f))
-	if s.end = int32(m.position); m.tracer != nil {
+	s.end = int32(m.position)
+	if m.tracer != nil {
 		m.tracer.leaf(m, f)
 	}
 }
@@ -86,7 +87,8 @@ func (m *machine) field(f *Field) bool {
 	if f.IsSecret && m.hidesSecrets {
 		return m.secret(f)
 	}
-	if m.fuel -= f.Cost; m.fuel < 0 {
+	m.fuel -= f.Cost
+	if m.fuel < 0 {
 		return m.fail(tooCostly, f, 0)
 	}
 	s := &m.slots[f.Slot]
@@ -174,7 +176,8 @@ func (m *machine) content(f *Field) (datum, bool) {
 		return m.number(f)
 	case FloatForm:
 		s, ok := m.number(f)
-		if s.kind = expr.Float; f.Width == 32 {
+		s.kind = expr.Float
+		if f.Width == 32 {
 			s.bits = math.Float64bits(float64(math.Float32frombits(uint32(s.bits))))
 		}
 		return s, ok
@@ -227,7 +230,8 @@ func (m *machine) number(f *Field) (datum, bool) {
 
 func (m *machine) wholeBytes(f *Field) (raw uint64) {
 	data := m.data[m.position>>3:]
-	switch m.position += f.Width; f.Width {
+	m.position += f.Width
+	switch f.Width {
 	case 8:
 		return uint64(data[0])
 	case 16:
@@ -270,7 +274,8 @@ func (m *machine) varint(f *Field) (datum, bool) {
 	case size == 0:
 		return datum{}, m.has(f, m.limit-m.position+8)
 	}
-	if m.position += 8 * size; f.Signed {
+	m.position += 8 * size
+	if f.Signed {
 		raw = raw>>1 ^ -(raw & 1)
 	}
 	return f.extend(raw), true
@@ -310,7 +315,8 @@ func (m *machine) text(f *Field) (datum, bool) {
 	if size < 0 {
 		size, m.tookRest = m.limit/8-start, m.tookRest || !f.IsTerminated
 		if f.IsTerminated {
-			if size = bytes.IndexByte(m.data[start:start+size], 0) + 1; size == 0 {
+			size = bytes.IndexByte(m.data[start:start+size], 0) + 1
+			if size == 0 {
 				m.fuel -= (m.limit - m.position) / 256
 				return datum{}, m.has(f, m.limit-m.position+8)
 			}
@@ -350,13 +356,15 @@ func (m *machine) group(f *Field) bool {
 	}
 	limit, wasOpen := m.limit, m.isOpen
 	if size >= 0 {
-		if m.alignToByte(); !m.has(f, 8*size) {
+		m.alignToByte()
+		if !m.has(f, 8*size) {
 			return false
 		}
 		m.limit, m.isOpen = m.position+8*size, false
 	}
 	start := m.position
-	if ok = m.block(f.Members); ok {
+	ok = m.block(f.Members)
+	if ok {
 		if f.Length != nil {
 			m.skipUnread()
 		}
@@ -368,7 +376,8 @@ func (m *machine) group(f *Field) bool {
 
 // skipUnread passes over what the fields leave of a stated size.
 func (m *machine) skipUnread() {
-	if m.alignToByte(); m.tracer != nil && m.position < m.limit {
+	m.alignToByte()
+	if m.tracer != nil && m.position < m.limit {
 		m.tracer.unread(m)
 	}
 	m.position = m.limit
@@ -385,14 +394,17 @@ func (m *machine) list(f *Field) (length uint64, _ bool) {
 	toEnd := count < 0 && f.Length != nil
 	for i := 0; i != count && (!toEnd || m.hasMore(f.Item)); i++ {
 		start := m.position
-		if m.items++; m.items > maxItems {
+		m.items++
+		if m.items > maxItems {
 			return 0, m.fail(tooManyItems, f, 0)
 		}
-		if item[0].ordinal, m.slots[f.Slot].bits = int32(i), length; !m.field(f.Item) {
+		item[0].ordinal, m.slots[f.Slot].bits = int32(i), length
+		if !m.field(f.Item) {
 			m.fault.item = max(m.fault.item, i+1)
 			return 0, false
 		}
-		if length++; f.Kept > 0 {
+		length++
+		if f.Kept > 0 {
 			m.kept[f.Kept], m.fuel = append(m.kept[f.Kept], item...), m.fuel-len(item)
 		}
 		if f.Until != nil && f.Until.holds(m) {

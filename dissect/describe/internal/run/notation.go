@@ -101,7 +101,8 @@ func (s valueWriter) text(leaves []Leaf, data []byte, prefersHex bool) (text str
 	for i := range leaves {
 		l := &leaves[i]
 		var own []byte
-		if own, data = l.cut(data); i > 0 {
+		own, data = l.cut(data)
+		if i > 0 {
 			text += " "
 		}
 		if len(leaves) > 1 {

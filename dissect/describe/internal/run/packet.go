@@ -146,7 +146,8 @@ func (m *machine) readMessages() bool {
 	count := 1
 	if m.Count != nil {
 		var ok bool
-		if count, ok = m.asLength(messageCount, m.Count.Run(m)); !ok {
+		count, ok = m.asLength(messageCount, m.Count.Run(m))
+		if !ok {
 			return false
 		}
 	}
@@ -225,7 +226,8 @@ func (m *machine) leave(e *Envelope, w *window, body *Block) bool {
 	if !m.block(e.Trailer) {
 		return false
 	}
-	if m.alignToByte(); w.end > 0 {
+	m.alignToByte()
+	if w.end > 0 {
 		m.skipUnread()
 	}
 	m.verify(e.Header, w.start)
@@ -278,7 +280,8 @@ func (m *machine) chooseKind(w *window) (index int, ok bool) {
 	likeliest := -1
 	for i, k := range m.Kinds {
 		if k.When != nil {
-			if m.fuel -= k.When.Cost(); k.When.holds(m) {
+			m.fuel -= k.When.Cost()
+			if k.When.holds(m) {
 				m.hints, m.isChecked = m.hints+whenHint, true
 				return i, m.readKind(k, w)
 			}
@@ -316,7 +319,8 @@ func (m *machine) readKind(k *Kind, w *window) bool {
 		m.alignToByte()
 		ok = m.fail(leftOver, nil, 0)
 	}
-	if ok = ok && m.leave(&m.Message, w, k.Fields); !ok {
+	ok = ok && m.leave(&m.Message, w, k.Fields)
+	if !ok {
 		m.fault.kind = k
 	}
 	return ok

@@ -121,8 +121,10 @@ func (m *machine) identify(e *Expression) identity {
 
 func (m *machine) identifyText(text []byte) identity {
 	id := identity{expr.Text, xxhash.Sum64(text)}
-	if m.fuel -= len(text) / 8; m.names[id] == "" && len(text) <= longestName && len(m.names) < maxNames {
-		if m.names[id] = string(text); len(text) == 0 || dissect.Printable(m.names[id]) != m.names[id] {
+	m.fuel -= len(text) / 8
+	if m.names[id] == "" && len(text) <= longestName && len(m.names) < maxNames {
+		m.names[id] = string(text)
+		if len(text) == 0 || dissect.Printable(m.names[id]) != m.names[id] {
 			m.names[id] = "0x" + hex.EncodeToString(text)
 		}
 	}
@@ -157,7 +159,8 @@ func (m *machine) collect(k *Kind) bool {
 		m.takeName(k.Naming, match)
 	}
 	for _, r := range k.Roles {
-		if m.walk(r, match, r.Lists, 0); m.fuel < 0 {
+		m.walk(r, match, r.Lists, 0)
+		if m.fuel < 0 {
 			return m.fail(tooCostly, wholeMessage, 0)
 		}
 	}
@@ -263,7 +266,8 @@ func (m *machine) take(r *Role, match identity, offset int64) {
 	s.player = m.identify(r.Player)
 	if r.Tick != nil {
 		tick := r.Tick.Run(m)
-		if s.number = tick.bits; !tick.number().IsWhole() {
+		s.number = tick.bits
+		if !tick.number().IsWhole() {
 			m.miss(noMember, "a tick that is no whole number")
 		}
 	}

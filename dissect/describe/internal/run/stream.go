@@ -68,7 +68,8 @@ func (s *stream) feed(m *machine, p *dissect.Packet, found func(data []byte)) (p
 // wait keeps the cost linear when a long packet comes a few bytes at a time.
 func (s *stream) wait(m *machine, length int) {
 	s.needed = (m.fault.position + m.fault.amount + 7) / 8
-	if s.tries++; s.tries > patientTries && length > 1024 {
+	s.tries++
+	if s.tries > patientTries && length > 1024 {
 		s.needed = max(s.needed, length+length/64)
 	}
 }

@@ -47,7 +47,8 @@ func (v *view) AppendSummary(line []byte, message *dissect.Message) []byte {
 	if len(s.line) == len(line) {
 		s.line = append(s.line, "nothing more"...)
 	}
-	if line = s.line; s.isFull {
+	line = s.line
+	if s.isFull {
 		line = append(line, " ..."...)
 	}
 	if s.bad != nil {
@@ -94,13 +95,15 @@ func (s *summary) begin(f *Field) bool {
 	if !s.covers(f) {
 		return false
 	}
-	if s.isFull = s.isFull || len(s.line) > s.end; s.isFull {
+	s.isFull = s.isFull || len(s.line) > s.end
+	if s.isFull {
 		return false
 	}
 	if !s.isFirst {
 		s.line = append(s.line, ' ')
 	}
-	if s.isFirst = false; f != s.only && f.Name != WholeDocument && (f.List == nil || f.List.Item != f) {
+	s.isFirst = false
+	if f != s.only && f.Name != WholeDocument && (f.List == nil || f.List.Item != f) {
 		s.line = append(append(s.line, f.Name...), '=')
 	}
 	return true

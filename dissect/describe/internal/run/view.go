@@ -142,7 +142,8 @@ func (t *treeBuilder) leaf(m *machine, f *Field) {
 func (t *treeBuilder) document(m *machine, f *Field) {
 	d := &m.documents[m.slots[f.Slot].bits]
 	node := documentWriter{Encoding: f.Nested.Encoding, hidesSecrets: m.hidesSecrets}.node(&d.Value, d.origin)
-	if node.Name = f.Name; f.Name != WholeDocument || node.Form != dissect.Group {
+	node.Name = f.Name
+	if f.Name != WholeDocument || node.Form != dissect.Group {
 		t.add(node)
 		return
 	}
@@ -284,7 +285,8 @@ func (f *Field) appendParts(line []byte, bits uint64) []byte {
 		if len(line) > start {
 			line = append(line, '+')
 		}
-		if line = append(line, part.Name...); !part.IsBool {
+		line = append(line, part.Name...)
+		if !part.IsBool {
 			line = part.AppendValue(append(line, '='), s.number())
 		}
 	}

@@ -113,7 +113,8 @@ func vagueness(c *read.Change) (n int) {
 
 func (e *explainer) difference(class read.Class, player string, r walk.Range) (d desync.Difference, ok bool) {
 	const worded = 200 // later ranges would each cost a parse, and nobody reads them
-	if e.ranges++; e.ranges > worded {
+	e.ranges++
+	if e.ranges > worded {
 		return d, false
 	}
 	c := e.Match.At(r.Tick)

@@ -51,7 +51,8 @@ func AddExported(m *desync.Match, e export.Evidence) {
 }
 
 func addOpenDoubt(m *desync.Match, doubt string) {
-	if m.Doubts = append(m.Doubts, doubt); m.Verdict == desync.Agree {
+	m.Doubts = append(m.Doubts, doubt)
+	if m.Verdict == desync.Agree {
 		m.Verdict, m.Summary, m.Advice = desync.Inconclusive, "Inconclusive: "+doubt+".", "Give diff the captures themselves, which hold more."
 	}
 }

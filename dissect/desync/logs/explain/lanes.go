@@ -136,7 +136,8 @@ func (r row) changes() []read.Change {
 	defer r.mutex.Unlock()
 	versions := make([]*read.Version, len(r.Match.Peers))
 	for peer := range versions {
-		if versions[peer] = new(read.Version); slices.Contains(r.peers[:], peer) {
+		versions[peer] = new(read.Version)
+		if slices.Contains(r.peers[:], peer) {
 			versions[peer] = r.Match.Version(peer, r.tick)
 		}
 	}

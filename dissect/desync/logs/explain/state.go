@@ -16,7 +16,8 @@ func (e *explainer) describeFirst(m *desync.Match) {
 	d, o := &m.Differences[0], e.Outcome
 	if d.Cause == desync.State {
 		e.describeState(m.State, d)
-		if d.LastAgreed = o.LastAgreed; o.InputsAgree {
+		d.LastAgreed = o.LastAgreed
+		if o.InputsAgree {
 			d.Blame = desync.BlameGame
 		}
 	}
@@ -97,13 +98,16 @@ func (e *explainer) spread(tick int64) (all []desync.Spread) {
 			if change.Part.Class == read.Checksum && len(change.Path) == 1 && e.Match.HasFields() {
 				continue
 			}
-			if row.Fields++; !seen[change.Name()] {
-				if seen[change.Name()], row.NewCount = true, row.NewCount+1; len(row.New) < mostNamed {
+			row.Fields++
+			if !seen[change.Name()] {
+				seen[change.Name()], row.NewCount = true, row.NewCount+1
+				if len(row.New) < mostNamed {
 					row.New = append(row.New, nameOf(&change))
 				}
 			}
 		}
-		if size += e.Match.CursorAt(tick).Size(); len(c.Compared) > 0 {
+		size += e.Match.CursorAt(tick).Size()
+		if len(c.Compared) > 0 {
 			all = append(all, row)
 		}
 		if len(all) >= inARow {

@@ -158,7 +158,8 @@ func (t *trees) search(tick int64, by int, isFound func(int64) bool) (int64, boo
 	tick, ok := t.Match.Step(tick, by)
 	for size := 0; ok && size < searchedBytes; tick, ok = t.Match.Step(tick, by) {
 		if c := t.Match.CursorAt(tick); !c.IsAlike() || c.Holders < len(t.Match.Peers) || t.Match.HasReports {
-			if size += c.Size() + perTick; isFound(tick) {
+			size += c.Size() + perTick
+			if isFound(tick) {
 				return tick, true
 			}
 		}
@@ -174,7 +175,8 @@ func (t *trees) find(tick int64, path []string) (p place) {
 		if i < 0 {
 			return place{}
 		}
-		if p = places[i]; depth+1 < len(path) {
+		p = places[i]
+		if depth+1 < len(path) {
 			places = p.children()
 		}
 	}

@@ -117,7 +117,8 @@ func (e *explainer) holderName(h read.Holder) string {
 func (e *explainer) peerName(peer int) string { return e.Match.Peers[peer].Log.Name }
 
 func playerLabel(player string) string {
-	if player = dissect.Printable(player); player != "" && player[0] <= '9' {
+	player = dissect.Printable(player)
+	if player != "" && player[0] <= '9' {
 		return "player " + player
 	}
 	return player

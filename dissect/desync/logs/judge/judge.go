@@ -97,7 +97,8 @@ func Judge(m *read.Match, f *walk.Findings, isByOrder bool) *Outcome {
 		if field != nil {
 			o.Doubts = append(o.Doubts, Doubt{Kind: Uncovered, History: field})
 		}
-		if o.Verdict = desync.Agree; slices.ContainsFunc(o.Doubts, func(d Doubt) bool { return d.IsOpen }) {
+		o.Verdict = desync.Agree
+		if slices.ContainsFunc(o.Doubts, func(d Doubt) bool { return d.IsOpen }) {
 			o.Verdict = desync.Inconclusive
 		}
 	}
@@ -127,7 +128,8 @@ func (o *Outcome) firstState(m *read.Match, f *walk.Findings, field *walk.Histor
 	since := f.LastChecksum
 	if o.Checksum != nil {
 		agreed, ok := m.LastAgreed(o.Checksum.First.Part, o.Checksum.Tick())
-		if since = agreed; !ok {
+		since = agreed
+		if !ok {
 			return o.Checksum
 		}
 	}

@@ -56,13 +56,15 @@ func unproven(m *read.Match, o *Outcome, own read.Holder) (d Doubt, ok bool) {
 	e := follow(read.New([]*run.Run{r, other}), d.Tick)
 	if e.isHealed && isEarly {
 		d.Kind = BeforeJoin
-		if d.Until, ok = jumpBetween(r, e.last, e.healed); ok && e.class != read.Input {
+		d.Until, ok = jumpBetween(r, e.last, e.healed)
+		if ok && e.class != read.Input {
 			return d, true
 		}
 		if _, ok := longJump(other, d.Tick); ok && r.Predicts() {
 			return d, false // it is the other that has joined
 		}
-		if d.Until, ok = landingBetween(r, e.last, e.healed); ok {
+		d.Until, ok = landingBetween(r, e.last, e.healed)
+		if ok {
 			return d, true
 		}
 	}
@@ -117,7 +119,8 @@ func follow(pair *read.Match, from int64) (e episode) {
 		if at.Differs(e.class) || hasDiffered && calm == 0 && at.Differs(read.Input) {
 			e.last, hasDiffered, calm = c.Tick, true, 0
 		} else if hasDiffered && at.Has(e.class) {
-			if calm++; calm == 1 {
+			calm++
+			if calm == 1 {
 				e.healed = c.Tick
 			}
 		}
@@ -129,7 +132,8 @@ func follow(pair *read.Match, from int64) (e episode) {
 // jumpBetween returns a tick after one and up to another to which a run jumps ahead.
 func jumpBetween(r *run.Run, after, upTo int64) (tick int64, ok bool) {
 	for last, stride := after, r.Stride(); ; last = tick {
-		if tick, ok = r.Step(last, 1); !ok || tick > upTo {
+		tick, ok = r.Step(last, 1)
+		if !ok || tick > upTo {
 			return 0, false
 		}
 		if tick-last > stride {
@@ -149,7 +153,8 @@ func landingBetween(r *run.Run, after, upTo int64) (tick int64, ok bool) {
 // longJump returns the tick to which a run jumps, soon after one, further than any rollback reaches.
 func longJump(r *run.Run, from int64) (tick int64, ok bool) {
 	for n, stride := 0, r.Stride(); n < longestPrelude; n, from = n+1, tick {
-		if tick, ok = r.Step(from, 1); !ok || tick-from > stride*run.DeepestPrediction {
+		tick, ok = r.Step(from, 1)
+		if !ok || tick-from > stride*run.DeepestPrediction {
 			return tick, ok
 		}
 	}

@@ -62,7 +62,8 @@ type Holder struct {
 
 // take fills in one side of a change.
 func (h *Holder) take(found *tree.Change, side int, v *Version) {
-	if h.Value = found.Values[side]; found.Lines != nil {
+	h.Value = found.Values[side]
+	if found.Lines != nil {
 		h.Row += found.Lines[side]
 	}
 	if v.firstTableLine > 0 && !h.Value.IsBranch() {
@@ -326,7 +327,8 @@ func (m *Match) lastTick(part Part, before int64, isWanted func(*Comparison) boo
 	const furthest = 20_000
 	tick = before
 	for range furthest {
-		if tick, ok = m.Step(tick, -1); !ok {
+		tick, ok = m.Step(tick, -1)
+		if !ok {
 			return 0, false
 		}
 		if holders, isAlike := m.glance(tick, part); isAlike && part.Name == Lines || (holders > 1 || holders > 0 && m.HasReports) && isWanted(m.At(tick)) {

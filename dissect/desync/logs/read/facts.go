@@ -38,7 +38,8 @@ func (t *partTally) add(versions []*Version, values []value.Value) {
 		} else if ticklog.LooksLikeHash(v.Text) {
 			t.hashes++
 		}
-		if t.values++; spell.HasLostDigits(v.Text) && (len(v.Text) > longestSafe || strings.Contains(v.Text, ".")) || spell.FitsDouble(v.Text) {
+		t.values++
+		if spell.HasLostDigits(v.Text) && (len(v.Text) > longestSafe || strings.Contains(v.Text, ".")) || spell.FitsDouble(v.Text) {
 			t.lossy, t.example = t.lossy+1, v.Text
 		}
 	}

@@ -28,7 +28,8 @@ func (g *gapVotes) note(player int, tick int64, inA, inB bool) {
 	last, isClean := g.last[player]
 	switch {
 	case inA && inB:
-		if g.shared++; isClean && tick > last+1 {
+		g.shared++
+		if isClean && tick > last+1 {
 			g.gaps++
 		}
 		g.last[player] = tick
@@ -138,7 +139,8 @@ func (m *Match) isInHole(peer int, tick int64) bool {
 	for _, other := range m.Peers {
 		count := 0
 		for next, ok := other.Step(before, 1); ok && next < after; next, ok = other.Step(next, 1) {
-			if count++; count > longestAbsence {
+			count++
+			if count > longestAbsence {
 				return true
 			}
 		}

@@ -146,7 +146,8 @@ func (m *Match) enrolPlayers() {
 			index := -1
 			if lane.Inputs > 0 {
 				name := m.inputName(lane.Player)
-				if index = slices.Index(m.Players, name); index < 0 {
+				index = slices.Index(m.Players, name)
+				if index < 0 {
 					index, m.Players = len(m.Players), append(m.Players, name)
 				}
 			}

@@ -169,10 +169,12 @@ func (m *Match) countRepeats(samples []sample) (ticks, repeats int, recurs bool)
 			for i := range s.records[peer] {
 				r := &s.records[peer][i]
 				id := slotID{kind: r.Kind, player: r.Player}
-				if m.takeKeys(r, &id); rows[id] {
+				m.takeKeys(r, &id)
+				if rows[id] {
 					repeats++
 				}
-				if rows[id], keys[id.key] = true, true; before[id.key] {
+				rows[id], keys[id.key] = true, true
+				if before[id.key] {
 					again++
 				} else if before != nil {
 					anew++

@@ -99,7 +99,8 @@ type slot struct {
 
 // isPassOf reports whether a row says what the slot's last does, with a field more or fewer.
 func (s *slot) isPassOf(id slotID, fields []value.Value) bool {
-	if id.kind = s.kind; id != s.slotID {
+	id.kind = s.kind
+	if id != s.slotID {
 		return false
 	}
 	fewer, more := fields, s.rows[len(s.rows)-1].Items
@@ -238,7 +239,8 @@ func (m *Match) build(peer int, tick int64, records []ticklog.Record) *Version {
 		return v
 	}
 	v.IsCut = records[len(records)-1].IsCut
-	if v.firstTableLine = records[0].FirstTableLine; v.firstTableLine > 0 {
+	v.firstTableLine = records[0].FirstTableLine
+	if v.firstTableLine > 0 {
 		lines := records[0].Lines
 		v.hasTitle = strings.Count(lines[:len(lines)-len(strings.TrimLeft(lines, " \n"))], "\n") < v.firstTableLine
 	}
@@ -365,7 +367,8 @@ func (b *builder) addChecksum(s *slot, v value.Value) {
 		b.set(own)
 	default:
 		b.set(own)
-		if b.isCorrected = b.isCorrected || len(s.rows) > 1; s.player != "" {
+		b.isCorrected = b.isCorrected || len(s.rows) > 1
+		if s.player != "" {
 			b.version.reports = append(b.version.reports, report{own, s.player})
 		}
 	}

@@ -34,7 +34,8 @@ func (c *Cursor) Next() bool {
 		for c.ticks[i] == c.Tick && c.Tick != ended {
 			c.moveTo(i, c.next[i]+1)
 		}
-		if c.Entries[i] = r.entries[start:c.next[i]]; c.next[i] > start {
+		c.Entries[i] = r.entries[start:c.next[i]]
+		if c.next[i] > start {
 			c.Holders++
 		}
 	}

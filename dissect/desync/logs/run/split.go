@@ -132,7 +132,8 @@ func countFalls(log *ticklog.Log, entries []int32) (isShuffled bool, rollbacks i
 		case tick > last[lane]:
 			rises++
 		case last[lane]-tick > DeepestPrediction:
-			if deepFalls++; last[lane]-tick < deepestRollback && tick > log.Tick(int(entries[0])) {
+			deepFalls++
+			if last[lane]-tick < deepestRollback && tick > log.Tick(int(entries[0])) {
 				deepRollbacks++
 			}
 		default:

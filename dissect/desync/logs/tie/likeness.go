@@ -165,7 +165,8 @@ func exactShift(m *read.Match, ticks []int64, class read.Class) int64 {
 		s, sum := sampling{parts: map[read.Part]*series{}}, series{}
 		for _, tick := range ticks[:min(len(ticks), tried)] {
 			s.add(m, tick, tick+shift)
-			if sum, _ = s.total(class); sum.conflicts > 0 {
+			sum, _ = s.total(class)
+			if sum.conflicts > 0 {
 				break
 			}
 		}

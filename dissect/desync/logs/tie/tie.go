@@ -113,7 +113,8 @@ func candidatesOf(groups []*Group, runs []*run.Run) (all []candidate) {
 			if partner := groups[c.group].partner(r); !partner.IsEmpty() && !r.IsEmpty() {
 				c.Likeness = compare(partner, r)
 			}
-			if all = append(all, c); c.isAlike() || n >= nearestRuns && len(runs) > 1 {
+			all = append(all, c)
+			if c.isAlike() || n >= nearestRuns && len(runs) > 1 {
 				break
 			}
 		}

@@ -40,7 +40,8 @@ func pairLines(versions []value.Value) (pairings []Pairing, isReordered bool) {
 			}
 		}
 		p.Step.Name = nameOf(s.line, p.Values, repeated)
-		if counts[p.Step.Name]++; counts[p.Step.Name] > 1 || repeated[p.Step.Name] && p.Step.Name == s.line.Name {
+		counts[p.Step.Name]++
+		if counts[p.Step.Name] > 1 || repeated[p.Step.Name] && p.Step.Name == s.line.Name {
 			p.Step.Name += "#" + strconv.Itoa(counts[p.Step.Name])
 		}
 		pairings = append(pairings, p)

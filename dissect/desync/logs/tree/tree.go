@@ -125,7 +125,8 @@ func (d *differ) diff(path value.Path, versions []value.Value, isAtEnd []bool, i
 func linesOf(lines, headings []value.Value) []int {
 	numbers := make([]int, len(lines))
 	for side, line := range lines {
-		if numbers[side] = line.Start; !line.Exists() {
+		numbers[side] = line.Start
+		if !line.Exists() {
 			numbers[side] = headings[side].Start
 		}
 	}

@@ -29,7 +29,8 @@ func (s *shortcuts) load(c *run.Cursor) bool {
 		s.buffer = s.buffer[:0]
 		for _, entry := range entries {
 			var ok bool
-			if s.buffer, ok = s.match.Peers[peer].Log.AppendText(s.buffer, int(entry)); !ok {
+			s.buffer, ok = s.match.Peers[peer].Log.AppendText(s.buffer, int(entry))
+			if !ok {
 				return false
 			}
 		}

@@ -168,7 +168,8 @@ func Walk(m *read.Match, isEnough func(*Findings) bool) *Findings {
 		}
 		w.count(c)
 		if ticks >= followedTicks || ticks >= fewestTicks && bytes >= followedBytes {
-			if ticks, bytes = 0, 0; isEnough(&w.Findings) {
+			ticks, bytes = 0, 0
+			if isEnough(&w.Findings) {
 				w.StoppedAt = new(c.Tick)
 			}
 		}
@@ -235,7 +236,8 @@ func (w *walker) count(c *run.Cursor) {
 		for other := 0; other < len(c.Entries) && !hasPartner; other++ {
 			hasPartner = w.related[peer][other] && (len(c.Entries[other]) > 0 || w.byAbsence && w.match.Peers[other].Spans(c.Tick))
 		}
-		if isCompared = isCompared || hasPartner; hasPartner {
+		isCompared = isCompared || hasPartner
+		if hasPartner {
 			w.PeerTicks[peer]++
 		} else {
 			w.Alone[peer]++
@@ -244,7 +246,8 @@ func (w *walker) count(c *run.Cursor) {
 	if !isCompared {
 		return
 	}
-	if w.Ticks++; w.Ticks == 1 {
+	w.Ticks++
+	if w.Ticks == 1 {
 		w.First = c.Tick
 	}
 	w.Last = c.Tick
@@ -308,7 +311,8 @@ func (w *walker) noteChange(c *read.Comparison, change *read.Change, isUnknown b
 	case h.last.LastTick == c.Tick:
 		return
 	}
-	if h.Ticks++; change.Outcome != spell.Different {
+	h.Ticks++
+	if change.Outcome != spell.Different {
 		h.Respelt++
 	}
 	if c.Has(read.Checksum) && !c.Differs(read.Checksum) {
@@ -318,10 +322,12 @@ func (w *walker) noteChange(c *read.Comparison, change *read.Change, isUnknown b
 	if h.Ticks > 1 && ordinal <= h.last.To+1 {
 		h.last.LastTick, h.last.To = c.Tick, ordinal
 	} else {
-		if h.Episodes++; h.Episodes > 1 {
+		h.Episodes++
+		if h.Episodes > 1 {
 			h.LongestCalm = max(h.LongestCalm, ordinal-h.last.To-1)
 		}
-		if h.last = (Range{c.Tick, c.Tick, ordinal, ordinal}); h.Episodes <= maxRanges {
+		h.last = (Range{c.Tick, c.Tick, ordinal, ordinal})
+		if h.Episodes <= maxRanges {
 			h.Ranges = append(h.Ranges, h.last)
 		}
 	}
@@ -339,7 +345,8 @@ func (w *walker) begin(id historyID, c *read.Comparison, change *read.Change) *H
 		// A part that was new in one field may well have agreed in another.
 		h.IsNew = !w.hasAgreed[change.Part] && !w.hasDiffered(change.Part, c.Tick) && (!change.IsInRow || w.Ticks < settledTicks)
 	}
-	if w.histories[id] = h; id.isUnknown {
+	w.histories[id] = h
+	if id.isUnknown {
 		w.Unknown = append(w.Unknown, h)
 	} else {
 		w.Histories = append(w.Histories, h)
