@@ -23,13 +23,7 @@ func (c *Capture) layerOf(info *dissect.Flow) *layer {
 
 func (o *output) Message(m dissect.Message) {
 	c := o.capture
-	l := c.layerOf(m.Flow)
-	if l == nil {
-		c.tally.countMessages(o.protocol, 1)
-	} else {
-		l.messages++
-		c.flows.recognise(l.flow)
-	}
+	l := o.count(m.Flow)
 	if c.observer.Message == nil {
 		return
 	}
@@ -38,6 +32,27 @@ func (o *output) Message(m dissect.Message) {
 		o.message.Place = l.listed(m.Place)
 	}
 	c.order.message(&o.message)
+}
+
+func (o *output) Count(f *dissect.Flow) bool {
+	if o.capture.observer.Message != nil {
+		return false
+	}
+	o.count(f)
+	return true
+}
+
+// count counts a message, and returns its layer if that is open.
+func (o *output) count(f *dissect.Flow) *layer {
+	c := o.capture
+	l := c.layerOf(f)
+	if l == nil {
+		c.tally.countMessages(o.protocol, 1)
+		return nil
+	}
+	l.messages++
+	c.flows.recognise(l.flow)
+	return l
 }
 
 func (o *output) Alert(at dissect.Place, kind dissect.AlertType, text string) {

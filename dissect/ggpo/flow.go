@@ -91,7 +91,9 @@ func (f *flow) Decode(p *dissect.Packet) {
 		}
 		return
 	}
-	f.out.Message(dissect.Message{Place: p.Place, Kind: kindNames[m.kind], Data: p.Data, Tick: m.last(), HasTick: m.records > 0, View: view{}})
+	if !f.out.Count(p.Flow) {
+		f.out.Message(dissect.Message{Place: p.Place, Kind: kindNames[m.kind], Data: p.Data, Tick: m.last(), HasTick: m.records > 0, View: view{}})
+	}
 	if !f.belongs(p, m) {
 		return
 	}

@@ -104,12 +104,9 @@ func (f *flow) Decode(p *dissect.Packet) {
 
 	tick := sender.ticks.Unwrap(uint64(s.Signum), 32)
 	w, isNew := sender.word(s.Signum)
-	var number uint64
-	if w != nil {
-		number = uint64(w.number)
+	if !f.out.Count(p.Flow) {
+		f.show(p, w, tick)
 	}
-	f.out.Message(dissect.Message{Place: p.Place, Kind: "status", Data: p.Data, Tick: tick, HasTick: true, Memo: number, View: statusView{}})
-
 	f.offer(p, s, w, tick)
 	if s.EchoSignum != 0 {
 		sender.hasEchoed = true
@@ -119,6 +116,14 @@ func (f *flow) Decode(p *dissect.Packet) {
 		f.wentOn(p, sender)
 	}
 	f.checkHealth(p, isNew)
+}
+
+func (f *flow) show(p *dissect.Packet, w *word, tick int64) {
+	m := dissect.Message{Place: p.Place, Kind: "status", Data: p.Data, Tick: tick, HasTick: true, View: statusView{}}
+	if w != nil {
+		m.Memo = uint64(w.number)
+	}
+	f.out.Message(m)
 }
 
 // reject takes a packet that is no sound status.

@@ -39,8 +39,9 @@ type pace struct {
 }
 
 func (f *flow) measure(p *dissect.Packet, roundTrip time.Duration) {
+	f.roundTrip.Place, f.roundTrip.Value = p.Place, dissect.Milliseconds(roundTrip)
 	f.link.Reply(p, roundTrip)
-	f.out.Measure(dissect.Measurement{Place: p.Place, Metric: f.roundTrip, Value: dissect.Milliseconds(roundTrip)})
+	f.out.Measure(f.roundTrip)
 
 	slowness, told := &f.health.slowness[p.From], &f.health.slowTold[p.From]
 	if roundTrip <= f.maxLatency {

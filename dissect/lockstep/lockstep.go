@@ -65,14 +65,15 @@ func (Protocol) New(out dissect.Output, config dissect.Config) (dissect.Dissecto
 	if err != nil {
 		return nil, err
 	}
-	return &dissector{out: out, maxLatency: maxLatency, stallAfter: stallAfter, roundTrip: dissect.RoundTrip(maxLatency)}, nil
+	roundTrip := dissect.Measurement{Metric: dissect.RoundTrip(maxLatency)}
+	return &dissector{out: out, maxLatency: maxLatency, stallAfter: stallAfter, roundTrip: roundTrip}, nil
 }
 
 type dissector struct {
 	out                    dissect.Output
 	maxLatency, stallAfter time.Duration
-	roundTrip              dissect.Metric
-	closed                 []*flow // for reuse, since a flow is larger than the records of a short match
+	roundTrip              dissect.Measurement // reused
+	closed                 []*flow             // for reuse, since a flow is larger than the records of a short match
 }
 
 func (d *dissector) Open(p dissect.Probe) dissect.Decoder {

@@ -99,7 +99,7 @@ func (l *link) pass(frame int, at capture.Time) {
 	l.extent.Passed++
 }
 
-func (l *link) hasPlayed() bool { return l.lastNews != [2]int{} }
+func (l *link) hasPlayed() bool { return l.lastNews[0]|l.lastNews[1] != 0 }
 
 // breakOff begins another run. Streams without tick numbers count on through
 // any silence, since their transport is reliable.

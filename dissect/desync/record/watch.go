@@ -155,11 +155,11 @@ func digestOf(sample *dissect.Sample) uint64 {
 	if !isShort(sample) {
 		return xxhash.Sum64(sample.Value) + 3*xxhash.Sum64(sample.Unknown)
 	}
-	digest := uint64(len(sample.Value))
-	for i, b := range sample.Value {
-		digest |= uint64(b) << ((8 + 8*i) & 63)
+	var word uint64
+	for i := len(sample.Value) - 1; i >= 0; i-- {
+		word = word<<8 | uint64(sample.Value[i])
 	}
-	return digest
+	return word<<8 | uint64(len(sample.Value))
 }
 
 func (r *recent) at(tick int64) *slot {
