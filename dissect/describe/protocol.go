@@ -75,11 +75,12 @@ func (c *compiler) protocol(root *yaml.Node) {
 	c.open(&p.Packet, nil, o["packet_header"], o["packet_size"], nil)
 	if n := o["repeat"]; n != nil && keyword(n.Value) != "false" {
 		p.Repeats = true
-		if !c.meansRest(n, p.Packet.Header) {
+		switch {
+		case !c.meansRest(n, p.Packet.Header):
 			p.Count = c.numeric(n, p.Packet.Header).Expression
-		} else if p.Packet.IsEmpty() && o["packet_header"] == nil && o["packet_trailer"] == nil && !c.isFramed {
+		case p.Packet.IsEmpty() && o["packet_header"] == nil && o["packet_trailer"] == nil && !c.isFramed:
 			p.Repeats = slices.Contains(p.About.Transports, capture.UDP) || len(p.About.Over) > 0 && !p.JoinsLayer // a stream repeats by itself
-		} else {
+		default:
 			c.needRest(n)
 		}
 	}

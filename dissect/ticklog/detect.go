@@ -112,7 +112,7 @@ var labelledTick = regexp.MustCompile(`(?i)(?:tick?|frame|turn|step)(?:"?[ :=]+|
 func mayNameTick(line []byte, options *Options) bool {
 	lower := bytes.ToLower(line)
 	return slices.ContainsFunc(slices.Concat(tickNames, options.Roles[Tick]), func(name string) bool {
-		words := Words(name)
+		words := wordsOf(name)
 		return len(words) == 0 || bytes.Contains(lower, []byte(words[0]))
 	})
 }

@@ -85,8 +85,8 @@ func PlainName(name string) string {
 	return plain
 }
 
-// Words splits a name such as sim_tick or syncHash, and lowers its letters.
-func Words(name string) []string {
+// wordsOf splits a name such as sim_tick or syncHash, and lowers its letters.
+func wordsOf(name string) []string {
 	var spaced strings.Builder
 	last := ' '
 	for _, r := range name {
@@ -100,7 +100,7 @@ func Words(name string) []string {
 }
 
 // IsChecksumName reports whether a name has a word such as hash or crc in it.
-func IsChecksumName(name string) bool { return hasAny(Words(name), checksumWords) }
+func IsChecksumName(name string) bool { return hasAny(wordsOf(name), checksumWords) }
 
 // A name is that of a value which each peer has for itself if it has one of
 // localWords, or one of timeWords and otherwise only plainWords: reload_time is the game's.
@@ -115,7 +115,7 @@ var (
 
 // IsLocalName reports whether a name, or the last of a path, suggests a value that is not part of the game.
 func IsLocalName(name string) bool {
-	words := Words(lastName(name))
+	words := wordsOf(lastName(name))
 	isOther := func(word string) bool { return !slices.Contains(timeWords, word) && !slices.Contains(plainWords, word) }
 	return hasAny(words, localWords) || hasAny(words, timeWords) && !slices.ContainsFunc(words, isOther)
 }

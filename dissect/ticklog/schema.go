@@ -99,7 +99,7 @@ func (s *schema) findRole(name string) Role {
 		return role
 	}
 	role := usualRoles[plain]
-	if IsChecksumName(name) && !hasAny(Words(name), otherHashWords) {
+	if IsChecksumName(name) && !hasAny(wordsOf(name), otherHashWords) {
 		role = Checksum
 	}
 	if len(s.options.Roles[role]) > 0 {
