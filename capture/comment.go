@@ -5,7 +5,7 @@ import "io"
 // FirstComment returns the comment of a pcapng file, or else the first one of
 // its first packet. It returns "" for any other file.
 func FirstComment(from io.Reader) string {
-	r := pcapngReader{in: &window{reader: from}}
+	r := pcapngReader{in: &window{reader: io.LimitReader(from, 4*snapLength)}}
 	if magic, err := r.in.peek(4); err != nil || be.Uint32(magic) != sectionBlock {
 		return ""
 	}
