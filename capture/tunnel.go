@@ -82,7 +82,7 @@ func (ip *ipPacket) mayBeTunnel() bool {
 // unwrap makes ip the innermost packet.
 func (ip *ipPacket) unwrap() {
 	for range maxTunnels {
-		if !ip.mayBeTunnel() || ip.enter().name == "" {
+		if ip.enter().name == "" {
 			return
 		}
 	}
