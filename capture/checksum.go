@@ -38,8 +38,7 @@ func (ip *ipPacket) sumTransport() checksum {
 	if len(b) < ip.length {
 		return sumUnknown
 	}
-	withoutLength := addWord(ip.hostSum, uint64(ip.protocol)<<8)
-	pseudoHeader := addWord(withoutLength, uint64(bits.ReverseBytes32(uint32(ip.length))))
+	pseudoHeader, withoutLength := ip.pseudoHeader()
 	portsAndSum := uint64(ip.ports) + uint64(ip.claimedSum)
 	switch {
 	case fold(addWord(addWord(pseudoHeader, body), portsAndSum)) == 0xffff:
@@ -50,6 +49,12 @@ func (ip *ipPacket) sumTransport() checksum {
 		return sumUnknown
 	}
 	return sumWrong
+}
+
+// pseudoHeader returns the IP header's share of a UDP or TCP checksum.
+func (ip *ipPacket) pseudoHeader() (sum, withoutLength uint64) {
+	withoutLength = addWord(ip.hostSum, uint64(ip.protocol)<<8)
+	return addWord(withoutLength, uint64(bits.ReverseBytes32(uint32(ip.length)))), withoutLength
 }
 
 func (d *direction) countSum(sum checksum) {

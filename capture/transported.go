@@ -41,10 +41,10 @@ func (p *Packet) Transported() (t Transported) {
 // packet, which is 0xffff if its checksum is right.
 func (p *Packet) TransportSum() uint16 {
 	var ip ipPacket
-	if ip.parse(p) != nil {
+	if ip.parse(p) != nil || len(ip.payload) < udpHeader {
 		return 0
 	}
-	pseudoHeader := addWord(addWord(ip.hostSum, uint64(ip.protocol)<<8), uint64(bits.ReverseBytes32(uint32(ip.length))))
+	pseudoHeader, _ := ip.pseudoHeader()
 	return bits.ReverseBytes16(fold(addWords(pseudoHeader, ip.payload, 0)))
 }
 
