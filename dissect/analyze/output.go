@@ -84,14 +84,14 @@ func (o *output) Host(h dissect.Host) {
 	}
 }
 
-func (o *output) Measure(m dissect.Measurement) {
+func (o *output) Measure(at dissect.Place, metric dissect.Metric, value float64) {
 	c := o.capture
-	isFinite := math.Abs(m.Value) <= math.MaxFloat64
-	if l := c.layerOf(m.Flow); l != nil && isFinite && c.tally.recognised < maxListedFlows { // only listed flows show their series
-		l.flow.seriesOf(m.From, &m.Metric).add(m.Value)
+	isFinite := math.Abs(value) <= math.MaxFloat64
+	if l := c.layerOf(at.Flow); l != nil && isFinite && c.tally.recognised < maxListedFlows { // only listed flows show their series
+		l.flow.seriesOf(at.From, metric).add(value)
 	}
 	if c.observer.Measurement != nil {
-		c.observer.Measurement(m)
+		c.observer.Measurement(dissect.Measurement{Place: at, Metric: metric, Value: value})
 	}
 }
 

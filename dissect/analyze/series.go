@@ -35,14 +35,14 @@ type series struct {
 	metric   dissect.Metric
 }
 
-func (f *flow) seriesOf(from dissect.Side, metric *dissect.Metric) *series {
+func (f *flow) seriesOf(from dissect.Side, metric dissect.Metric) *series {
 	all := f.series[from]
 	for i := range all {
 		if all[i].metric.Name == metric.Name {
 			return &all[i]
 		}
 	}
-	f.series[from] = append(all, series{metric: *metric, min: math.Inf(1), max: math.Inf(-1)})
+	f.series[from] = append(all, series{metric: metric, min: math.Inf(1), max: math.Inf(-1)})
 	return &f.series[from][len(all)]
 }
 

@@ -92,7 +92,7 @@ func (p *pending[K]) expire(now capture.Time, age time.Duration, unanswered func
 // answer takes a reply. Only the first is measured.
 func (r *request[K]) answer(out dissect.Output, reply dissect.Place) {
 	if !r.answered && !r.repeated {
-		out.Measure(dissect.Measurement{Place: reply, Metric: dissect.RoundTrip(0), Value: dissect.Milliseconds(max(0, reply.Time.Sub(r.Time)))})
+		out.Measure(reply, dissect.RoundTrip(0), dissect.Milliseconds(max(0, reply.Time.Sub(r.Time))))
 	}
 	r.answered = true
 }

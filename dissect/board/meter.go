@@ -61,7 +61,7 @@ func (f *flow) measure(p *dissect.Packet) {
 	}
 	// A window ends after a pause if it can, so that it holds whole frames.
 	if elapsed := p.Time.Sub(m.windowStart); elapsed >= time.Second && p.Time.Sub(m.last) >= senderPause || elapsed >= 2*time.Second {
-		f.out.Measure(dissect.Measurement{Place: p.Place, Metric: dissect.Throughput(f.budget), Value: float64(m.windowBytes) / elapsed.Seconds()})
+		f.out.Measure(p.Place, dissect.Throughput(f.budget), float64(m.windowBytes)/elapsed.Seconds())
 		m.windowStart, m.windowBytes = p.Time, 0
 	}
 	m.windowBytes += len(p.Data)

@@ -139,8 +139,8 @@ func (tr *transcript) Unread(_ dissect.Place, reason string) {
 	tr.samples = append(tr.samples, "? "+reason)
 }
 
-func (tr *transcript) Measure(m dissect.Measurement) {
-	tr.measured = append(tr.measured, fmt.Sprintf("%s %.4g %s", m.Name, m.Value, m.Unit))
+func (tr *transcript) Measure(_ dissect.Place, m dissect.Metric, value float64) {
+	tr.measured = append(tr.measured, fmt.Sprintf("%s %.4g %s", m.Name, value, m.Unit))
 }
 
 func (tr *transcript) Match(dissect.MatchInfo) dissect.Match { return notary{transcript: tr} }

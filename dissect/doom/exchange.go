@@ -95,7 +95,7 @@ func (c *connection) answer(p *dissect.Packet, q *question) {
 		return
 	}
 	c.link.Reply(p, delay)
-	c.out.Measure(dissect.Measurement{Place: p.Place, Metric: roundTripMetric, Value: dissect.Milliseconds(delay)})
+	c.out.Measure(p.Place, roundTripMetric, dissect.Milliseconds(delay))
 	c.roster.update(p.Place, p.Src(), func(e *entry) {
 		// A client that is loading answers late, so the least is the truest.
 		if e.RoundTrip == 0 || delay < e.RoundTrip {

@@ -102,7 +102,7 @@ func (c *connection) takeTics(p *dissect.Packet, t *tics, d direction, first int
 			c.asked[d] = request{}
 		}
 		if d == up {
-			c.out.Measure(dissect.Measurement{Place: p.Place, Metric: latencyMetric, Value: float64(t.latency)})
+			c.out.Measure(p.Place, latencyMetric, float64(t.latency))
 		} else if c.lastSent = t.masks[t.count-1]; c.timedSince == 0 {
 			c.timedTic, c.timedSince = end, p.Time
 		}
@@ -199,7 +199,7 @@ func (c *connection) takeAck(p *dissect.Packet, low uint8) {
 	c.acked = ack
 	if c.timedSince != 0 && ack >= c.timedTic {
 		if delay := p.Time.Sub(c.timedSince); delay >= 0 && delay <= lateAfter {
-			c.out.Measure(dissect.Measurement{Place: p.Place, Metric: ackDelayMetric, Value: dissect.Milliseconds(delay)})
+			c.out.Measure(p.Place, ackDelayMetric, dissect.Milliseconds(delay))
 		}
 		c.timedSince = 0
 	}

@@ -98,7 +98,7 @@ func (c *connection) reply(at dissect.Place, l *lobbyLine) {
 	case "PING":
 		if c.pingTime != 0 {
 			c.roundTrip, c.pingTime = at.Time.Sub(c.pingTime), 0
-			c.out.Measure(dissect.Measurement{Place: at, Metric: dissect.RoundTrip(0), Value: dissect.Milliseconds(c.roundTrip)})
+			c.out.Measure(at, dissect.RoundTrip(0), dissect.Milliseconds(c.roundTrip))
 		}
 	case "NICK", "CREATE", "JOIN":
 		c.settle(at, l)

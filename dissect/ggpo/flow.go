@@ -181,7 +181,7 @@ func (s *stream) timeReplies(p *dissect.Packet, m *message) {
 		}
 		a.isOpen = false
 		s.flow.link.Reply(p, p.Time.Sub(a.time))
-		out.Measure(dissect.Measurement{Place: p.Place, Metric: dissect.RoundTrip(0), Value: dissect.Milliseconds(p.Time.Sub(a.time))})
+		out.Measure(p.Place, dissect.RoundTrip(0), dissect.Milliseconds(p.Time.Sub(a.time)))
 		return true
 	}
 	switch {
@@ -194,7 +194,7 @@ func (s *stream) timeReplies(p *dissect.Packet, m *message) {
 		}
 	case m.kind == qualityReport && m.token != s.report.token:
 		s.report = awaited{m.token, p.Time, true}
-		out.Measure(dissect.Measurement{Place: p.Place, Metric: frameAdvantage, Value: float64(m.advantage)})
+		out.Measure(p.Place, frameAdvantage, float64(m.advantage))
 	case m.kind == qualityReply:
 		answer(&other.report)
 	}

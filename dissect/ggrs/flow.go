@@ -194,7 +194,7 @@ func (s *stream) take(p *dissect.Packet, m *message) {
 		s.ask(p, m.token)
 	case qualityReport:
 		s.ask(p, m.token)
-		f.out.Measure(dissect.Measurement{Place: p.Place, Metric: frameAdvantage, Value: float64(m.advantage)})
+		f.out.Measure(p.Place, frameAdvantage, float64(m.advantage))
 	case syncReply, qualityReply:
 		s.opposite().answer(p, m.token)
 	case inputAck:
@@ -225,7 +225,7 @@ func (s *stream) answer(p *dissect.Packet, token uint64) {
 	s.awaited[i].isOpen = false
 	if delay := p.Time.Sub(s.awaited[i].time); delay >= 0 {
 		s.flow.link.Reply(p, delay)
-		s.flow.out.Measure(dissect.Measurement{Place: p.Place, Metric: dissect.RoundTrip(0), Value: dissect.Milliseconds(delay)})
+		s.flow.out.Measure(p.Place, dissect.RoundTrip(0), dissect.Milliseconds(delay))
 	}
 }
 

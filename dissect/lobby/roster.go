@@ -167,7 +167,7 @@ func (f *flow) update(h *host, p *dissect.Packet, parsed packet, answered *reque
 	}
 	if roundTrip > 0 {
 		h.entry.RoundTrip = h.medianRoundTrip()
-		f.out.Measure(dissect.Measurement{Place: p.Place, Metric: dissect.RoundTrip(f.maxLatency), Value: dissect.Milliseconds(roundTrip)})
+		f.out.Measure(p.Place, dissect.RoundTrip(f.maxLatency), dissect.Milliseconds(roundTrip))
 		if h.answers >= enoughRoundTrips {
 			f.checkDistance(h)
 		}

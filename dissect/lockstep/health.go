@@ -39,9 +39,8 @@ type pace struct {
 }
 
 func (f *flow) measure(p *dissect.Packet, roundTrip time.Duration) {
-	f.roundTrip.Place, f.roundTrip.Value = p.Place, dissect.Milliseconds(roundTrip)
 	f.link.Reply(p, roundTrip)
-	f.out.Measure(f.roundTrip)
+	f.out.Measure(p.Place, dissect.RoundTrip(f.maxLatency), dissect.Milliseconds(roundTrip))
 
 	slowness, told := &f.health.slowness[p.From], &f.health.slowTold[p.From]
 	if roundTrip <= f.maxLatency {

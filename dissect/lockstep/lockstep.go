@@ -65,15 +65,13 @@ func (Protocol) New(out dissect.Output, config dissect.Config) (dissect.Dissecto
 	if err != nil {
 		return nil, err
 	}
-	roundTrip := dissect.Measurement{Metric: dissect.RoundTrip(maxLatency)}
-	return &dissector{out: out, maxLatency: maxLatency, stallAfter: stallAfter, roundTrip: roundTrip}, nil
+	return &dissector{out: out, maxLatency: maxLatency, stallAfter: stallAfter}, nil
 }
 
 type dissector struct {
 	out                    dissect.Output
 	maxLatency, stallAfter time.Duration
-	roundTrip              dissect.Measurement // reused
-	closed                 []*flow             // for reuse, since a flow is larger than the records of a short match
+	closed                 []*flow // for reuse, since a flow is larger than the records of a short match
 }
 
 func (d *dissector) Open(p dissect.Probe) dissect.Decoder {

@@ -232,7 +232,7 @@ func (c *connection) fromEither(p *dissect.Packet, cmd *command) {
 	case pong:
 		if delay := p.Time.Sub(other.pingAt); other.pingAt != 0 && delay >= 0 {
 			c.link.Reply(p, delay)
-			c.out.Measure(dissect.Measurement{Place: p.Place, Metric: dissect.RoundTrip(0), Value: dissect.Milliseconds(delay)})
+			c.out.Measure(p.Place, dissect.RoundTrip(0), dissect.Milliseconds(delay))
 		}
 		other.pingAt = 0
 	}

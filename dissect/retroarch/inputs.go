@@ -35,7 +35,7 @@ func (c *connection) takeInput(p *dissect.Packet, cmd *command, client int) {
 		l.out.Add(dissect.Sample{Tick: cmd.tick, Frame: p.Frame, Time: p.Time, Value: cmd.body})
 	}
 	if p.From != c.host && cmd.tick%lagEvery == 0 && c.hostTick != noTick {
-		c.out.Measure(dissect.Measurement{Place: p.Place, Metric: inputLag, Value: float64(c.hostTick - cmd.tick)})
+		c.out.Measure(p.Place, inputLag, float64(c.hostTick-cmd.tick))
 	}
 }
 

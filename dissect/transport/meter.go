@@ -75,13 +75,13 @@ func (c *Conn) Acked(at dissect.Place, number, stamp uint32) {
 // roundTrip records how long at's sender took to answer.
 func (c *Conn) roundTrip(at dissect.Place, took time.Duration) {
 	if took >= 0 {
-		c.Out.Measure(dissect.Measurement{Place: at, Metric: roundTrip, Value: dissect.Milliseconds(took)})
+		c.Out.Measure(at, roundTrip, dissect.Milliseconds(took))
 	}
 }
 
 // heldUp records how long later data waited for the piece that came at this place.
 func (c *Conn) heldUp(at dissect.Place, waited time.Duration) {
-	c.Out.Measure(dissect.Measurement{Place: at, Metric: heldBack, Value: dissect.Milliseconds(max(waited, 0))})
+	c.Out.Measure(at, heldBack, dissect.Milliseconds(max(waited, 0)))
 	if waited >= c.stallAfter {
 		c.stall(at, "messages from %s to %s waited %v for a lost one", waited)
 	} else {

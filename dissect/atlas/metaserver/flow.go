@@ -83,7 +83,7 @@ func (f *flow) time(at dissect.Place, m *message) {
 	case f.awaited != 0 && m.number == f.awaited:
 		f.awaited = 0
 		if !f.isRepeated {
-			f.out.Measure(dissect.Measurement{Place: at, Metric: dissect.RoundTrip(0), Value: dissect.Milliseconds(max(0, at.Time.Sub(f.askedAt)))})
+			f.out.Measure(at, dissect.RoundTrip(0), dissect.Milliseconds(max(0, at.Time.Sub(f.askedAt))))
 		}
 	}
 }

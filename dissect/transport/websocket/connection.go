@@ -247,7 +247,7 @@ func (c *connection) obey(p *dissect.Packet, d *direction) {
 	case d.frame.opcode == ping:
 		d.pinged, d.pingedAt = append(d.pinged[:0], d.control...), p.Time
 	case d.frame.opcode == pong && other.pingedAt != 0 && bytes.Equal(other.pinged, d.control):
-		c.Out.Measure(dissect.Measurement{Place: p.Place, Metric: pingMetric, Value: dissect.Milliseconds(p.Time.Sub(other.pingedAt))})
+		c.Out.Measure(p.Place, pingMetric, dissect.Milliseconds(p.Time.Sub(other.pingedAt)))
 		other.pingedAt = 0
 	case d.frame.opcode == closing && c.closed == "":
 		c.closed = fmt.Sprintf("closed by %s", p.Src())

@@ -283,7 +283,7 @@ func (f *flow) timeEcho(p *dissect.Packet, tick int64) {
 		if o := owner.offers[i%offersTimed]; o.tick == tick {
 			delay := max(p.Time.Sub(o.time), time.Duration(0))
 			f.link.Reply(p, delay)
-			f.out.Measure(dissect.Measurement{Place: p.Place, Metric: roundTrip, Value: dissect.Milliseconds(delay)})
+			f.out.Measure(p.Place, roundTrip, dissect.Milliseconds(delay))
 			return
 		}
 	}

@@ -99,7 +99,7 @@ func (f *flow) recordCounts(p *dissect.Packet) {
 			own.add(p, c)
 		} else if sent := other.slot(other.nearest(c)); sent.isSeen && !sent.isTimed && sent.number == other.nearest(c) {
 			sent.isTimed = true
-			f.out.Measure(dissect.Measurement{Place: p.Place, Metric: roundTrip, Value: dissect.Milliseconds(max(p.Time.Sub(sent.time), 0))})
+			f.out.Measure(p.Place, roundTrip, dissect.Milliseconds(max(p.Time.Sub(sent.time), 0)))
 		}
 	}
 	if own.measuredAt == 0 {
@@ -107,7 +107,7 @@ func (f *flow) recordCounts(p *dissect.Packet) {
 	}
 	if expected := own.expected - own.measuredExpected; expected > 0 && p.Time.Sub(own.measuredAt).Abs() >= lossEvery {
 		lost := max(expected-(own.came-own.measuredCame), 0)
-		f.out.Measure(dissect.Measurement{Place: p.Place, Metric: lossMetric, Value: 100 * float64(lost) / float64(expected)})
+		f.out.Measure(p.Place, lossMetric, 100*float64(lost)/float64(expected))
 		own.measuredAt, own.measuredExpected, own.measuredCame = p.Time, own.expected, own.came
 	}
 }
