@@ -23,7 +23,9 @@ const (
 // flow is the engine's state of one conversation. What every packet needs
 // stands first, here and in a layer, so that it shares few lines of the cache.
 type flow struct {
-	senders  [2]sender
+	// paths remember the flow, by side, since hashing two addresses costs more
+	// than decoding a packet.
+	paths    [2]*capture.Path
 	resigner dissect.Resigner // its decoder, if it is one
 	// isRecognised means that a game's protocol has claimed it, or that a layer
 	// has shown its messages. TLS with no keys is other traffic.
@@ -61,40 +63,35 @@ type flowTable struct {
 	recognised int
 }
 
-// sender is what a payload's Path remembers, since hashing two addresses costs
-// more than decoding a packet.
-type sender struct {
-	flow *flow
-	side dissect.Side
-	path *capture.Path // that remembers it, if any
-}
-
-func (s *sender) forget() {
-	if s.path != nil {
-		s.path.Memo, s.path = nil, nil
-	}
-}
-
 // find returns nil for a new flow.
-func (t *flowTable) find(p *capture.Path) (*flow, dissect.Side) {
-	if s, ok := p.Memo.(*sender); ok {
-		return s.flow, s.side
+func (t *flowTable) find(p *capture.Path) (f *flow, from dissect.Side) {
+	f, isKnown := p.Memo.(*flow)
+	if !isKnown {
+		return t.lookUp(p)
 	}
-	return t.lookUp(p)
+	if p == f.paths[1] {
+		from = 1
+	}
+	return f, from
 }
 
-func (t *flowTable) lookUp(p *capture.Path) (*flow, dissect.Side) {
-	f := t.all[keyOf(p.Transport, p.Src, p.Dst)]
+func (t *flowTable) lookUp(p *capture.Path) (f *flow, from dissect.Side) {
+	f = t.all[keyOf(p.Transport, p.Src, p.Dst)]
 	if f == nil {
 		return nil, 0
 	}
-	s := &f.senders[0]
 	if p.Src != f.info.Ends[0] {
-		s = &f.senders[1]
+		from = 1
 	}
-	s.forget()
-	p.Memo, s.path = s, p
-	return f, s.side
+	f.forgetPath(from)
+	p.Memo, f.paths[from] = f, p
+	return f, from
+}
+
+func (f *flow) forgetPath(side dissect.Side) {
+	if path := f.paths[side]; path != nil {
+		path.Memo, f.paths[side] = nil, nil
+	}
 }
 
 func (t *flowTable) sorted(order func(a, b *flow) int) []*flow {
@@ -216,7 +213,6 @@ func (c *Capture) openFlow(p *capture.Payload) *flow {
 		c.closeLeastUsed(false, maxOtherFlows)
 	}
 	f := &flow{firstFrame: p.Frame}
-	f.senders = [2]sender{{flow: f}, {flow: f, side: 1}}
 	f.layer = layer{flow: f, info: dissect.Flow{Source: c.name, Pieces: c.self.Pieces, Transport: p.Transport, Ends: [2]netip.AddrPort{p.Src, p.Dst}, IsWhole: p.Start}}
 	t.all[keyOf(p.Transport, p.Src, p.Dst)] = f
 	return f
@@ -290,7 +286,7 @@ func (c *Capture) closeFlow(f *flow) {
 		c.flows.recognised--
 	}
 	delete(c.flows.all, keyOf(f.info.Transport, f.info.Ends[0], f.info.Ends[1]))
-	f.senders[0].forget()
-	f.senders[1].forget()
+	f.forgetPath(0)
+	f.forgetPath(1)
 	f.resigner, f.series, f.isClosed = nil, [2][]series{}, true
 }

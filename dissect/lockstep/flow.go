@@ -7,9 +7,6 @@ import (
 	"github.com/tickshark/tickshark/dissect"
 )
 
-// rememberedWords is how far back a late packet can still find its word.
-const rememberedWords = 8
-
 var notation = dissect.Word(keyNames...)
 
 // flow decodes the packets between two peers.
@@ -22,56 +19,8 @@ type flow struct {
 	match  dissect.Match
 }
 
-// peer is what is known of the words that one side offers.
-type peer struct {
-	offers, echoes dissect.Stream // of its words; the other side sends the echoes
-	ticks          dissect.Unwrapper
-	count          int  // of its words
-	hasEchoed      bool // it has taken a word of the other side
-	newest         word
-	earlier        [rememberedWords]word // by number
-}
-
-// word is one offered word and what became of it.
-type word struct {
-	number            int // from 1; 0 in an unused slot
-	frame, wrongFrame int
-	time              capture.Time
-	signum            uint32
-
-	value, otherValue, wrongValue         uint16
-	offered, rightEcho, wrongEcho, warned bool
-}
-
-func (p *peer) numbered(n int) *word { return &p.earlier[uint(n)%rememberedWords] }
-
-// find takes a signum other than 0.
-func (p *peer) find(signum uint32) *word {
-	if p.newest.signum == signum {
-		return &p.newest
-	}
-	for n := p.count - 1; n > max(0, p.count-rememberedWords); n-- {
-		if w := p.numbered(n); w.signum == signum {
-			return w
-		}
-	}
-	return nil
-}
-
-// word returns the word with a signum, which is new if it comes after all that
-// the peer has used. It is nil if it is too old to remember.
-func (p *peer) word(signum uint32) (w *word, isNew bool) {
-	if p.count > 0 && int32(signum-p.newest.signum) <= 0 {
-		return p.find(signum), false
-	}
-	*p.numbered(p.count) = p.newest
-	p.count++
-	p.newest = word{signum: signum, number: p.count}
-	return &p.newest, true
-}
-
 func (f *flow) startMatch() {
-	f.match = f.out.Match(dissect.MatchInfo{OwnClocks: true, TickPeriod: 1 << 32})
+	f.match = f.out.Match(dissect.MatchInfo{OwnClocks: true, TickPeriod: 1 << signumBits})
 	f.link = f.out.Link(f.info)
 	f.health = health{}
 	for side := range dissect.Side(2) {
@@ -93,7 +42,7 @@ func (f *flow) Decode(p *dissect.Packet) {
 		f.reject(p)
 		return
 	}
-	sender := &f.peers[p.From]
+	sender, receiver := &f.peers[p.From], &f.peers[p.From.Other()]
 	if s.EchoSignum == 0 && f.reopens(p, s) {
 		f.match.Close()
 		f.startMatch()
@@ -101,28 +50,28 @@ func (f *flow) Decode(p *dissect.Packet) {
 	// Without its word and parity, a packet is known again after the word was
 	// altered. The echo still tells one match from another.
 	f.link.Packet(p, p.Data[2:statusSize-1])
-
-	tick := sender.ticks.Unwrap(uint64(s.Signum), 32)
-	w, isNew := sender.word(s.Signum)
 	if !f.out.Count(p.Flow) {
-		f.show(p, w, tick)
+		f.show(p, s, sender)
 	}
-	f.offer(p, s, w, tick)
-	if s.EchoSignum != 0 {
-		sender.hasEchoed = true
-		f.echo(p, s)
-	}
+
+	isNew := sender.isAhead(s.Signum)
 	if isNew {
-		f.wentOn(p, sender)
+		f.checkEchoed(p, sender, receiver)
+		sender.goOn(p, s)
+		sender.record(sender.offers, p, s.Signum, p.Data[:2])
+	} else if s.Signum != sender.newest.signum || s.Word != sender.newest.value {
+		f.offerAgain(p, s, sender)
 	}
-	f.checkHealth(p, isNew)
+	if s.EchoSignum != 0 && (s.EchoSignum != sender.echoed.signum || s.Echo != sender.echoed.value) {
+		f.echo(p, s, sender, receiver)
+	}
+	f.checkHealth(p, &sender.pace, isNew)
 }
 
-func (f *flow) show(p *dissect.Packet, w *word, tick int64) {
-	m := dissect.Message{Place: p.Place, Kind: "status", Data: p.Data, Tick: tick, HasTick: true, View: statusView{}}
-	if w != nil {
-		m.Memo = uint64(w.number)
-	}
+func (f *flow) show(p *dissect.Packet, s Status, sender *peer) {
+	m := dissect.Message{Place: p.Place, Kind: "status", Data: p.Data, HasTick: true, View: statusView{}}
+	m.Tick = sender.ticks.Nearest(uint64(s.Signum), signumBits)
+	m.Memo = uint64(sender.numberOf(s.Signum))
 	f.out.Message(m)
 }
 
@@ -156,37 +105,34 @@ func (f *flow) reopens(p *dissect.Packet, s Status) bool {
 	return behind < 0 || behind > longestDelay || p.Time.Sub(f.health.lastPacket) > 2*f.stallAfter && behind > 0
 }
 
-// offer records the packet's word. w is nil if the word is too old to remember.
-func (f *flow) offer(p *dissect.Packet, s Status, w *word, tick int64) {
-	switch {
-	case w == nil:
-	case !w.offered:
-		w.offered, w.value, w.otherValue, w.frame, w.time = true, s.Word, s.Word, p.Frame, p.Time
-	case s.Word == w.value || s.Word == w.otherValue:
-		return
-	default:
+// offerAgain takes a word that is late, or that differs from the first under its signum.
+func (f *flow) offerAgain(p *dissect.Packet, s Status, sender *peer) {
+	if w := sender.find(s.Signum); w != nil {
+		if s.Word == w.value || s.Word == w.otherValue {
+			return
+		}
 		w.otherValue = s.Word
 		f.out.Alert(p.Place, twoWordsAlert, fmt.Sprintf("%s offers 0x%04x under signum %d, which was 0x%04x in frame %d", p.Src(), s.Word, s.Signum, w.value, w.frame))
 	}
-	f.peers[p.From].offers.Add(dissect.Sample{Tick: tick, Frame: p.Frame, Time: p.Time, Value: p.Data[:2]})
+	sender.record(sender.offers, p, s.Signum, p.Data[:2])
 }
 
-func (f *flow) echo(p *dissect.Packet, s Status) {
-	owner := &f.peers[p.From.Other()]
+// echo takes the sender's echo of a word of the owner's.
+func (f *flow) echo(p *dissect.Packet, s Status, sender, owner *peer) {
+	sender.hasEchoed = true
 	w := owner.find(s.EchoSignum)
 	if w != nil && w.rightEcho && s.Echo == w.value {
 		return
 	}
-	tick := owner.ticks.Unwrap(uint64(s.EchoSignum), 32)
-	owner.echoes.Add(dissect.Sample{Tick: tick, Frame: p.Frame, Time: p.Time, Value: p.Data[2:4]})
+	owner.record(owner.echoes, p, s.EchoSignum, p.Data[2:4])
 	if w == nil {
 		return
 	}
 	if !w.rightEcho && !w.wrongEcho {
-		f.measure(p, p.Time.Sub(w.time))
+		f.measure(p, &sender.pace, p.Time.Sub(w.time))
 	}
 	if s.Echo == w.value {
-		w.rightEcho = true
+		w.rightEcho, sender.echoed = true, w.offer
 	} else if !w.wrongEcho {
 		w.wrongEcho, w.wrongValue, w.wrongFrame = true, s.Echo, p.Frame
 	}
@@ -197,14 +143,12 @@ func (f *flow) echo(p *dissect.Packet, s Status) {
 	}
 }
 
-// wentOn looks at the word that the sender has just left behind.
-func (f *flow) wentOn(p *dissect.Packet, sender *peer) {
+// checkEchoed looks at the word that the sender is about to leave behind.
+func (f *flow) checkEchoed(p *dissect.Packet, sender, receiver *peer) {
+	w := &sender.newest
 	// The echo of a capture's first word may have passed before it began, and
 	// a capture of one direction has no echoes at all.
-	if sender.count <= 2 || f.peers[p.From.Other()].count == 0 {
-		return
-	}
-	if w := sender.numbered(sender.count - 1); !w.rightEcho && !w.wrongEcho {
+	if !w.rightEcho && !w.wrongEcho && w.number > 1 && receiver.newest.number > 0 {
 		f.out.Alert(p.Place, unechoedAlert, fmt.Sprintf("%s went on from word #%d (0x%04x, signum %d, frame %d), which has no echo in this capture; the other peer's capture would show whether it arrived",
 			p.Src(), w.number, w.value, w.signum, w.frame))
 	}

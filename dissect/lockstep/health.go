@@ -19,49 +19,44 @@ const (
 	stormFloor  = 8
 )
 
-// health watches a match for slowness, stalls and storms.
+// health watches a match for stalls and storms.
 type health struct {
 	lastPacket capture.Time
-
-	slowness [2]int // by the side that answers
-	slowTold [2]bool
-	paces    [2]pace
 
 	windowWords, windowPackets int
 	calmest, stormTold         int // packets in a window; 0 before the first
 }
 
-// pace is how one side gets on with its words.
+// pace is how one side gets on with its words and its answers.
 type pace struct {
 	lastWord, lastPacket capture.Time
 	repeats              int // packets since its last new word
-	stalled              bool
+	slowness             int
+	stalled, slowTold    bool
 }
 
-func (f *flow) measure(p *dissect.Packet, roundTrip time.Duration) {
+func (f *flow) measure(p *dissect.Packet, own *pace, roundTrip time.Duration) {
 	f.link.Reply(p, roundTrip)
-	f.out.Measure(p.Place, dissect.RoundTrip(f.maxLatency), dissect.Milliseconds(roundTrip))
-
-	slowness, told := &f.health.slowness[p.From], &f.health.slowTold[p.From]
+	f.out.Measure(p.Place, f.roundTrip, dissect.Milliseconds(roundTrip))
 	if roundTrip <= f.maxLatency {
-		*slowness = max(0, *slowness-2)
-		*told = *told && *slowness > 0
+		own.slowness = max(0, own.slowness-2)
+		own.slowTold = own.slowTold && own.slowness > 0
 		return
 	}
-	*slowness = min(*slowness+1, 4*slowRun)
-	if *slowness >= slowRun && !*told {
-		*told = true
+	own.slowness = min(own.slowness+1, 4*slowRun)
+	if own.slowness >= slowRun && !own.slowTold {
+		own.slowTold = true
 		f.out.Alert(p.Place, slowAlert, fmt.Sprintf("round trips to %s keep above %s; this one took %s",
 			p.Src(), f.maxLatency, roundTrip.Round(100*time.Microsecond)))
 	}
 }
 
-func (f *flow) checkHealth(p *dissect.Packet, isNewWord bool) {
+func (f *flow) checkHealth(p *dissect.Packet, own *pace, isNewWord bool) {
 	h := &f.health
-	own, wasStalled := &h.paces[p.From], h.paces[0].stalled || h.paces[1].stalled
+	wasStalled := f.peers[0].pace.stalled || f.peers[1].pace.stalled
 	// A silence is not packets flowing: it may be a hole in the capture.
 	if isNewWord || p.Time.Sub(own.lastPacket) >= f.stallAfter && own.repeats < 2 {
-		*own = pace{lastWord: p.Time}
+		own.lastWord, own.repeats, own.stalled = p.Time, 0, false
 	} else {
 		own.repeats++
 	}
@@ -114,7 +109,7 @@ func (f *flow) whoWaits(now capture.Time) string {
 		self, other := f.info.Ends[side], f.info.Ends[side.Other()]
 		var clause string
 		switch {
-		case sender.count == 0 || now.Sub(f.health.paces[side].lastWord) < f.stallAfter/2:
+		case w.number == 0 || now.Sub(sender.pace.lastWord) < f.stallAfter/2:
 			continue
 		case w.rightEcho:
 			clause = fmt.Sprintf("%s does not go on, though this capture holds the echo of its word #%d", self, w.number)

@@ -65,12 +65,13 @@ func (Protocol) New(out dissect.Output, config dissect.Config) (dissect.Dissecto
 	if err != nil {
 		return nil, err
 	}
-	return &dissector{out: out, maxLatency: maxLatency, stallAfter: stallAfter}, nil
+	return &dissector{out: out, maxLatency: maxLatency, stallAfter: stallAfter, roundTrip: dissect.RoundTrip(maxLatency)}, nil
 }
 
 type dissector struct {
 	out                    dissect.Output
 	maxLatency, stallAfter time.Duration
+	roundTrip              dissect.Metric
 	closed                 []*flow // for reuse, since a flow is larger than the records of a short match
 }
 

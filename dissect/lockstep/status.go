@@ -9,7 +9,10 @@ import (
 	"github.com/tickshark/tickshark/dissect/wire"
 )
 
-const statusSize = 13
+const (
+	statusSize = 13
+	signumBits = 32
+)
 
 var errZeroSignum = wire.Errorf(4, "a signum is never 0")
 

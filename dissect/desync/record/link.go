@@ -84,19 +84,26 @@ func (l *link) pass(frame int, at capture.Time) {
 	if frame <= l.extent.LastFrame {
 		return
 	}
-	if l.extent.Passed > 0 {
-		silence := at.Sub(l.extent.End).Abs()
-		if silence >= ShortestMatch && !l.hasPlayed() && l.flow.Transport != capture.TCP {
-			l.extent.ResumedAt = frame
-		}
-		l.wasSilent = l.wasSilent || silence >= shortestSilence && silence/silentPackets >= l.step
-		l.step += (min(silence, 2*shortestSilence+silentPackets*l.step) - l.step) / (silentPackets / 2)
-	}
 	if l.extent.Passed == 0 {
 		l.extent.FirstFrame, l.extent.Start = frame, at
+	} else {
+		silence := at.Sub(l.extent.End)
+		if silence < 0 || silence >= shortestSilence {
+			silence = l.noteSilence(frame, silence.Abs())
+		}
+		l.step += (silence - l.step) >> 3 // a running mean of about eight
 	}
 	l.extent.LastFrame, l.extent.End = frame, at
 	l.extent.Passed++
+}
+
+// noteSilence returns how much of a silence counts towards the usual step.
+func (l *link) noteSilence(frame int, silence time.Duration) time.Duration {
+	if silence >= ShortestMatch && !l.hasPlayed() && l.flow.Transport != capture.TCP {
+		l.extent.ResumedAt = frame
+	}
+	l.wasSilent = l.wasSilent || silence >= shortestSilence && silence/silentPackets >= l.step
+	return min(silence, 2*shortestSilence+silentPackets*l.step)
 }
 
 func (l *link) hasPlayed() bool { return l.lastNews[0]|l.lastNews[1] != 0 }
