@@ -34,14 +34,13 @@ func (ip *ipPacket) sumTransport() checksum {
 		body, afterSum = addWord(le.Uint64(b[4:]), uint64(le.Uint32(b[12:]))), 18
 	}
 	body = addWords(body, b, afterSum)
-	ip.digest = mix(body, uint64(ip.id)<<32|uint64(ip.length))
+	ip.digest = digestOf(body, ip.id, ip.length)
 	if len(b) < ip.length {
 		return sumUnknown
 	}
 	pseudoHeader, withoutLength := ip.pseudoHeader()
-	portsAndSum := uint64(ip.ports) + uint64(ip.claimedSum)
 	switch {
-	case fold(addWord(addWord(pseudoHeader, body), portsAndSum)) == 0xffff:
+	case isSumRight(pseudoHeader, body, ip.ports, ip.claimedSum):
 		return sumRight
 	case ip.claimedSum == fold(pseudoHeader), ip.claimedSum == fold(withoutLength):
 		return sumOffloaded
@@ -49,6 +48,15 @@ func (ip *ipPacket) sumTransport() checksum {
 		return sumUnknown
 	}
 	return sumWrong
+}
+
+func isSumRight(pseudoHeader, body uint64, ports uint32, claimedSum uint16) bool {
+	sum, carry := bits.Add64(pseudoHeader, body, 0)
+	return fold(addWord(sum, uint64(ports)+uint64(claimedSum)+carry)) == 0xffff
+}
+
+func digestOf(body uint64, id uint32, length int) uint64 {
+	return mix(body, uint64(id)<<32|uint64(length))
 }
 
 // pseudoHeader returns the IP header's share of a UDP or TCP checksum.

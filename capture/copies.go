@@ -57,21 +57,19 @@ func (c *copyFinder) judge(p *Packet, ip *ipPacket) (*direction, fate) {
 		d = c.directions.lookUp(key, ip)
 	}
 	sum := ip.sumTransport()
-	if c.hasInterfaces || p.Interface != 0 || p.Direction != UnknownDirection {
+	if c.tellsInterfaces(p) {
 		d = c.acrossNAT(p, ip, d)
 		key = d.key
 	}
-	d.hasIDs = d.hasIDs || ip.id != d.firstID
+	d.noteID(ip.id)
 	digest, point := ip.digest^key, ip.point(p)
-	first := &c.recent[digest%uint64(len(c.recent))]
+	first := c.sightingOf(digest)
 	seen := original
 	if first.digest == digest {
 		seen = first.repeat(p, ip, d, point)
 	}
 	if seen == original {
-		// A struct literal would be copied through the stack, which stalls.
-		first.digest, first.point, first.time = digest, point, p.Time
-		first.claimedSum, first.flag, first.count = ip.claimedSum, p.Direction, 1
+		first.set(digest, point, p, ip.claimedSum)
 		d.countOriginal()
 		d.countSum(sum)
 	}
@@ -82,6 +80,23 @@ func (c *copyFinder) judge(p *Packet, ip *ipPacket) (*direction, fate) {
 		return d, d.fateOfWrong()
 	}
 	return d, used
+}
+
+// tellsInterfaces reports whether the capture tells its interfaces or the
+// packets' directions apart.
+func (c *copyFinder) tellsInterfaces(p *Packet) bool {
+	return c.hasInterfaces || p.Interface != 0 || p.Direction != UnknownDirection
+}
+
+// sightingOf returns the place of a packet's sighting, which may hold another's.
+func (c *copyFinder) sightingOf(digest uint64) *sighting {
+	return &c.recent[digest%uint64(len(c.recent))]
+}
+
+// set uses no struct literal, which would be copied through the stack and stall.
+func (s *sighting) set(digest, point uint64, p *Packet, claimedSum uint16) {
+	s.digest, s.point, s.time = digest, point, p.Time
+	s.claimedSum, s.flag, s.count = claimedSum, p.Direction, 1
 }
 
 // novelty says whether a packet has been seen before.
@@ -111,6 +126,12 @@ func (s *sighting) repeat(p *Packet, ip *ipPacket, d *direction, point uint64) n
 	return ownCopy
 }
 
+func (d *direction) noteID(id uint32) {
+	if id != d.firstID {
+		d.hasIDs = true
+	}
+}
+
 func (d *direction) countOriginal() {
 	d.originals++
 	if d.originals > recentOriginals {
@@ -132,8 +153,7 @@ func (d *direction) isDuplicate(n int32) bool {
 	return (n-1)%usual == 0
 }
 
-// acrossNAT returns the direction to report, in a capture that tells its
-// interfaces or the packets' directions apart.
+// acrossNAT returns the direction to report, in a capture that tellsInterfaces.
 func (c *copyFinder) acrossNAT(p *Packet, ip *ipPacket, d *direction) *direction {
 	c.hasInterfaces = true
 	if d.alias == nil && p.Peer == 0 {
@@ -160,10 +180,10 @@ func (c *copyFinder) watchForNAT(p *Packet, ip *ipPacket, d *direction) {
 
 // point is a hash of where in a host or a network the packet was captured.
 func (ip *ipPacket) point(p *Packet) uint64 {
-	point := uint64(p.Link)<<32 | uint64(p.Interface)<<16 | uint64(p.Direction)<<8 | uint64(ip.hopLimit)
+	point := pointOf(p, ip.hopLimit)
 	switch {
-	case p.Link == linkEthernet && !ip.isMislabelled: // the addresses, and a VLAN tag or else the IP version and class
-		return point ^ mix(le.Uint64(p.Data[:8]), le.Uint64(p.Data[8:16]))
+	case p.Link == linkEthernet && !ip.isMislabelled:
+		return point ^ ethernetPoint((*[16]byte)(p.Data))
 	case p.Link == linkSLL2: // the interface; the address is padded with any bytes
 		return point ^ mix(uint64(le.Uint32(p.Data[4:])), 0)
 	case p.Link == linkPKTAP || p.Link == linkPKTAPOld: // the interface's name
@@ -171,3 +191,10 @@ func (ip *ipPacket) point(p *Packet) uint64 {
 	}
 	return point
 }
+
+func pointOf(p *Packet, hopLimit uint8) uint64 {
+	return uint64(p.Link)<<32 | uint64(p.Interface)<<16 | uint64(p.Direction)<<8 | uint64(hopLimit)
+}
+
+// ethernetPoint hashes the addresses, and a VLAN tag or else the IP version and class.
+func ethernetPoint(h *[16]byte) uint64 { return mix(le.Uint64(h[:8]), le.Uint64(h[8:])) }

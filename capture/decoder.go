@@ -85,13 +85,17 @@ func NewDecoder(emit func(*Payload)) *Decoder {
 // yet to be judged. It fails if the link type is not supported or a header is
 // broken, and can be called again after that. Traffic other than UDP and TCP is
 // no error.
-func (d *Decoder) Decode(p *Packet) (err error) {
+func (d *Decoder) Decode(p *Packet) error {
+	if d.decodeUsual(p) {
+		return nil
+	}
+	return d.decodeAny(p)
+}
+
+func (d *Decoder) decodeAny(p *Packet) error {
 	c := &d.current
 	c.fate = unused
-	isWhole := c.ip.parseUsual(p)
-	if !isWhole {
-		isWhole, err = d.assemble(p, &c.ip)
-	}
+	isWhole, err := d.assemble(p, &c.ip)
 	if isWhole {
 		c.direction, c.fate = d.copies.judge(p, &c.ip)
 	}

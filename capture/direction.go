@@ -21,6 +21,7 @@ type direction struct {
 	firstID     uint32
 	hasIDs      bool // its packets' IP identifiers differ
 	isForwarded bool // the capturing host both received and sent its packets
+	mayBeTunnel bool // by its port
 	sums        int8 // right checksums over wrong ones
 	Path
 }
@@ -33,7 +34,11 @@ type directionTable struct {
 }
 
 func (ip *ipPacket) directionKey() uint64 {
-	return mix(ip.hosts, uint64(ip.peer)<<40|uint64(ip.protocol)<<32|uint64(ip.ports))
+	return directionKey(ip.hosts, ip.peer, ip.protocol, ip.ports)
+}
+
+func directionKey(hosts uint64, peer uint16, protocol Transport, ports uint32) uint64 {
+	return mix(hosts, uint64(peer)<<40|uint64(protocol)<<32|uint64(ports))
 }
 
 // cached returns nil if the direction has to be looked up.
@@ -60,7 +65,7 @@ func (t *directionTable) add(key uint64, route Route, id uint32) *direction {
 		clear(t.byKey)
 		clear(t.cache[:])
 	}
-	d := &direction{key: key, Path: Path{Route: route}, firstID: id}
+	d := &direction{key: key, Path: Path{Route: route}, firstID: id, mayBeTunnel: isTunnelPort(route.Dst.Port())}
 	t.byKey[key] = d
 	return d
 }

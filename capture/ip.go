@@ -72,32 +72,6 @@ func (ip *ipPacket) parse(p *Packet) error {
 	return err
 }
 
-// parseUsual does the work of parse and parseTransport in a few steps, if the
-// packet is as nearly all of a game's are: a whole datagram in IPv4 on Ethernet.
-// gopacket's DecodingLayerParser alone would cost more than all the analysis.
-func (ip *ipPacket) parseUsual(p *Packet) bool {
-	const ipAt, udpAt, noOptions = ethernetHeader, ethernetHeader + ipv4Header, 0x45
-	b := p.Data
-	if len(b) < udpAt+udpHeader || p.Link != linkEthernet {
-		return false
-	}
-	v4, udp := (*[ipv4Header]byte)(b[ipAt:]), (*[udpHeader]byte)(b[udpAt:])
-	length := int(be.Uint16(udp[4:]))
-	isUDP := be.Uint16(b[12:14]) == etherIPv4 && v4[0] == noOptions && Transport(v4[9]) == UDP
-	if !isUDP || be.Uint16(v4[6:])&fragmentBits != 0 || isTunnelPort(be.Uint16(udp[2:])) {
-		return false
-	}
-	if length < udpHeader || length > len(b)-udpAt || int(be.Uint16(v4[2:])) != ipv4Header+length {
-		return false
-	}
-	ip.protocol, ip.peer, ip.isMislabelled, ip.isFragment = UDP, p.Peer, false, false
-	ip.hopLimit, ip.id, ip.length = v4[8], uint32(be.Uint16(v4[4:])), length
-	ip.hosts, ip.hostSum = le.Uint64(v4[12:]), le.Uint64(v4[12:])
-	ip.ports, ip.claimedSum = le.Uint32(udp[:]), le.Uint16(udp[6:])
-	ip.addresses, ip.payload = v4[12:], b[udpAt:udpAt+length]
-	return true
-}
-
 // parseOuter opens no tunnel.
 func (ip *ipPacket) parseOuter(p *Packet) error {
 	ip.protocol, ip.peer = 0, p.Peer

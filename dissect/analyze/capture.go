@@ -93,7 +93,8 @@ func (a *Analysis) Capture(name string) (*Capture, error) {
 	c.alerter = stages.NewAlerter(c.recorder, c.raise)
 	a.observers = append(a.observers, c.recorder)
 	c.decoder = capture.NewDecoder(c.payload)
-	c.decoder.OnPacket, c.decoder.OnDamaged = c.begin, c.damaged
+	c.decoder.OnPacket = func(p *capture.Packet) { c.begin(p) } // a method value would cost another call
+	c.decoder.OnDamaged = c.damaged
 	c.decoder.OnMislabelled = func(p *capture.Packet) {
 		c.noticeAt(p.Frame, p.Time, linkAlert, "the link type is wrong: the file says Ethernet, and holds raw IP or Wi-Fi frames, which are read as such")
 	}

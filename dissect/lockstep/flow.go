@@ -42,7 +42,10 @@ func (f *flow) Decode(p *dissect.Packet) {
 		f.reject(p)
 		return
 	}
-	sender, receiver := &f.peers[p.From], &f.peers[p.From.Other()]
+	sender, receiver := &f.peers[0], &f.peers[1]
+	if p.From == 1 {
+		sender, receiver = receiver, sender
+	}
 	if s.EchoSignum == 0 && f.reopens(p, s) {
 		f.match.Close()
 		f.startMatch()

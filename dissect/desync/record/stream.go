@@ -43,17 +43,17 @@ type held struct {
 // Add implements dissect.Stream.
 func (s *stream) Add(sample dissect.Sample) {
 	l, m := s.link, s.link.match
-	if sample.Frame > l.extent.LastFrame {
-		s.open(&sample)
-	} else if s.beginsAnother(&sample) {
-		l.breakOff()
-		l.pass(sample.Frame, sample.Time)
+	if s.goesOn(&sample) {
+		s.frame, s.opening = sample.Frame, sample.Tick
+	} else {
+		s.enter(&sample)
 	}
-	isRepeat, isConflict := s.note(&sample)
+	digest := digestOf(&sample)
+	isRepeat, isConflict := s.note(sample.Tick, digest)
 	if isRepeat {
 		return
 	}
-	s.log.add(&sample, s.last.digest, 0)
+	s.log.add(&sample, digest, 0)
 	if s.log.open.count == 1 && l.observer.options.KeepSamples != AllSamples {
 		s.log.keepLatest(l.observer.options.KeepSamples, l.observer.isLent)
 	}
@@ -66,10 +66,16 @@ func (s *stream) Add(sample dissect.Sample) {
 	}
 }
 
-// open notes the frame of a sample that comes before its packet was recorded.
-func (s *stream) open(sample *dissect.Sample) {
+// goesOn reports whether a sample is plainly the next of the current run.
+func (s *stream) goesOn(sample *dissect.Sample) bool {
 	l := s.link
-	before := l.extent
+	return sample.Tick > s.highest && s.rises > 0 && sample.Frame != s.frame && sample.Frame <= l.extent.LastFrame && !l.wasSilent && !l.match.info.Prelude
+}
+
+// enter notes a sample's frame, in another run if it may be of another match.
+func (s *stream) enter(sample *dissect.Sample) {
+	l := s.link
+	before := l.extent // a sample may come before its packet was recorded
 	l.pass(sample.Frame, sample.Time)
 	if s.beginsAnother(sample) {
 		l.extent = before

@@ -2,6 +2,7 @@ package record
 
 import (
 	"cmp"
+	"encoding/binary"
 	"hash/maphash"
 	"math"
 	"net/netip"
@@ -134,8 +135,8 @@ func (w *Watch) forgetRecent() {
 
 // note reports whether the stream has shown this sample before, and whether
 // some stream has shown another value in its place.
-func (s *stream) note(sample *dissect.Sample) (isRepeat, isConflict bool) {
-	now := slot{sample.Tick, digestOf(sample), inUse}
+func (s *stream) note(tick int64, digest uint64) (isRepeat, isConflict bool) {
+	now := slot{tick, digest, inUse}
 	if now == s.last {
 		return true, false
 	}
@@ -155,11 +156,12 @@ func digestOf(sample *dissect.Sample) uint64 {
 	if !isShort(sample) {
 		return xxhash.Sum64(sample.Value) + 3*xxhash.Sum64(sample.Unknown)
 	}
-	var word uint64
-	for i := len(sample.Value) - 1; i >= 0; i-- {
-		word = word<<8 | uint64(sample.Value[i])
+	value := sample.Value
+	if cap(value) < 8 {
+		value = append(make([]byte, 0, 8), value...)
 	}
-	return word<<8 | uint64(len(sample.Value))
+	ofValue := uint64(1)<<(8*len(value)&63) - 1
+	return binary.LittleEndian.Uint64(value[:8])&ofValue<<8 | uint64(len(value))
 }
 
 func (r *recent) at(tick int64) *slot {
