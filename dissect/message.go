@@ -39,7 +39,7 @@ func (m *Message) AppendSummary(line []byte) []byte {
 // Summary returns the message in one line that is safe for a terminal.
 func (m *Message) Summary() string { return string(m.AppendSummary(nil)) }
 
-// Fields builds the message's field tree.
+// Fields builds the message's field tree. Messages may share its branches, so it is only to be read.
 func (m *Message) Fields() []Field { return m.View.Fields(m) }
 
 // Field is a node of a message's tree. The tree also gives the message's JSON

@@ -116,13 +116,22 @@ func appendWord(line []byte, word uint16, signum uint32) []byte {
 	return strconv.AppendUint(append(line, " @"...), uint64(signum), 10)
 }
 
+// keyFields holds the flags of the word and of the echo, for each combination of keys.
+var keyFields = func() (fields [2][16][]dissect.Field) {
+	for i := range fields {
+		for keys := range fields[i] {
+			fields[i][keys] = wire.Flags(&dissect.Field{Offset: 16 * i, Bits: 16}, uint64(keys), wire.BigEndian, keyNames...)
+		}
+	}
+	return fields
+}()
+
 func (statusView) Fields(m *dissect.Message) []dissect.Field {
 	r := wire.Trace(m.Data, wire.BigEndian)
-	for _, name := range []string{"word", "echo"} {
-		word := r.U16(name)
+	for i, name := range []string{"word", "echo"} {
+		keys := r.U16(name) & 15
 		field := r.Last()
-		field.Note = keyLists[word&15]
-		field.Children = wire.Flags(field, uint64(word), wire.BigEndian, keyNames...)
+		field.Note, field.Children = keyLists[keys], keyFields[i][keys]
 	}
 	r.U32("signum")
 	r.U32("echo_signum")

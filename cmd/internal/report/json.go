@@ -47,10 +47,7 @@ func (t rawText) MarshalJSON() ([]byte, error) { return appendString(nil, string
 // character that could drive a terminal, such as U+009B. Each byte that is not
 // UTF-8 becomes U+FFFD.
 func appendString[T string | []byte](b []byte, text T) []byte {
-	literal := 0
-	for literal < len(text) && text[literal]-' ' <= '~'-' ' && text[literal] != '"' && text[literal] != '\\' {
-		literal++
-	}
+	literal := literalStart(text)
 	b = append(append(b, '"'), text[:literal]...)
 	for _, r := range string(text[literal:]) {
 		switch {
@@ -71,6 +68,23 @@ func appendString[T string | []byte](b []byte, text T) []byte {
 	return append(b, '"')
 }
 
+// literalStart returns how many bytes at the start of a text JSON takes as they are.
+func literalStart[T string | []byte](text T) int {
+	for i := range len(text) {
+		if !isLiteral[text[i]] {
+			return i
+		}
+	}
+	return len(text)
+}
+
+var isLiteral = func() (is [256]bool) {
+	for c := ' '; c <= '~'; c++ {
+		is[c] = c != '"' && c != '\\'
+	}
+	return is
+}()
+
 // appendObject appends fields as a JSON object. Of several with one name, the
 // first counts.
 func appendObject(b []byte, fields []dissect.Field) []byte {
@@ -80,7 +94,7 @@ func appendObject(b []byte, fields []dissect.Field) []byte {
 	seen := few[:0]
 	for i := range fields {
 		name := fields[i].Name
-		if !utf8.ValidString(name) {
+		if literalStart(name) < len(name) {
 			name = string([]rune(name)) // as it will be written
 		}
 		switch {
