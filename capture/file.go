@@ -21,11 +21,14 @@ type DamageError struct {
 	Reason string
 }
 
-func (e *DamageError) Error() string {
+func (e *DamageError) Error() string { return e.In(nil) }
+
+// In is Error for a capture that may have been rotated.
+func (e *DamageError) In(pieces Pieces) string {
 	if e.Frame == 0 {
 		return fmt.Sprintf("%s (at byte %d, before the first packet)", e.Reason, e.Offset)
 	}
-	return fmt.Sprintf("%s (at byte %d); everything up to frame %d was read", e.Reason, e.Offset, e.Frame)
+	return fmt.Sprintf("%s (at byte %d); everything up to %s was read", e.Reason, e.Offset, pieces.Cite(e.Frame))
 }
 
 // badRecord is what a format finds wrong; file adds the place.

@@ -62,7 +62,6 @@ func (s *scene) sourceName(name string) string {
 
 // brief shortens the sources' names within a sentence of the comparison.
 func (s *scene) brief(text string) string {
-	text = desync.NewRotations(s.config.Analysis.Pieces).Text(text)
 	for _, name := range s.sourceNames() {
 		text = strings.ReplaceAll(text, name, s.sourceName(name))
 	}

@@ -89,7 +89,7 @@ func (a *Analysis) Capture(name string) (*Capture, error) {
 	c.order.observer = c.observer
 	keep := a.options.KeepSamples
 	c.recorder = record.NewObserver(name, record.Options{KeepSamples: keep, KeepPackets: a.options.Sources > 1 && keep != 0})
-	c.recorder.TakenAt = a.options.TakenAt[name]
+	c.recorder.TakenAt, c.recorder.Pieces = a.options.TakenAt[name], c.self.Pieces
 	c.alerter = stages.NewAlerter(c.recorder, c.raise)
 	a.observers = append(a.observers, c.recorder)
 	c.decoder = capture.NewDecoder(c.payload)
@@ -145,13 +145,21 @@ func (c *Capture) Read(ctx context.Context, source capture.Source) error {
 func (c *Capture) Ended(err error) error {
 	c.decoder.Release()
 	if damage, ok := errors.AsType[*capture.DamageError](err); ok {
-		c.notice(damagedAlert, damage.Error())
+		c.notice(damagedAlert, damage.In(c.recorder.Pieces))
 		return nil
 	}
 	if errors.Is(err, io.EOF) {
 		return nil
 	}
 	return err
+}
+
+// AddPiece says that a capture which is still being written goes on in another file.
+func (c *Capture) AddPiece(piece capture.Piece) {
+	if c.recorder.Pieces == nil {
+		c.recorder.Pieces = capture.Pieces{{Name: c.name}}
+	}
+	c.recorder.Pieces = append(c.recorder.Pieces, piece)
 }
 
 // Dropped takes the final count of packets that the capture lost.
@@ -202,9 +210,10 @@ func (c *Capture) settle() {
 }
 
 func (c *Capture) damaged(p *capture.Payload) {
-	text := fmt.Sprintf("the %s checksum of frame %d, from %v to %v, is wrong where the others are right; its receiver drops such a packet, so it is not decoded",
-		strings.ToUpper(p.Transport.String()), p.Frame, p.Src, p.Dst)
-	c.raise(newAlert(dissect.Place{Flow: c.self, Frame: p.Frame, Time: p.Time}, checksumAlert, text))
+	at := dissect.Place{Flow: c.self, Frame: p.Frame, Time: p.Time}
+	text := fmt.Sprintf("the %s checksum of %s, from %v to %v, is wrong where the others are right; its receiver drops such a packet, so it is not decoded",
+		strings.ToUpper(p.Transport.String()), at.Cite(p.Frame), p.Src, p.Dst)
+	c.raise(newAlert(at, checksumAlert, text))
 }
 
 // holdForSegments keeps output behind a TCP segment that waits for a hole to
@@ -284,9 +293,6 @@ func (c *Capture) noticeAt(frame int, at capture.Time, kind dissect.AlertType, t
 }
 
 func (c *Capture) raise(alert dissect.Alert) {
-	if len(c.analysis.options.Pieces) > 0 {
-		c.analysis.citeFiles(&alert)
-	}
 	c.tally.alert(alert)
 	c.order.alert(alert)
 }

@@ -91,7 +91,7 @@ type tally struct {
 func (c *Capture) Summary() Summary {
 	t := &c.tally
 	s := Summary{
-		Source: c.name, Pieces: c.self.Pieces, Packets: t.packets, Bytes: t.bytes, FirstTime: t.first, LastTime: t.last,
+		Source: c.name, Pieces: c.recorder.Pieces, Packets: t.packets, Bytes: t.bytes, FirstTime: t.first, LastTime: t.last,
 		Dropped: t.dropped, Truncated: t.truncated, Incomplete: t.incomplete, Undecodable: t.undecodable,
 		Messages: map[string]int{}, Alerts: slices.Clone(t.alerts), Roster: slices.Clone(t.roster),
 		Flows: slices.Clone(t.flows), RecognisedFlows: t.recognised,

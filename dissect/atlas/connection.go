@@ -201,7 +201,7 @@ func failedOperation(errorOperation object.Object) (_ object.Object, ok bool) {
 func errorText(at dissect.Place, o object.Object, asked request[call], isReply bool) string {
 	text := fmt.Sprintf("%s sends an error", at.Src())
 	if isReply {
-		text += fmt.Sprintf(" for %s #%d (frame %d)", asked.kind, asked.key.serialno, asked.Frame)
+		text += fmt.Sprintf(" for %s #%d (%s)", asked.kind, asked.key.serialno, at.Cite(asked.Frame))
 	} else if failed, ok := failedOperation(o); ok {
 		text += fmt.Sprintf(" for %.64s", failed.Type())
 	}

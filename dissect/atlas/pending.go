@@ -56,7 +56,7 @@ func (p *pending[K]) add(out dissect.Output, r request[K]) {
 	if len(p.queue)-p.first >= maxPending {
 		if oldest := p.pop(); !oldest.answered && !oldest.excused && !p.isFull {
 			p.isFull = true
-			out.Alert(r.Place, limitAlert, fmt.Sprintf("the request in frame %d has no answer after %d more; such requests are forgotten", oldest.Frame, maxPending))
+			out.Alert(r.Place, limitAlert, fmt.Sprintf("the request in %s has no answer after %d more; such requests are forgotten", r.Cite(oldest.Frame), maxPending))
 		}
 	}
 	if p.index == nil {

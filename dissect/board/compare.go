@@ -67,9 +67,10 @@ type mismatch struct {
 func (d *dissector) compare(ours, theirs *history) {
 	for _, m := range mismatches(ours, theirs) {
 		cell := m.cells.first
+		file, frame := m.theirs.InFile()
 		d.out.Alert(m.ours.Place, differAlert, fmt.Sprintf("%s is (%s) for %s, and (%s) for %s in frame %d of %s%s",
 			position(cell), d.view.content(m.ours.cells[cell]), m.ours.Dst(),
-			d.view.content(m.theirs.cells[cell]), m.theirs.Dst(), m.theirs.Frame, m.theirs.Flow.Source, m.cells.others()))
+			d.view.content(m.theirs.cells[cell]), m.theirs.Dst(), frame, file, m.cells.others()))
 	}
 }
 

@@ -1,11 +1,7 @@
 package desync
 
 import (
-	"fmt"
-	"regexp"
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/tickshark/tickshark/capture"
 	"github.com/tickshark/tickshark/dissect"
@@ -34,35 +30,16 @@ func (r Rotations) view(v View) View {
 	return v
 }
 
-// Text renumbers each "frame 7 of NAME" in a sentence for the file that holds it.
-func (r Rotations) Text(text string) string {
-	for name, pieces := range r {
-		if !strings.Contains(text, " of "+name) {
-			continue
-		}
-		cited := regexp.MustCompile(`\bframe (\d+) of ` + regexp.QuoteMeta(name) + `([^\w.]|\.\s|\.?$)`)
-		text = cited.ReplaceAllStringFunc(text, func(found string) string {
-			parts := cited.FindStringSubmatch(found)
-			frame, _ := strconv.Atoi(parts[1])
-			file, frame := pieces.Locate(name, frame)
-			return fmt.Sprintf("frame %d of %s%s", frame, file, parts[2])
-		})
-	}
-	return text
-}
-
-// Result returns a copy in which every frame stands under its file.
+// Result returns a copy in which every view stands under its file.
 func (r Rotations) Result(result *Result) *Result {
 	if len(r) == 0 {
 		return result
 	}
 	placed := *result
-	placed.Summary, placed.Doubts = r.Text(result.Summary), r.texts(result.Doubts)
 	placed.Matches = slices.Clone(result.Matches)
 	for i := range placed.Matches {
 		m := &placed.Matches[i]
 		m.Differences, m.Lanes = slices.Clone(m.Differences), slices.Clone(m.Lanes)
-		m.Summary, m.Doubts, m.Warnings, m.Unchecked = r.Text(m.Summary), r.texts(m.Doubts), r.texts(m.Warnings), r.texts(m.Unchecked)
 		for i := range m.Differences {
 			m.Differences[i].Views = r.views(m.Differences[i].Views)
 		}
@@ -97,14 +74,6 @@ func (r Rotations) Rows(rows []Row) []Row {
 		rows[i].Sides = placedSides{row.Sides, r}
 	}
 	return rows
-}
-
-func (r Rotations) texts(texts []string) []string {
-	texts = slices.Clone(texts)
-	for i, text := range texts {
-		texts[i] = r.Text(text)
-	}
-	return texts
 }
 
 func (r Rotations) views(views []View) []View {

@@ -223,8 +223,8 @@ func (c *connection) tellCopies(p *dissect.Packet, later *playerDiff, earlier *s
 	if c.copyAlerts == maxCopyAlerts {
 		outcome += " (further ones on this connection are not listed)"
 	}
-	c.out.Alert(p.Place, copiesAlert, fmt.Sprintf("this copy of tic %d of %s has%s, and that in frame %d had%s; %s",
-		c.game.clock.gameTic(earlier.tic), c.game.label(later.player), describe(&later.diff), earlier.frame, describe(&earlier.diff), outcome))
+	c.out.Alert(p.Place, copiesAlert, fmt.Sprintf("this copy of tic %d of %s has%s, and that in %s had%s; %s",
+		c.game.clock.gameTic(earlier.tic), c.game.label(later.player), describe(&later.diff), p.Cite(earlier.frame), describe(&earlier.diff), outcome))
 }
 
 // settleSeat fixes the client's number, guessing if it must, and reports what

@@ -189,7 +189,7 @@ func (c *connection) apply(message *dissect.Message, id byte, m *move, parseErro
 	if m.code == 'T' && c.self != 0 { // without a roster, the client may not have a seat yet
 		c.table.seat(c.self)
 	}
-	changed, broken := c.table.play(c.table.seat(id), m, message.Frame, message.Time)
+	changed, broken := c.table.play(c.table.seat(id), m, message.Place)
 	if changed {
 		message.View = &boardView{moveView{c.roster}, c.viewer, c.table.snapshots()}
 	}

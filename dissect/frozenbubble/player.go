@@ -62,11 +62,11 @@ type player struct {
 	phase phase
 	left  bool
 
-	queue     [2]bubble
-	flight    flight
-	shot      bubble
-	shotFrame int
-	rising    []penalty
+	queue  [2]bubble
+	flight flight
+	shot   bubble
+	shotAt dissect.Place
+	rising []penalty
 
 	firstStep               int64 // of the round; 0 if its number is unknown
 	fired, landed, punished int
@@ -102,18 +102,25 @@ func (p *player) changed() {
 	}
 }
 
-func (p *player) fire(queued bubble, frame int) (f *fault) {
+func (p *player) fire(queued bubble, at dissect.Place) (f *fault) {
 	switch {
 	case p.flight == airborne:
 		p.distrust(doubtBroken)
-		f = &fault{shotOrderAlert, fmt.Sprintf("fires again, but the shot of frame %d never landed", p.shotFrame), true}
+		f = &fault{shotOrderAlert, fmt.Sprintf("fires again, but the shot of %s never landed", p.citeShot()), true}
 	case p.attackKnown && p.attack > 0 && !p.attacked:
-		f = &fault{attackAlert, fmt.Sprintf("sent no attack, but the shot of frame %d earned %d", p.shotFrame, p.attack), false}
+		f = &fault{attackAlert, fmt.Sprintf("sent no attack, but the shot of %s earned %d", p.citeShot(), p.attack), false}
 	}
 	p.shot, p.queue = p.queue[0], [2]bubble{p.queue[1], queued}
-	p.flight, p.shotFrame, p.attackKnown = airborne, frame, false
+	p.flight, p.shotAt, p.attackKnown = airborne, at, false
 	p.fired++
 	return f
+}
+
+func (p *player) citeShot() string {
+	if p.shotAt.Flow == nil {
+		return "a packet that the capture lacks"
+	}
+	return p.shotAt.Cite(p.shotAt.Frame)
 }
 
 // stick lands the shot. Like the game, it trusts the queue over the colour in the message.
@@ -126,7 +133,7 @@ func (p *player) stick(c cell, claimed bubble, ceiling []byte, r *rules) (f *fau
 		f = &fault{shotOrderAlert, "lands a shot in " + c.String() + " that was never fired", true}
 	case p.flight == airborne && p.shot != 0 && p.shot != claimed:
 		shot = p.shot
-		f = &fault{colourAlert, fmt.Sprintf("lands %s in %s, but the queue made the shot of frame %d %s", claimed, c, p.shotFrame, shot), true}
+		f = &fault{colourAlert, fmt.Sprintf("lands %s in %s, but the queue made the shot of %s %s", claimed, c, p.citeShot(), shot), true}
 	}
 	p.flight = grounded
 	p.landed++
@@ -187,7 +194,7 @@ func (p *player) sendAttack(count, opponents int) *fault {
 			return nil
 		}
 	}
-	return &fault{attackAlert, fmt.Sprintf("attacks with %d, but the shot of frame %d earned %d", count, p.shotFrame, p.attack), false}
+	return &fault{attackAlert, fmt.Sprintf("attacks with %d, but the shot of %s earned %d", count, p.citeShot(), p.attack), false}
 }
 
 func (p *player) raisePenalty(c cell, b bubble) {

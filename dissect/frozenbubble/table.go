@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/tickshark/tickshark/capture"
+	"github.com/tickshark/tickshark/dissect"
 )
 
 const (
@@ -122,8 +123,8 @@ func (t *table) lose(passes func(id byte) bool) {
 }
 
 // play applies a move that parsed, and reports whether it changed a board.
-func (t *table) play(p *player, m *move, frame int, now capture.Time) (changed bool, f *fault) {
-	n := &m.numbers
+func (t *table) play(p *player, m *move, at dissect.Place) (changed bool, f *fault) {
+	n, now := &m.numbers, at.Time
 	switch m.code {
 	case 'b', 'N', 'T':
 		return m.code == 'T', t.dealOut(m, now)
@@ -132,12 +133,12 @@ func (t *table) play(p *player, m *move, frame int, now capture.Time) (changed b
 	case '!':
 		t.barrier = barrier{}
 	case 'F':
-		f = t.finish(p, m.payload, frame, now)
+		f = t.finish(p, m.payload, at)
 	case 'l':
 		p.left = true
 		t.answer(p, t.barrier.code, now)
 	case 'f':
-		f = t.inPlay(p).fire(bubbleOf(n[1]), frame)
+		f = t.inPlay(p).fire(bubbleOf(n[1]), at)
 	case 's':
 		return true, t.inPlay(p).stick(cell{n[0], n[1]}, bubbleOf(n[2]), m.spans[3].data, &t.rules)
 	case 'g':
@@ -232,15 +233,15 @@ func (t *table) sayReady(p *player, now capture.Time) {
 	t.answer(p, 'n', now)
 }
 
-func (t *table) finish(p *player, winner span, frame int, now capture.Time) (f *fault) {
+func (t *table) finish(p *player, winner span, at dissect.Place) (f *fault) {
 	p.phase = finished
 	if t.winnerFrame == 0 {
-		t.winner, t.winnerFrame = winner.String(), frame
-		t.barrier = barrier{code: 'F', since: now}
+		t.winner, t.winnerFrame = winner.String(), at.Frame
+		t.barrier = barrier{code: 'F', since: at.Time}
 	} else if !winner.is(t.winner) {
-		f = &fault{winnerAlert, fmt.Sprintf("names %q as the winner, but frame %d named %q; the game calls that a draw", winner.data, t.winnerFrame, t.winner), false}
+		f = &fault{winnerAlert, fmt.Sprintf("names %q as the winner, but %s named %q; the game calls that a draw", winner.data, at.Cite(t.winnerFrame), t.winner), false}
 	}
-	t.answer(p, 'F', now)
+	t.answer(p, 'F', at.Time)
 	return f
 }
 

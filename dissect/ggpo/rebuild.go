@@ -88,8 +88,8 @@ func (s *stream) conflict(p *dissect.Packet, tick int64, copied *record) {
 		return
 	}
 	held.rival, held.rivalFrame = *copied, p.Frame
-	s.flow.out.Alert(p.Place, conflictAlert, fmt.Sprintf("this copy of tick %d from %s differs from the one in frame %d, so one of them was altered; the receiver skips the later copy",
-		tick, p.Src(), held.frame))
+	s.flow.out.Alert(p.Place, conflictAlert, fmt.Sprintf("this copy of tick %d from %s differs from the one in %s, so one of them was altered; the receiver skips the later copy",
+		tick, p.Src(), p.Cite(held.frame)))
 }
 
 func (s *stream) flush() {

@@ -183,8 +183,8 @@ func (r *receiver) conflict(at dissect.Place, tick, start int64) {
 	}
 	if tick >= r.fault.end {
 		r.fault = fault{oldest: max(0, min(start, held.start)-1), first: max(tick, r.next)}
-		r.stream.flow.out.Alert(at, conflictAlert, fmt.Sprintf("two copies of tick %d from %s differ, so a message was altered; the receiver uses the one in frame %d",
-			tick, at.Src(), held.frame))
+		r.stream.flow.out.Alert(at, conflictAlert, fmt.Sprintf("two copies of tick %d from %s differ, so a message was altered; the receiver uses the one in %s",
+			tick, at.Src(), at.Cite(held.frame)))
 	}
 	r.fault.end = max(r.fault.end, tick+quietTicks)
 }

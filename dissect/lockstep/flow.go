@@ -115,7 +115,7 @@ func (f *flow) offerAgain(p *dissect.Packet, s Status, sender *peer) {
 			return
 		}
 		w.otherValue = s.Word
-		f.out.Alert(p.Place, twoWordsAlert, fmt.Sprintf("%s offers 0x%04x under signum %d, which was 0x%04x in frame %d", p.Src(), s.Word, s.Signum, w.value, w.frame))
+		f.out.Alert(p.Place, twoWordsAlert, fmt.Sprintf("%s offers 0x%04x under signum %d, which was 0x%04x in %s", p.Src(), s.Word, s.Signum, w.value, p.Cite(w.frame)))
 	}
 	sender.record(sender.offers, p, s.Signum, p.Data[:2])
 }
@@ -141,8 +141,8 @@ func (f *flow) echo(p *dissect.Packet, s Status, sender, owner *peer) {
 	}
 	if w.rightEcho && w.wrongEcho && !w.warned {
 		w.warned = true
-		f.out.Alert(p.Place, badEchoAlert, fmt.Sprintf("word #%d (0x%04x, signum %d) came back both right and, in frame %d, as 0x%04x; the network may have changed that echo",
-			w.number, w.value, w.signum, w.wrongFrame, w.wrongValue))
+		f.out.Alert(p.Place, badEchoAlert, fmt.Sprintf("word #%d (0x%04x, signum %d) came back both right and, in %s, as 0x%04x; the network may have changed that echo",
+			w.number, w.value, w.signum, p.Cite(w.wrongFrame), w.wrongValue))
 	}
 }
 
@@ -152,8 +152,8 @@ func (f *flow) checkEchoed(p *dissect.Packet, sender, receiver *peer) {
 	// The echo of a capture's first word may have passed before it began, and
 	// a capture of one direction has no echoes at all.
 	if !w.rightEcho && !w.wrongEcho && w.number > 1 && receiver.newest.number > 0 {
-		f.out.Alert(p.Place, unechoedAlert, fmt.Sprintf("%s went on from word #%d (0x%04x, signum %d, frame %d), which has no echo in this capture; the other peer's capture would show whether it arrived",
-			p.Src(), w.number, w.value, w.signum, w.frame))
+		f.out.Alert(p.Place, unechoedAlert, fmt.Sprintf("%s went on from word #%d (0x%04x, signum %d, %s), which has no echo in this capture; the other peer's capture would show whether it arrived",
+			p.Src(), w.number, w.value, w.signum, p.Cite(w.frame)))
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/tickshark/tickshark/capture"
 	"github.com/tickshark/tickshark/dissect"
 	"github.com/tickshark/tickshark/dissect/analyze"
 	"github.com/tickshark/tickshark/dissect/desync"
@@ -215,4 +216,16 @@ func FuzzMatch(f *testing.F) {
 			t.Errorf("the order of the files matters:\n%s\n%s", one.Summary, other.Summary)
 		}
 	})
+}
+
+func TestAnAlertCitesThePieceThatHoldsAFrame(t *testing.T) {
+	s := newScript().play(40)
+	other := s.last[1]
+	other.Word ^= 1
+	s.send(1, other)
+	pieces := map[string]capture.Pieces{"made": {{Name: "made"}, {Name: "made1", Before: 50}, {Name: "made2", Before: 80}}}
+	alerts := prototest.Run(t, analyze.Options{Pieces: pieces}, s.Capture).Alerts
+	if len(alerts) == 0 || !strings.HasSuffix(alerts[0].Text, " in frame 30 of made1") {
+		t.Errorf("got %+v", alerts)
+	}
 }

@@ -296,9 +296,8 @@ func (f *Follower) summaries() (summaries []analyze.Summary) {
 			continue
 		}
 		summary := s.capture.Summary()
-		summary.Pieces = s.pieces
 		summaries = append(summaries, summary)
-		kept := job.Capture{Name: s.Name, Pieces: s.pieces}
+		kept := job.Capture{Name: s.Name, Pieces: summary.Pieces}
 		if s.ring != nil {
 			kept.Reopen = s.ring.open
 		}

@@ -4,7 +4,6 @@ import (
 	"math"
 	"time"
 
-	"github.com/tickshark/tickshark/capture"
 	"github.com/tickshark/tickshark/cmd/internal/live"
 	"github.com/tickshark/tickshark/dissect"
 	"github.com/tickshark/tickshark/dissect/analyze"
@@ -23,7 +22,6 @@ type source struct {
 	capture   *analyze.Capture // nil unless it is one
 	offset    time.Duration    // how far its clock is ahead of the first capture's
 	isAligned bool             // the offset is known
-	pieces    capture.Pieces
 	ring      *ring
 	log       *logWindow // nil unless it is one
 
@@ -88,10 +86,7 @@ func (s *source) countTicks() func(tick int64) {
 func (s *source) readPackets(forget func(source string, frame int)) error {
 	b, before := s.batch, s.ticks
 	if b.Piece != nil && s.at == 0 {
-		if s.pieces == nil {
-			s.pieces = capture.Pieces{{Name: s.Name}}
-		}
-		s.pieces = append(s.pieces, *b.Piece)
+		s.capture.AddPiece(*b.Piece)
 	}
 	for ; s.at < len(b.Packets) && !s.isFull(); s.at++ {
 		p := &b.Packets[s.at]

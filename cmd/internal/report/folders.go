@@ -25,7 +25,7 @@ func folderSummary(f *soak.Folder) string {
 	if f.Err != nil {
 		return dissect.Printable(strings.Join(strings.Fields(f.Err.Error()), " "))
 	}
-	return shortener(fileNames(f.Result, f.Summaries)).Replace(dissect.Printable(inFiles(f.Result, f.Summaries).Summary))
+	return shortener(fileNames(f.Result, f.Summaries)).Replace(dissect.Printable(f.Result.Summary))
 }
 
 // FoldersText writes a line for each folder, and then the desyncs by kind.

@@ -34,7 +34,9 @@ var oddities = [...]limit{
 // oddity words the first of a path's oddities of one kind.
 func (w words) oddity(p *judge.Path, kind judge.Oddity) limit {
 	o := p.Oddities[kind]
-	detail := fmt.Sprintf("tick %d, frame %d of %s", w.gameTick(o.Tick), o.Copy.Frame, o.Copy.Track.Observer.Name)
+	observer := o.Copy.Track.Observer
+	file, frame := observer.Pieces.Locate(observer.Name, o.Copy.Frame)
+	detail := fmt.Sprintf("tick %d, frame %d of %s", w.gameTick(o.Tick), frame, dissect.Printable(file))
 	if o.Against != nil {
 		if changes := compare.Changes(o.Against, o.Copy); len(changes) > 0 {
 			detail += fmt.Sprintf(", %s %s against %s", changes[0].Name, changes[0].From, changes[0].To)

@@ -35,6 +35,7 @@ type Options struct {
 type Observer struct {
 	Name    string
 	TakenAt netip.AddrPort // by the user's word, if valid; port 0 stands for any
+	Pieces  capture.Pieces // its files, if it was rotated
 	// Forgotten counts the matches that were given up for MaxMatches.
 	Forgotten int
 	// SnapLength is the most that the capture kept of a packet that it cut, or 0.
