@@ -102,6 +102,37 @@ func TestNoPieceOfASecretIsKeptWhateverTCPDoes(t *testing.T) {
 	}
 }
 
+func TestASecretWhoseNameWasLostIsNeitherShownNorKept(t *testing.T) {
+	options, c := game(t, "transport: tcp\nencoding: json"), prototest.Connect()
+	for _, text := range []string{move(1), `{"type":"login","token":`, `"~~~~~~~~~~~~"`, "}", move(2)} {
+		c.Send(0, []byte(text))
+	}
+	c.Packets = slices.Delete(c.Packets, 3, 4)
+	for _, m := range prototest.Run(t, options, c.Capture).Messages {
+		if strings.Contains(string(m.Data), "~") {
+			t.Errorf("frame %d shows %s", m.Frame, m.Data)
+		}
+	}
+	if _, payloads, _ := passOn(t, options, c.Capture); payloads != move(1)+move(2) {
+		t.Errorf("the file keeps %q", payloads)
+	}
+}
+
+func TestAStreamOfBareValuesIsFoundAgainAfterAGap(t *testing.T) {
+	c := prototest.Connect()
+	for _, text := range []string{`"one"`, `"lost"`, `"doubted"`, `"four"`, `"five"`} {
+		c.Send(0, []byte(text))
+	}
+	c.Packets = slices.Delete(c.Packets, 3, 4)
+	var got string
+	for _, m := range prototest.Run(t, game(t, "transport: tcp\nencoding: json"), c.Capture).Messages {
+		got += string(m.Data)
+	}
+	if got != `"one""four""five"` {
+		t.Errorf("got %s", got)
+	}
+}
+
 func TestAWebSocketLosesOnlyItsSecrets(t *testing.T) {
 	options, c := game(t, "transport: websocket\nencoding: json"), prototest.Connect()
 	c.Send(0, []byte(request[:40]))

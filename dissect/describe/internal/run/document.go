@@ -118,6 +118,11 @@ func (m *machine) readDocument(f *Field) (datum, bool) {
 	return datum{branchKind, uint64(len(m.documents) - 1)}, true
 }
 
+// isBareValue reports whether the packet begins with nested data that is only a text or a number.
+func (m *machine) isBareValue() bool {
+	return len(m.documents) > 0 && m.documents[0].origin == 0 && !m.documents[0].IsBranch()
+}
+
 func (m *machine) hideMembers(e *Encoding, v *value.Value, origin int, isCompared bool) {
 	isCompared = isCompared || slices.Contains(m.ComparedMembers, v.Name)
 	if !e.isSecret(v) {

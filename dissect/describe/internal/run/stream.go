@@ -15,11 +15,12 @@ const (
 
 // stream cuts one direction of a TCP flow into packets.
 type stream struct {
-	buffer  []byte // the bytes that are no whole packet yet
-	needed  int    // the least length at which they could be
-	tries   int
-	isLost  bool // no boundary is known
-	skipped bool // bytes have been passed over since the last sample
+	buffer   []byte // the bytes that are no whole packet yet
+	needed   int    // the least length at which they could be
+	tries    int
+	isLost   bool // no boundary is known
+	wasExact bool // the last segment was whole packets, and not believed
+	skipped  bool // bytes have been passed over since the last sample
 }
 
 // feed calls found with each packet that the machine has read, or failed to.
@@ -78,12 +79,9 @@ func (s *stream) wait(m *machine, length int) {
 // none, it returns what to search again with the next segment.
 func (s *stream) realign(m *machine, at dissect.Place, data []byte, segment int) []byte {
 	fuel := baseFuel + fuelPerByte*(len(data)-max(segment, 0))
-	// A sender that writes whole packets starts each segment with one.
-	if segment >= 0 && segment < len(data) {
-		if _, _, isExact := follow(m, at, data[segment:], &fuel); isExact && len(data)-segment > 1 {
-			s.isLost = false
-			return data[segment:]
-		}
+	if segment >= 0 && segment < len(data) && s.beginsSegment(m, at, data[segment:], &fuel) {
+		s.isLost = false
+		return data[segment:]
 	}
 	keep := len(data)
 	for offset := max(0, segment-maxUnaligned); offset < len(data) && fuel > 0; offset++ {
@@ -97,6 +95,16 @@ func (s *stream) realign(m *machine, at dissect.Place, data []byte, segment int)
 		}
 	}
 	return data[keep:]
+}
+
+// beginsSegment reports whether a segment is whole packets, as a sender that writes
+// those makes it. A bare value may be a secret whose name was lost, so it is
+// believed only after another such segment.
+func (s *stream) beginsSegment(m *machine, at dissect.Place, segment []byte, fuel *int) bool {
+	isSure := s.wasExact || m.read(at, segment, true) && !m.isBareValue()
+	_, _, isExact := follow(m, at, segment, fuel)
+	s.wasExact = isExact && len(segment) > 1 && !isSure
+	return isExact && len(segment) > 1 && isSure
 }
 
 // follow reads packets for as long as they fit. They are exact if they end
