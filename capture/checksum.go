@@ -44,7 +44,9 @@ func (ip *ipPacket) sumTransport() checksum {
 		return sumRight
 	case ip.claimedSum == fold(pseudoHeader), ip.claimedSum == fold(withoutLength):
 		return sumOffloaded
-	case ip.claimedSum == 0, ip.protocol == TCP && ip.length > maxUnjoined:
+	case ip.claimedSum == 0:
+		return ip.tunnelSum
+	case ip.protocol == TCP && ip.length > maxUnjoined:
 		return sumUnknown
 	}
 	return sumWrong
@@ -63,6 +65,36 @@ func digestOf(body uint64, id uint32, length int) uint64 {
 func (ip *ipPacket) pseudoHeader() (sum, withoutLength uint64) {
 	withoutLength = addWord(ip.hostSum, uint64(ip.protocol)<<8)
 	return addWord(withoutLength, uint64(bits.ReverseBytes32(uint32(ip.length)))), withoutLength
+}
+
+// sumField returns the two bytes of a UDP, TCP or GRE checksum, or nil.
+func (ip *ipPacket) sumField() []byte {
+	var at int
+	switch {
+	case ip.isFragment:
+		return nil
+	case ip.protocol == UDP:
+		at = 6
+	case ip.protocol == TCP:
+		at = 16
+	case ip.protocol == greInIP && wordAt(ip.payload, 0)&greHasSum != 0:
+		at = 4
+	default:
+		return nil
+	}
+	if len(ip.payload) < max(at+2, udpHeader) {
+		return nil
+	}
+	return ip.payload[at : at+2]
+}
+
+// sum returns 0xffff if the checksum is right, for a packet that has a sumField.
+func (ip *ipPacket) sum() uint16 {
+	var pseudoHeader uint64
+	if ip.hasTransport() {
+		pseudoHeader, _ = ip.pseudoHeader()
+	}
+	return fold(addWords(pseudoHeader, ip.payload, 0))
 }
 
 func (d *direction) countSum(sum checksum) {

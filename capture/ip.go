@@ -55,7 +55,8 @@ type ipPacket struct {
 	hopLimit uint8
 	peer     uint16
 
-	hostSum uint64 // both addresses' share of the checksum
+	tunnelSum checksum // what the tunnels around it say
+	hostSum   uint64   // both addresses' share of the checksum
 
 	// These are known once the packet is whole.
 	ports      uint32 // both, read as one little-endian word
@@ -74,7 +75,7 @@ func (ip *ipPacket) parse(p *Packet) error {
 
 // parseOuter opens no tunnel.
 func (ip *ipPacket) parseOuter(p *Packet) error {
-	ip.protocol, ip.peer = 0, p.Peer
+	ip.protocol, ip.peer, ip.tunnelSum = 0, p.Peer, sumUnknown
 	at, etherType, err := linkHeader(p.Link, p.Data)
 	if err != nil {
 		return err
@@ -226,6 +227,12 @@ func (ip *ipPacket) skipExtensions() error {
 		ip.protocol, ip.payload, ip.length = Transport(b[0]), b[size:], ip.length-size
 	}
 	return nil
+}
+
+// openStart takes a first fragment for its datagram, to read the headers that follow.
+func (ip *ipPacket) openStart() error {
+	ip.isFragment = false
+	return ip.skipExtensions()
 }
 
 func isExtension(protocol Transport) bool {

@@ -1,6 +1,7 @@
 package capture
 
 import (
+	"cmp"
 	"maps"
 	"net/netip"
 	"time"
@@ -19,8 +20,8 @@ func (r Route) reversed() Route { return Route{r.Transport, r.Dst, r.Src} }
 
 // Routed is where a packet belongs.
 type Routed struct {
-	// Route has no Transport if the packet is neither UDP nor TCP, and no ports
-	// if it is a fragment of a datagram whose start is missing.
+	// Route is that inside any tunnel. It is zero for a whole packet that is neither
+	// UDP nor TCP, and has no ports for a fragment of a datagram whose start is missing.
 	Route
 	IsFragment bool
 }
@@ -36,27 +37,39 @@ type Router struct {
 type fragmented struct {
 	began Time
 	route Route
+	inner *fragmented // if it is a tunnel's, and carries a fragment
 }
 
 // Learn takes the capture's next packet.
 func (r *Router) Learn(p *Packet) {
 	var ip ipPacket
-	if ip.parse(p) != nil || !ip.isFragment || !ip.hasTransport() {
+	if ip.parse(p) != nil || !ip.isFragment || !ip.mayLeadToTransport() {
 		return
 	}
 	if r.datagrams == nil {
 		r.datagrams, r.byFrame = map[datagramKey]*fragmented{}, map[int]*fragmented{}
 	}
-	route, d := ip.route(), r.datagrams[ip.datagramKey()]
-	isStart := ip.offset == 0
-	if d == nil || p.Time.Sub(d.began).Abs() > fragmentLife || isStart && d.route.Dst.Port() != 0 && d.route != route {
-		d = &fragmented{began: p.Time, route: route}
-		r.datagrams[ip.datagramKey()] = d
+	r.byFrame[p.Frame] = r.learn(&ip, p.Time, maxTunnels)
+}
+
+// learn takes a fragment, and looks into so many tunnels that it may begin.
+func (r *Router) learn(ip *ipPacket, now Time, tunnels int) *fragmented {
+	key, isStart := ip.datagramKey(), ip.offset == 0
+	if isStart && ip.openStart() == nil {
+		ip.unwrap()
+	}
+	route, d := ip.route(), r.datagrams[key]
+	if d == nil || now.Sub(d.began).Abs() > fragmentLife || isStart && d.route.Dst.Port() != 0 && d.route != route {
+		d = &fragmented{began: now, route: route}
+		r.datagrams[key] = d
 	}
 	if isStart {
-		d.route = route
+		d.route, d.inner = route, nil
+		if ip.isFragment && tunnels > 0 {
+			d.inner = r.learn(ip, now, tunnels-1)
+		}
 	}
-	r.byFrame[p.Frame] = d
+	return d
 }
 
 // Forget gives up the packets before a frame.
@@ -67,6 +80,9 @@ func (r *Router) Forget(frame int) {
 // Route places a packet that was learnt.
 func (r *Router) Route(p *Packet) Routed {
 	if d := r.byFrame[p.Frame]; d != nil {
+		for range maxTunnels {
+			d = cmp.Or(d.inner, d)
+		}
 		return Routed{d.route, true}
 	}
 	var ip ipPacket

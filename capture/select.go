@@ -10,10 +10,14 @@ import (
 type selector struct {
 	ports []uint16
 	hosts []netip.Addr
-	ip    ipPacket
-	// unwanted holds the latest datagrams whose first fragment had other ports.
-	unwanted [64]datagramKey
-	oldest   int
+	// starts holds what became of the latest first fragments.
+	starts [64]fragmentStart
+	oldest int
+}
+
+type fragmentStart struct {
+	key      datagramKey
+	isWanted bool
 }
 
 func newSelector(options ListenOptions) *selector {
@@ -28,44 +32,45 @@ func (s *selector) keeps(p *Packet) bool {
 	if len(s.ports) == 0 && len(s.hosts) == 0 {
 		return true
 	}
-	s.ip = ipPacket{}
-	if s.ip.parseOuter(p) != nil {
-		return false
-	}
-	for tunnels := 0; !s.matches(); tunnels++ {
-		if tunnels == maxTunnels || s.ip.enter().name == "" {
-			return false
-		}
-	}
-	return true
+	var ip ipPacket
+	return ip.parseOuter(p) == nil && s.wants(&ip, maxTunnels)
 }
 
-func (s *selector) matches() bool {
-	return (len(s.hosts) == 0 || s.hasHost()) && (len(s.ports) == 0 || s.ip.hasTransport() && s.hasPort())
+// wants looks into so many tunnels.
+func (s *selector) wants(ip *ipPacket, tunnels int) bool {
+	switch {
+	case ip.isFragment:
+		return s.wantsFragment(ip, tunnels)
+	case s.fitsHosts(ip) && s.fitsPorts(ip):
+		return true
+	}
+	return tunnels > 0 && ip.enter().name != "" && s.wants(ip, tunnels-1)
 }
 
-func (s *selector) hasHost() bool {
-	src, dst := s.ip.ends()
-	return slices.Contains(s.hosts, src) || slices.Contains(s.hosts, dst)
-}
-
-// hasPort keeps a later fragment, which shows no ports, unless its first
-// fragment was seen and turned away.
-func (s *selector) hasPort() bool {
-	if s.ip.isFragment && s.ip.offset > 0 {
-		return !slices.Contains(s.unwanted[:], s.ip.datagramKey())
+// wantsFragment lets a later fragment, which shows no ports, share the fate of
+// its first. If that was not seen, it may yet come.
+func (s *selector) wantsFragment(ip *ipPacket, tunnels int) bool {
+	key := ip.datagramKey()
+	at := slices.IndexFunc(s.starts[:], func(start fragmentStart) bool { return start.key == key })
+	switch {
+	case ip.offset > 0 && at >= 0:
+		return s.starts[at].isWanted
+	case ip.offset > 0:
+		return s.fitsHosts(ip) && (len(s.ports) == 0 || ip.mayLeadToTransport())
+	case at < 0:
+		at, s.oldest = s.oldest, (s.oldest+1)%len(s.starts)
 	}
-	src, dst := s.ip.shownPorts()
-	isWanted := slices.Contains(s.ports, src) || slices.Contains(s.ports, dst)
-	if s.ip.isFragment {
-		key := s.ip.datagramKey()
-		if earlier := slices.Index(s.unwanted[:], key); earlier >= 0 {
-			s.unwanted[earlier] = datagramKey{}
-		}
-		if !isWanted {
-			s.unwanted[s.oldest] = key
-			s.oldest = (s.oldest + 1) % len(s.unwanted)
-		}
-	}
+	isWanted := ip.openStart() == nil && s.wants(ip, tunnels)
+	s.starts[at] = fragmentStart{key, isWanted}
 	return isWanted
+}
+
+func (s *selector) fitsHosts(ip *ipPacket) bool {
+	src, dst := ip.ends()
+	return len(s.hosts) == 0 || slices.Contains(s.hosts, src) || slices.Contains(s.hosts, dst)
+}
+
+func (s *selector) fitsPorts(ip *ipPacket) bool {
+	src, dst := ip.shownPorts()
+	return len(s.ports) == 0 || ip.hasTransport() && (slices.Contains(s.ports, src) || slices.Contains(s.ports, dst))
 }

@@ -25,6 +25,8 @@ const (
 	portTZSP       = 37008
 )
 
+const greHasSum = 0x8000
+
 // wrapper is a header that only leads to another.
 type wrapper struct {
 	name string // empty if there is none
@@ -100,8 +102,23 @@ func (ip *ipPacket) enter() wrapper {
 	if w.name == "" || w.size > len(ip.payload) || inner.parseFrom(w.next, ip.payload[w.size:], ip.length-w.size) != nil || inner.addresses == nil {
 		return wrapper{}
 	}
+	inner.tunnelSum = max(ip.tunnelSum, ip.sumTunnel())
 	*ip = inner
 	return w
+}
+
+// sumTunnel checks the checksum of UDP or GRE around another packet.
+func (ip *ipPacket) sumTunnel() checksum {
+	outer := *ip
+	switch {
+	case ip.sumField() == nil || len(ip.payload) < ip.length:
+		return sumUnknown
+	case ip.protocol == UDP && outer.parseTransport() == nil:
+		return outer.sumTransport()
+	case ip.sum() == 0xffff:
+		return sumRight
+	}
+	return sumWrong
 }
 
 func tunnelHeader(protocol Transport, b []byte) wrapper {
@@ -123,12 +140,12 @@ func tunnelHeader(protocol Transport, b []byte) wrapper {
 }
 
 func greHeader(b []byte) wrapper {
-	const hasSum, hasRoute, hasKey, hasSequence, hasAck = 0x8000, 0x4000, 0x2000, 0x1000, 0x0080
+	const hasRoute, hasKey, hasSequence, hasAck = 0x4000, 0x2000, 0x1000, 0x0080
 	flags, next, size := wordAt(b, 0), wordAt(b, 2), 4
 	if flags&hasRoute != 0 {
 		return wrapper{}
 	}
-	for _, field := range []uint16{hasSum, hasKey, hasSequence, hasAck} {
+	for _, field := range []uint16{greHasSum, hasKey, hasSequence, hasAck} {
 		if flags&field != 0 {
 			size += 4
 		}

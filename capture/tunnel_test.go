@@ -3,6 +3,7 @@ package capture
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"net/netip"
 	"slices"
 	"strings"
@@ -92,10 +93,74 @@ func TestAGameMayHaveATunnelsPort(t *testing.T) {
 	}
 }
 
-func TestFragmentsOfATunnel(t *testing.T) {
-	r := newRig(t)
-	r.feed(fragmentsOf(gateway, netip.AddrPortFrom(gateway.Addr(), portVXLAN), 1, 40, append([]byte(vxlan), udpFrame(near, far, "game")...))...)
-	r.expect("2:game")
+// split returns an IPv4 frame in fragments.
+func split(frame []byte, id, size int) (frames [][]byte) {
+	var ip ipPacket
+	_ = ip.parseOuter(ethernet(frame))
+	src, dst := ip.ends()
+	for at := 0; at < len(ip.payload); at += size {
+		end := min(at+size, len(ip.payload))
+		frames = append(frames, frameOf(netip.AddrPortFrom(src, 0), netip.AddrPortFrom(dst, 0), ip.protocol, piece{id, at, end < len(ip.payload)}, ip.payload[at:end]))
+	}
+	return frames
+}
+
+// tunnels wrap a frame.
+var tunnels = map[string]func(frame []byte) []byte{
+	"VXLAN":    func(frame []byte) []byte { return sealOuter(inUDP(portVXLAN, vxlan, frame)) },
+	"GRE":      func(frame []byte) []byte { return sealOuter(inIP(greInIP, "\x80\x00\x65\x58"+zeros(4), frame)) },
+	"IP in IP": func(frame []byte) []byte { return inIP(ipv4InIP, "", frame[ethernetHeader:]) },
+}
+
+func sealOuter(frame []byte) []byte {
+	var ip ipPacket
+	_ = ip.parseOuter(ethernet(frame))
+	le.PutUint16(ip.sumField(), ^ip.sum())
+	return frame
+}
+
+func TestFragmentsOfATunnelAreDecodedRoutedAndSelected(t *testing.T) {
+	long := strings.Repeat(alphabet, 20)
+	for name, wrap := range tunnels {
+		for _, inner := range [][][]byte{{udpFrame(near, far, long)}, fragmentsOf(near, far, 9, 200, []byte(long))} {
+			var frames [][]byte
+			for i, frame := range inner {
+				frames = append(frames, split(wrap(frame), i+1, 104)...)
+			}
+			r := newRig(t)
+			r.feed(frames...)
+			r.expect(fmt.Sprint(len(frames), ":", long))
+			var router Router
+			wanted, unwanted := newSelector(ListenOptions{Ports: []uint16{far.Port()}, Hosts: []netip.Addr{near.Addr()}}), newSelector(ListenOptions{Ports: []uint16{1}})
+			for i, frame := range frames {
+				p := &Packet{Frame: i + 1, Link: linkEthernet, Data: frame}
+				router.Learn(p)
+				if got := router.Route(p); got != (Routed{Route{UDP, near, far}, true}) {
+					t.Errorf("%s, frame %d: routed to %v", name, i+1, got)
+				}
+				if !wanted.keeps(p) || unwanted.keeps(p) {
+					t.Errorf("%s, frame %d: wrongly selected", name, i+1)
+				}
+				if len(p.Transported().Data) == 0 {
+					t.Errorf("%s, frame %d: no payload that could be cut", name, i+1)
+				}
+			}
+		}
+	}
+}
+
+func TestATunnelsChecksumGuardsADatagramThatHasNone(t *testing.T) {
+	for _, name := range []string{"VXLAN", "GRE"} {
+		r := newRig(t)
+		damaged, overwritten := tunnels[name](udpFrame(near, far, "three")), ethernet(tunnels[name](udpFrame(near, far, "secret")))
+		damaged[len(damaged)-1] ^= 4
+		overwritten.Overwrite(overwritten.Transported().Offset, []byte("public"))
+		r.feed(tunnels[name](udpFrame(near, far, "one")), tunnels[name](udpFrame(near, far, "two")), damaged, overwritten.Data)
+		r.expect("1:one", "2:two", "4:public")
+		if !slices.Equal(r.damaged, []int{3}) {
+			t.Errorf("%s: frames %v are damaged", name, r.damaged)
+		}
+	}
 }
 
 func TestExtensionHeaderBehindAFragmentHeader(t *testing.T) {

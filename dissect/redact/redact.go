@@ -220,7 +220,7 @@ func (r *Redactor) Redact(p *capture.Packet) (comments []string) {
 		if bytes.Equal(clean, payload) {
 			return nil
 		}
-		overwrite(p, t, len(t.Data)-len(payload), clean)
+		p.Overwrite(t.Offset+len(t.Data)-len(payload), clean)
 		r.replaced++
 		return []string{"tickshark put a made-up value in place of each secret in this packet"}
 	}

@@ -236,20 +236,14 @@ func TestDatagramsLoseOnlyTheirSecrets(t *testing.T) {
 func FuzzUpgrade(f *testing.F) {
 	f.Add(request)
 	f.Fuzz(func(t *testing.T, payload string) {
-		for _, isRight := range []bool{true, false} {
-			c, u := prototest.Connect(), upgrade{}
-			c.Send(0, []byte(payload))
-			p := &c.Packets[len(c.Packets)-1]
-			carried := p.Transported()
-			checksum := func() []byte { return p.Data[carried.Checksum:][:2] }
-			if isRight {
-				binary.BigEndian.PutUint16(checksum(), ^p.TransportSum())
-			}
-			u.gather(0, carried.Data)
-			u.maskUpgrade(p, carried, span{0, int64(len(carried.Data))})
-			if isRight && p.TransportSum() != 0xffff || !isRight && string(checksum()) != "\x00\x00" || !bytes.HasPrefix(p.Data[carried.Offset:], u.head) {
-				t.Errorf("the checksum or the payload of %q is wrong", p.Data)
-			}
+		c, u := prototest.Connect(), upgrade{}
+		c.Send(0, []byte(payload))
+		p := &c.Packets[len(c.Packets)-1]
+		carried := p.Transported()
+		u.gather(0, carried.Data)
+		u.maskUpgrade(p, carried, span{0, int64(len(carried.Data))})
+		if !bytes.HasPrefix(p.Data[carried.Offset:], u.head) || len(p.Transported().Data) != len(carried.Data) {
+			t.Errorf("the payload of %q is wrong", p.Data)
 		}
 	})
 }

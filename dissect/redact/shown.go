@@ -2,11 +2,8 @@ package redact
 
 import (
 	"bytes"
-	"cmp"
-	"encoding/binary"
 	"hash/crc32"
 
-	"github.com/tickshark/tickshark/capture"
 	"github.com/tickshark/tickshark/dissect"
 	"github.com/tickshark/tickshark/dissect/transport/websocket"
 )
@@ -85,17 +82,4 @@ func (d *direction) cleaned(f *frame, payload []byte) []byte {
 		payload[at] ^= messages[i] ^ clean[i] // under the frame's mask
 	}
 	return payload
-}
-
-// overwrite gives a packet a copy of its data with other bytes so far into the
-// payload. A checksum that was right stays so. Any other stays as it is, since
-// it may be what offloading left there.
-func overwrite(p *capture.Packet, t capture.Transported, offset int, with []byte) {
-	wasRight := p.TransportSum() == 0xffff
-	p.Data = bytes.Clone(p.Data)
-	copy(p.Data[t.Offset+offset:], with)
-	if checksum := p.Data[t.Checksum:][:2]; wasRight {
-		clear(checksum)
-		binary.BigEndian.PutUint16(checksum, cmp.Or(^p.TransportSum(), 0xffff)) // to UDP, 0 means none
-	}
 }

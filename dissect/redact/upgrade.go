@@ -52,7 +52,7 @@ func (u *upgrade) maskUpgrade(p *capture.Packet, t capture.Transported, place sp
 		return 0
 	}
 	part := u.head[place.start:min(place.end, int64(len(u.head)))]
-	overwrite(p, t, 0, part)
+	p.Overwrite(t.Offset, part)
 	return len(part)
 }
 
