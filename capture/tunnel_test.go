@@ -2,6 +2,7 @@ package capture
 
 import (
 	"bytes"
+	"encoding/base64"
 	"errors"
 	"fmt"
 	"net/netip"
@@ -185,6 +186,15 @@ func TestForeignFilesAreNamed(t *testing.T) {
 		{crlf(pcap), "terminal"},
 		{crlf(pcapng), "terminal"},
 		{append([]byte("tcpdump: listening on eth0\n"), pcap...), "terminal"},
+		{append([]byte("Welcome\n"), pcapng...), "terminal"},
+		{base64.StdEncoding.AppendEncode(nil, pcap), "base64 -d"},
+		{base64.StdEncoding.AppendEncode(nil, pcapng), "base64 -d"},
+		{[]byte("version https://git-lfs.github.com/spec/v1\n"), "git lfs pull"},
+		{[]byte("17:04:25.283257 IP 192.0.2.1.7000 > 192.0.2.2.7001: UDP, length 12\n"), "printout"},
+		{[]byte("17:04:25.283257 eth0  Out IP6 (flowlabel 0x1, hlim 64) ::1.7000 > ::2.7001: UDP\n"), "printout"},
+		{[]byte("    1   0.000000    192.0.2.1 → 192.0.2.2    UDP 54 7000 → 7001 Len=12\n"), "printout"},
+		{[]byte(`"No.","Time","Source","Destination","Protocol","Length","Info"` + "\r\n"), "printout"},
+		{[]byte(`[{"_index": "packets-2026-12-25", "_source": {"frame.encap_type": "1"}}]`), "printout"},
 		{[]byte("\xff\xfe" + inUTF16(string(pcap))), "PowerShell"},
 		{[]byte("\xff\xfe" + inUTF16(string(pcapng))), "PowerShell"},
 		{slices.Concat([]byte("╘├▓í"), pcap[4:]), "PowerShell"},

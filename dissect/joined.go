@@ -30,6 +30,17 @@ func (p *Packet) Parts(size int, fits func(data []byte) bool) (parts []Packet) {
 	return parts
 }
 
+// Split replaces each packet by its parts, if it has any.
+func Split(packets []Packet, partsOf func(*Packet) []Packet) []Packet {
+	for i := 0; i < len(packets); i++ {
+		if parts := partsOf(&packets[i]); parts != nil {
+			packets = slices.Concat(packets[:i], parts, packets[i+1:])
+			i += len(parts) - 1
+		}
+	}
+	return packets
+}
+
 // DecodeAll gives each packet to the decoder, and reports whether there were any.
 func DecodeAll(d Decoder, packets []Packet) bool {
 	for i := range packets {

@@ -26,10 +26,9 @@ func datagramIn(p *capture.Packet) (route [2]netip.AddrPort, payload []byte) {
 
 // offloaded joins each datagram to the one before it where a network card could.
 func offloaded(c prototest.Capture) (joined prototest.Capture) {
-	const afterHandshake = 40
 	for i := 0; i < len(c.Packets); i++ {
 		route, payload := datagramIn(&c.Packets[i])
-		if i > afterHandshake && i+1 < len(c.Packets) {
+		if i+1 < len(c.Packets) && c.Packets[i+1].Time.Sub(c.Packets[i].Time) < 100*time.Millisecond {
 			if nextRoute, next := datagramIn(&c.Packets[i+1]); nextRoute == route && len(next) <= len(payload) {
 				payload = slices.Concat(payload, next)
 				i++
@@ -41,7 +40,7 @@ func offloaded(c prototest.Capture) (joined prototest.Capture) {
 }
 
 func TestDatagramsThatOffloadingJoinedAreSplit(t *testing.T) {
-	for _, name := range []string{"core/lockstep-clean/a.pcap", "ggpo/lossy/A.pcap", "ggrs/two-local/A.pcap"} {
+	for _, name := range []string{"core/lockstep-clean/a.pcap", "doom/lossy/alice.pcap", "ggpo/lossy/A.pcap", "ggrs/two-local/A.pcap"} {
 		sample := prototest.Sample(t, name)
 		joined := offloaded(sample)
 		if len(joined.Packets) == len(sample.Packets) {

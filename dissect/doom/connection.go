@@ -83,6 +83,12 @@ func (c *connection) restart() {
 	c.client = client
 }
 
+// partsOf takes joined datagrams apart, of which the first has this size.
+func partsOf(p *dissect.Packet, size int, how reading) []dissect.Packet {
+	var scratch message
+	return p.Parts(size, func(data []byte) bool { return scratch.fits(data, how) })
+}
+
 // Decode implements dissect.Decoder.
 func (c *connection) Decode(p *dissect.Packet) {
 	m, how := &c.message, reading{direction: up}
@@ -93,6 +99,9 @@ func (c *connection) Decode(p *dissect.Packet) {
 	if err != nil {
 		c.link.Packet(p, p.Data)
 		c.out.Malformed(p.Place, err)
+		return
+	}
+	if m.trailing > 0 && dissect.DecodeAll(c, partsOf(p, len(p.Data)-m.trailing, how)) {
 		return
 	}
 	if c.opensVisit(p, m, how.direction) {

@@ -72,17 +72,21 @@ func (f *flow) begin() {
 
 func (s *stream) opposite() *stream { return &s.flow.streams[s.from.Other()] }
 
-// owns reports whether bytes are one message of this stream.
-func (s *stream) owns(data []byte) bool {
-	m, r := message{}, wire.Quiet(data, wire.LittleEndian)
-	return m.parse(&r) == nil && m.magic == s.magic
+// partsOf takes joined datagrams apart: messages that have one magic.
+func partsOf(p *dissect.Packet) []dissect.Packet {
+	first, whole := message{}, wire.Quiet(p.Data, wire.LittleEndian)
+	_ = first.parse(&whole) // it fails where a second message begins
+	return p.Parts(whole.Offset(), func(data []byte) bool {
+		m, r := message{}, wire.Quiet(data, wire.LittleEndian)
+		return m.parse(&r) == nil && m.magic == first.magic
+	})
 }
 
 // Decode implements dissect.Decoder.
 func (f *flow) Decode(p *dissect.Packet) {
 	m, r := &f.message, wire.New(p.Data, wire.LittleEndian)
 	if err := m.parse(&r); err != nil {
-		if dissect.DecodeAll(f, p.Parts(r.Offset(), f.streams[p.From].owns)) {
+		if dissect.DecodeAll(f, partsOf(p)) {
 			return
 		}
 		f.out.Malformed(p.Place, err)

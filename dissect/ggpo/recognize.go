@@ -24,7 +24,7 @@ func (*dissector) Recognize(p dissect.Probe) dissect.Recognition {
 	if p.Forced {
 		return dissect.Yes
 	}
-	switch e := weigh(p.Packets); {
+	switch e := weigh(dissect.Split(p.Packets, partsOf)); {
 	case e.valid == 0 || e.invalid > e.valid+2:
 		return dissect.No
 	case e.inputs >= 3 || e.echoes >= 2 || e.unanswered >= 5,

@@ -103,10 +103,14 @@ func (f *flow) Close(capture.Time) {
 
 func (s *stream) opposite() *stream { return &s.flow.streams[s.from.Other()] }
 
-// owns reports whether bytes are one message of this stream.
-func (s *stream) owns(data []byte) bool {
-	m, r := message{}, wire.Quiet(data, wire.LittleEndian)
-	return m.parse(&r) == nil && m.magic == s.magic
+// partsOf takes joined datagrams apart: messages that have one magic.
+func partsOf(p *dissect.Packet) []dissect.Packet {
+	first, whole := message{}, wire.Quiet(p.Data, wire.LittleEndian)
+	_ = first.parse(&whole) // it fails where a second message begins
+	return p.Parts(whole.Offset(), func(data []byte) bool {
+		m, r := message{}, wire.Quiet(data, wire.LittleEndian)
+		return m.parse(&r) == nil && m.magic == first.magic
+	})
 }
 
 // Decode implements dissect.Decoder.
@@ -114,7 +118,7 @@ func (f *flow) Decode(p *dissect.Packet) {
 	m, s := &f.message, &f.streams[p.From]
 	r := wire.New(p.Data, wire.LittleEndian)
 	err := m.parse(&r)
-	if err != nil && dissect.DecodeAll(f, p.Parts(r.Offset(), s.owns)) {
+	if err != nil && dissect.DecodeAll(f, partsOf(p)) {
 		return
 	}
 	if err == nil && m.kind == input {

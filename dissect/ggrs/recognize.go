@@ -22,7 +22,7 @@ func (*dissector) Recognize(p dissect.Probe) dissect.Recognition {
 		inputs, echoes int
 		requests       int
 	)
-	for _, packet := range p.Packets {
+	for _, packet := range dissect.Split(p.Packets, partsOf) {
 		from, r := packet.From, wire.Quiet(packet.Data, wire.LittleEndian)
 		if m.parse(&r) != nil || magics[from] != 0 && m.magic != magics[from] {
 			invalid++

@@ -80,7 +80,7 @@ func (f *flow) show(p *dissect.Packet, s Status, sender *peer) {
 
 // reject takes a packet that is no sound status.
 func (f *flow) reject(p *dissect.Packet) {
-	if dissect.DecodeAll(f, p.Parts(statusSize, isPlausible)) {
+	if dissect.DecodeAll(f, partsOf(p)) {
 		return
 	}
 	if len(p.Data) != statusSize {

@@ -1,7 +1,6 @@
 package lockstep
 
 import (
-	"slices"
 	"time"
 
 	"github.com/tickshark/tickshark/dissect"
@@ -23,10 +22,10 @@ func (*dissector) Recognize(p dissect.Probe) dissect.Recognition {
 	if p.Forced {
 		return dissect.Yes
 	}
-	if first := split(p.Packets[:1])[0]; len(first.Data) != statusSize {
+	if first := dissect.Split(p.Packets[:1], partsOf)[0]; len(first.Data) != statusSize {
 		return dissect.No
 	}
-	e := weigh(split(p.Packets))
+	e := weigh(dissect.Split(p.Packets, partsOf))
 	switch {
 	case e.invalid > 2*e.valid+4:
 		return dissect.No
@@ -40,20 +39,8 @@ func (*dissector) Recognize(p dissect.Probe) dissect.Recognition {
 	return dissect.Maybe
 }
 
-// split takes joined datagrams apart.
-func split(packets []dissect.Packet) (all []dissect.Packet) {
-	if !slices.ContainsFunc(packets, func(p dissect.Packet) bool { return len(p.Data) > statusSize }) {
-		return packets
-	}
-	for _, p := range packets {
-		parts := p.Parts(statusSize, isPlausible)
-		if parts == nil {
-			parts = []dissect.Packet{p}
-		}
-		all = append(all, parts...)
-	}
-	return all
-}
+// partsOf takes joined datagrams apart.
+func partsOf(p *dissect.Packet) []dissect.Packet { return p.Parts(statusSize, isPlausible) }
 
 func weigh(packets []dissect.Packet) evidence {
 	var e evidence
