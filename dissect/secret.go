@@ -48,11 +48,11 @@ var (
 		authtoken accesstoken refreshtoken sessiontoken apitoken logintoken bearertoken`)
 	secretEnds = strings.Fields("authorization authkey sessionkey secretkey authticket sessionticket")
 	maybeEnds  = strings.Fields(`token ticket secret secrets cookie cookies auth authentication authcode jwt pwd passcode
-		accesskey privatekey licensekey cdkey encryptionkey signingkey
+		accesskey privatekey licensekey cdkey encryptionkey signingkey sharedkey aeskey hmackey psk
 		userpass loginpass serverpass adminpass rconpass`)
 	maybeNames = []string{"pass", "bearer"}
 	// wrapperEnds add nothing to a name, as in token_string.
-	wrapperEnds = strings.Fields("value string str data bytes blob hex header")
+	wrapperEnds = strings.Fields("value string str data bytes blob hex header base b") // the last two of Base64
 )
 
 // SecrecyOf judges a field's name.
@@ -83,9 +83,9 @@ func SecrecyOf(name string) Secrecy {
 // IsSecretName reports whether all at and below a name is secret, whatever it is.
 func IsSecretName(name string) bool { return SecrecyOf(name) == Secret }
 
-// Hides reports whether a value under such a name is masked.
+// Hides reports whether a value under such a name is masked. A URL with a password always is.
 func (s Secrecy) Hides(v *value.Value) bool {
-	return s == Secret || s == MaybeSecret && IsCredential(v)
+	return s == Secret || s == MaybeSecret && IsCredential(v) || v.Kind == value.String && userEnd(v.Text) >= 0
 }
 
 // IsCredential reports whether a value is large enough to be a credential: a
@@ -124,7 +124,7 @@ func isCredential(text string) bool {
 func isLetter(b byte) bool { return b|0x20 >= 'a' && b|0x20 <= 'z' }
 
 // roots are the words of which each name above holds one, the longer first.
-var roots = strings.Fields("password passwd passphrase pass token ticket secret cookie authorization auth credential key jwt pwd bearer")
+var roots = strings.Fields("password passwd passphrase pass token ticket secret cookie authorization auth credential key jwt pwd psk bearer")
 
 // startsRoot holds the first three letters of the roots, as five bits each, so
 // that a long text is passed over quickly.

@@ -1,6 +1,7 @@
 package dissect
 
 import (
+	"bytes"
 	"regexp"
 	"strings"
 )
@@ -23,8 +24,43 @@ func MaskedAfterSecret(data []byte) []byte {
 }
 
 // SecretNameEnd searches text or bytes of any format for the first name of a
-// secret, and returns where that name ends, or -1.
+// secret, and returns where that name ends, or -1. The user in a URL names its password.
 func SecretNameEnd[T string | []byte](text T) int {
+	user := userEnd(text)
+	if user >= 0 {
+		text = text[:user]
+	}
+	if end := nameEnd(text); end >= 0 {
+		return end
+	}
+	return user
+}
+
+var userAndPassword = regexp.MustCompile(`^([^\s:/@"]*):[^\s/@"]+@`)
+
+// userEnd returns where the user ends in the first URL that has a password, or -1.
+func userEnd[T string | []byte](text T) int {
+	const mark, longest = "://", 2 * valueWindow
+	for at := 0; ; {
+		skipped := indexOf(text[at:], mark)
+		if skipped < 0 {
+			return -1
+		}
+		at += skipped + len(mark)
+		if found := userAndPassword.FindStringSubmatchIndex(string(text[at:min(len(text), at+longest)])); found != nil {
+			return at + found[3]
+		}
+	}
+}
+
+func indexOf[T string | []byte](text T, part string) int {
+	if data, isBytes := any(text).([]byte); isBytes {
+		return bytes.Index(data, []byte(part))
+	}
+	return strings.Index(string(text), part)
+}
+
+func nameEnd[T string | []byte](text T) int {
 	for root := nextRoot(text, 0); root >= 0; root = nextRoot(text, root) {
 		start, end := root, root
 		for start > max(0, root-maxName) && isInName(text[start-1]) {

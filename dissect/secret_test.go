@@ -9,7 +9,7 @@ import (
 func TestSecretNames(t *testing.T) {
 	for want, names := range map[Secrecy][]string{
 		Secret:      slices.Concat(secretParts, secretEnds, strings.Fields("PASSWD lobbyPassword2 auth_token accessToken X-Api-Key Authorization client_secret api_key_prod access_token_b64 credentials_json")),
-		MaybeSecret: slices.Concat(maybeEnds, maybeNames, strings.Fields("Token steamTicket Set-Cookie reconnect_token token_string")),
+		MaybeSecret: slices.Concat(maybeEnds, maybeNames, strings.Fields("Token steamTicket Set-Cookie reconnect_token token_string token_b64 keyPsk")),
 		Public:      strings.Fields("passwor passengers compass tokens tokens_left token_id secrets_found authority auth_tick flag_bearer key packet credits"),
 	} {
 		for _, name := range names {
@@ -29,6 +29,7 @@ func TestSecretsInAnyFormat(t *testing.T) {
 		`"auth|":{"user":"bo","key":"k3Jd9xk3Jd9xk3Jd9x"}`, `"ticket|":[20,0,0,0,113,7,99,201]`,
 		"\x05token|P" + strings.Repeat("k3Jd", 20),
 		`{"token":7,"position":1234567}`, `{"token":"red","tokens_left":"eleven"}`, "\x82\xa5token\x03\xa8position\x01", `{"auth":{"x":1,"y":2}}`,
+		`{"url":"wss://bob|:k3Jd9x@example.com/?token=k3Jd9x"}`, "token|=k3Jd9x redis://:a@b", "wss://example.com:443/a@b",
 		"token=123456.5 name=somebody", "the token returns to start", "found a secret passage", "packet: abcdef12", "password",
 	} {
 		want, _, isCut := strings.Cut(text, "|")

@@ -19,13 +19,13 @@ func isBlank[T string | []byte](role Role, cell T) bool {
 	if len(cell) == 0 {
 		return true
 	}
-	if len(cell) > len("null") || cell[0]|0x20 != 'n' && cell[0] != '-' && cell[0] != '#' {
+	if len(cell) > len("undefined") || cell[0]-'0' <= 9 || cell[0]|0x20 < 'n' && cell[0] != '-' && cell[0] != '#' {
 		return false
 	}
 	switch strings.ToLower(string(cell)) {
 	case "null", "n/a", "#n/a":
 		return true
-	case "-", "none", "na":
+	case "-", "none", "na", "nil", "pending", "skipped", "undefined", "unknown", "unset":
 		return role == Checksum
 	}
 	return false

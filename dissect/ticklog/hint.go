@@ -2,6 +2,7 @@ package ticklog
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -37,10 +38,15 @@ var (
 	numberedRow    = regexp.MustCompile(`^\[?\d+([] \t,;|:]+)(\S+)(.*)`)
 )
 
+var errDockerLog = errors.New("it is a log as Docker stores it; save what 'docker logs' prints, or unwrap it with 'jq -j .log'")
+
 // hint suggests how to read a text that detect could not.
 func hint(text []byte, options *Options) error {
 	if bytes.IndexByte(text[:min(len(text), 1024)], 0) >= 0 || len(bytes.TrimSpace(text)) == 0 {
 		return ErrNotLog
+	}
+	if first, _, _ := bytes.Cut(text, []byte("\n")); bytes.HasPrefix(first, []byte(`{"log":`)) && bytes.Contains(first, []byte(`"stream":`)) {
+		return errDockerLog
 	}
 	const longestShown, titleLines = 160, 8
 	e := &HintError{IsUnmatched: len(options.Patterns) > 0}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tickshark/tickshark/dissect"
 	"github.com/tickshark/tickshark/dissect/value"
 )
 
@@ -72,10 +73,26 @@ func (p *pairs) pairAt(line []byte, start int) pair {
 		at++
 	}
 	found.value = span{at, endOfValue(line, at)}
-	if found.sign == '=' || p.takes(line, found) {
-		return found
+	if found.sign != '=' && !p.takes(line, found) {
+		return word
 	}
-	return word
+	if found.value.end < len(line) && p.schema.roleOfBytes(line[start:end]) == Checksum {
+		found.value.end = endOfHexWords(line, found.value)
+	}
+	return found
+}
+
+// endOfHexWords returns where a checksum ends that may be several words of one width, as bytes often are.
+func endOfHexWords(line []byte, first span) int {
+	end, width := first.end, first.end-first.start
+	for width > 1 && end+width < len(line) && line[end] == ' ' && endOfValue(line, end+1) == end+1+width {
+		words := [2]string{string(line[first.start:first.end]), string(line[end+1 : end+1+width])}
+		if !hexDigits.MatchString(words[0]) || !hexDigits.MatchString(words[1]) {
+			break
+		}
+		end += 1 + width
+	}
+	return end
 }
 
 // takes reports whether a word with a colon, or with nothing, names what follows.
@@ -194,11 +211,18 @@ func isHeardWord(word []byte) bool {
 func (p *pairs) members(line []byte) (members []value.Value, err error) {
 	p.split(line)
 	var words []string
+	isInSecret := false // whose value may be several words, as after Bearer
 	for _, found := range p.found {
-		text := string(bare(line[found.value.start:found.value.end]))
+		name, text := string(line[found.name.start:found.name.end]), string(bare(line[found.value.start:found.value.end]))
+		if isInSecret && found.sign == 0 && (!found.isNamed() || p.schema.roleOf(name) == State) {
+			members[len(members)-1].Text += " " + strings.TrimSpace(name+" "+text)
+			continue
+		}
+		isBare := found.isNamed() && text != "" && classes[line[found.value.start]] != quotes
+		isInSecret = isBare && (dissect.IsSecretName(name) || strings.EqualFold(text, "Bearer"))
 		switch {
 		case found.isNamed() && text != "":
-			members = append(members, value.OfString(text).Named(string(line[found.name.start:found.name.end])))
+			members = append(members, value.OfString(text).Named(name))
 		case strings.HasPrefix(text, "{"):
 			members = append(members, value.OfString(text).Named("state"))
 		case text != "":

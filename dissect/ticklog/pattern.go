@@ -238,8 +238,14 @@ func (p *patterns) titleOf(pattern *Pattern) string {
 // rest returns what follows the matches in a line, which is free text too.
 func (p *patterns) rest(line []byte) []byte {
 	_, covered := p.match(line, func(*Pattern, hole, []byte) {})
-	if rest := bytes.TrimLeft(line[covered.end:], " \t,;:])"); bytes.ContainsFunc(rest, func(r rune) bool { return r > 0x7f || inName[r] || r == '{' || r == '[' }) {
-		return rest
+	rest := bytes.TrimLeft(line[covered.end:], " \t,;:])")
+	if !bytes.ContainsFunc(rest, func(r rune) bool { return r > 0x7f || inName[r] || r == '{' || r == '[' }) {
+		return nil
 	}
-	return nil
+	if name, text := splitLine(string(rest)); name != "" && text != "" { // a value of the tick, and no heading of its lines
+		return append([]byte(deepestIndent), rest...)
+	}
+	return rest
 }
+
+const deepestIndent = "                                "

@@ -56,6 +56,8 @@ func play(head string, hasFault bool, write func(moment) string) (a, b string) {
 
 var forms = []struct{ name, head, record, flags, names string }{
 	{"a plain line", "", "frame <tick> checksum 0x<hex>\n", "", "checksum"},
+	{"a checksum of two words", "", "frame <tick> checksum 0x0badf00d 0x<hex> 12 ms\n", "", "checksum is 0x0badf00d 0x"},
+	{"a value beside a dump's tick", "", "step <tick> seed=<x>\n  id=1 hp=7\n  id=2 hp=<hp>\n", "--pattern step {tick}", ": [id=2].hp"},
 	{"a sentence", "", "<time> Sim: the hash is <hex> at tick <tick>.\n", "", "checksum"},
 	{"plain fields", "", "[<time>] frame <tick>: x <x> hp <hp>\n", "", "hp is 200"},
 	{"logfmt with noise", "", "ts=<time> host=<peer> tick=<tick> ping=<ping> x=<x> hp=<hp>\n", "", "hp is 200"},
@@ -295,6 +297,8 @@ func TestSecretsAreComparedAndNotShown(t *testing.T) {
 		"tick=<tick> key=x value=<x>\ntick=<tick> key=password value=hunter<hp>":            "",
 		`{"tick":<tick>,"x":<x>,"token":"hunter<hp>"}`:                                      "", "tick=<tick> x=<x> ticket=hunter<hp>": "",
 		"step <tick>\nx: <x>\nCookie: id=hunter<hp>": "--pattern step {tick}", "step <tick> x <x> token hunter<hp>": "--pattern step {tick} x {x} token {word}",
+		"tick=<tick> Authorization: Bearer hunter<hp> x=<x>": "", "tick=<tick> x=<x> password=my dog 7 hunter<hp>": "", "tick=<tick> x=<x> auth: Bearer hunter<hp>": "",
+		`{"tick":<tick>,"x":<x>,"server":"wss://bob:hunter<hp>@example.com/"}`: "", "step <tick>\nx: <x>\ndials wss://bob:hunter<hp>@example.com/": "--pattern step {tick}",
 		"step <tick> x <x> password: hunter<hp>": "--pattern step {tick} x {x} password: {word}",
 	} {
 		a, b := play("", true, func(m moment) string { return m.fill(record + "\n") })

@@ -136,3 +136,27 @@ func TestARowThatLostItsEndIsNoDesync(t *testing.T) {
 	a, b := play("tick,x,hp\n", false, func(m moment) string { return m.fill(pick(m.isB && m.tick == 40, "<tick>,1\n", "<tick>,<x>,<hp>\n")) })
 	check(t, "cut", compare(a, b), "inconclusive*row 42 of b could not be read")
 }
+
+func TestWhatStandsForNoChecksumIsNoDesync(t *testing.T) {
+	for odd, sound := range map[string]string{"pending": "agree*", "0xafe3[audio] underrun": "inconclusive*mixed with other output", "%.4s": "inconclusive*cut short"} {
+		for _, hasFault := range []bool{true, false} {
+			a, b := play("", hasFault, func(m moment) string {
+				checksum := m.fill("<hex>")
+				if m.isB && m.tick == 33 {
+					checksum = strings.Replace(odd, "%.4s", checksum[:4], 1)
+				}
+				return m.fill("tick=<tick> checksum=" + checksum + "\n")
+			})
+			check(t, odd, compare(a, b), pick(hasFault, "state 73", sound))
+		}
+	}
+}
+
+func TestTicksThatWereNeverConfirmedAreNoDesync(t *testing.T) {
+	for _, hasFault := range []bool{true, false} {
+		a, b := play("", hasFault, func(m moment) string {
+			return m.fill("frame=<tick> checksum=<hex>\n") + fmt.Sprintf("frame=%d checksum=%08x\n", m.tick+3, m.noise())
+		})
+		check(t, "interleaved", compare(a, b), pick(hasFault, "state 73", "agree*"))
+	}
+}

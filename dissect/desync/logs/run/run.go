@@ -161,8 +161,8 @@ func (r *Run) keepLastPasses(isShuffled bool) {
 // earlier one, has made void.
 func (r *Run) voidReplaced(isVoid []bool) {
 	type course struct {
-		standing        []int32 // places in written, by tick
-		rollbacks, deep int
+		standing                     []int32 // places in written, by tick
+		rollbacks, deep, corrections int
 	}
 	log, courses := r.Log, map[int]*course{}
 	lastPlaces := make([]int, len(log.Lanes))
@@ -179,10 +179,15 @@ func (r *Run) voidReplaced(isVoid []bool) {
 		}
 		if n := len(own.standing); n > 0 && tickAt(own.standing[n-1]) > tick && !log.Lanes[lane].Follows {
 			head := tickAt(own.standing[n-1])
+			kept := sort.Search(n, func(i int) bool { return tickAt(own.standing[i]) >= tick })
 			if isCorrection(log, r.written[place:], head) {
+				// A game may confirm each tick by itself, some ticks after it predicted it.
+				if tickAt(own.standing[kept]) == tick && head-tick < DeepestPrediction {
+					own.corrections++
+					r.noteRollbacks(own.corrections, head-tick+1)
+				}
 				continue
 			}
-			kept := sort.Search(n, func(i int) bool { return tickAt(own.standing[i]) >= tick })
 			for i := int(own.standing[kept]); i < place; i++ {
 				other := log.Lane(int(r.written[i]))
 				isOfEarlierRun := lastPlaces[other] < place && own.rollbacks == 0
@@ -196,11 +201,15 @@ func (r *Run) voidReplaced(isVoid []bool) {
 			}
 			if head-tick < DeepestPrediction || head-tick < deepestRollback && own.deep > 1 {
 				own.rollbacks++
-				r.Rollbacks, r.Reach = max(r.Rollbacks, own.rollbacks), max(r.Reach, head-tick+1)
+				r.noteRollbacks(own.rollbacks, head-tick+1)
 			}
 		}
 		own.standing = append(own.standing, int32(place))
 	}
+}
+
+func (r *Run) noteRollbacks(count int, reach int64) {
+	r.Rollbacks, r.Reach = max(r.Rollbacks, count), max(r.Reach, reach)
 }
 
 // isPlain reports whether a lane holds only the game's own state or events.

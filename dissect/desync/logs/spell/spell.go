@@ -60,7 +60,14 @@ func Compare(a value.Value, styleA Style, b value.Value, styleB Style) Outcome {
 	case a.Text == b.Text:
 		return Same
 	}
-	x, y := a.Text, b.Text
+	outcome := compareScalars(a.Text, styleA, b.Text, styleB)
+	if outcome == Different && styleA.IsChecksum && (isTorn(a.Text, b.Text) || isTorn(b.Text, a.Text)) {
+		return Garbled
+	}
+	return outcome
+}
+
+func compareScalars(x string, styleA Style, y string, styleB Style) Outcome {
 	if outcome, ok := compareWholes(x, styleA, y, styleB); ok {
 		return outcome
 	}
@@ -119,6 +126,18 @@ func runsOn(text, number string) bool {
 	isNumber := value.IsNumber(number) || isHex(number) && strings.ContainsAny(number, "0123456789")
 	return ok && isNumber && len(rest) >= shortestWords && !isHex(rest) && (isLetter(rest[0]) || rest[0] == '[')
 }
+
+// isTorn reports whether a text is a long checksum cut short, or other output in its place.
+func isTorn(text, checksum string) bool {
+	const shortest, leastLeft = 8, 4
+	digits, left := withoutPrefix(checksum), withoutPrefix(text)
+	if len(digits) < shortest || !isHex(digits) {
+		return false
+	}
+	return len(left) >= leastLeft && len(left) < len(digits) && strings.HasPrefix(digits, left) || !checksumLike.MatchString(text)
+}
+
+var checksumLike = regexp.MustCompile(`^[-+−]?[[:xdigit:]xX?:,.+ -]+$`)
 
 // withoutDashes joins bytes such as 1B-2A-4E.
 func withoutDashes(text string) string {
