@@ -86,14 +86,15 @@ func (p *pairs) pairAt(line []byte, start int) pair {
 func endOfHexWords(line []byte, first span) int {
 	end, width := first.end, first.end-first.start
 	for width > 1 && end+width < len(line) && line[end] == ' ' && endOfValue(line, end+1) == end+1+width {
-		words := [2]string{string(line[first.start:first.end]), string(line[end+1 : end+1+width])}
-		if !hexDigits.MatchString(words[0]) || !hexDigits.MatchString(words[1]) {
+		if !hexDigits.Match(line[first.start:first.end]) || !hexDigits.Match(line[end+1:end+1+width]) {
 			break
 		}
 		end += 1 + width
 	}
 	return end
 }
+
+func isHexWords(text string) bool { return strings.Trim(text, "0123456789abcdefABCDEFxX ") == "" }
 
 // takes reports whether a word with a colon, or with nothing, names what follows.
 func (p *pairs) takes(line []byte, found pair) bool {
@@ -221,6 +222,10 @@ func (p *pairs) members(line []byte) (members []value.Value, err error) {
 		isBare := found.isNamed() && text != "" && classes[line[found.value.start]] != quotes
 		isInSecret = isBare && (dissect.IsSecretName(name) || strings.EqualFold(text, "Bearer"))
 		switch {
+		case isBare && strings.Contains(text, " ") && p.schema.roleOf(name) == Checksum && isHexWords(text):
+			// The later words may be something else, which a series of their own shows by how it behaves.
+			first, rest, _ := strings.Cut(text, " ")
+			members = append(members, value.OfString(first).Named(name), value.OfString(rest).Named("rest of "+name))
 		case found.isNamed() && text != "":
 			members = append(members, value.OfString(text).Named(name))
 		case strings.HasPrefix(text, "{"):

@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 
 	"github.com/dustin/go-humanize"
@@ -50,12 +51,12 @@ func (b *bench) lockstep(ctx context.Context) error {
 		args  []string
 	}{
 		{"`tcpdump -nr FILE 'port 1'`", &skim, []string{"tcpdump", "-nr", north, "port 1"}},
-		{"`tcpdump -nr FILE`", &dump, []string{"tcpdump", "-nr", north}},
 		{"`check FILE`", &check, []string{b.tickshark, "check", north}},
 		{"`check`, the protocol given by `--describe`", nil, []string{b.tickshark, "check", "--describe", description, north}},
 		{"`check`, ten times the packets", &checkLong, []string{b.tickshark, "check", long}},
 		{"`check A B`", &checkBoth, []string{b.tickshark, "check", north, south}},
 		{"`diff A B`", &diff, []string{b.tickshark, "diff", north, south}},
+		{"`tcpdump -nr FILE`", &dump, []string{"tcpdump", "-nr", north}},
 		{"`replay --format text FILE`", &text, []string{b.tickshark, "replay", "--format", "text", north}},
 		{"`replay --format json FILE`", &lines, []string{b.tickshark, "replay", "--format", "json", north}},
 	}
@@ -63,10 +64,17 @@ func (b *bench) lockstep(ctx context.Context) error {
 	for _, job := range jobs {
 		commands = append(commands, job.args)
 	}
-	costs, err := b.measure(ctx, b.runs, commands...)
+	// The first jobs are so short that one busy spell of the machine could cover a few runs.
+	const short, timesAsOften = 2, 9
+	shortCosts, err := b.measure(ctx, timesAsOften*b.runs, commands[:short]...)
 	if err != nil {
 		return err
 	}
+	longCosts, err := b.measure(ctx, b.runs, commands[short:]...)
+	if err != nil {
+		return err
+	}
+	costs := slices.Concat(shortCosts, longCosts)
 	printHeadings("Job, on "+humanize.Comma(int64(b.packets))+" packets a file", "CPU", "Peak memory")
 	for i, job := range jobs {
 		printRow(job.title, costs[i].cpuText(), costs[i].peakText())

@@ -56,7 +56,7 @@ func play(head string, hasFault bool, write func(moment) string) (a, b string) {
 
 var forms = []struct{ name, head, record, flags, names string }{
 	{"a plain line", "", "frame <tick> checksum 0x<hex>\n", "", "checksum"},
-	{"a checksum of two words", "", "frame <tick> checksum 0x0badf00d 0x<hex> 12 ms\n", "", "checksum is 0x0badf00d 0x"},
+	{"a checksum of two words", "", "frame <tick> checksum 0x0badf00d 0x<hex> 12 ms\n", "", "rest of checksum"},
 	{"a value beside a dump's tick", "", "step <tick> seed=<x>\n  id=1 hp=7\n  id=2 hp=<hp>\n", "--pattern step {tick}", ": [id=2].hp"},
 	{"a sentence", "", "<time> Sim: the hash is <hex> at tick <tick>.\n", "", "checksum"},
 	{"plain fields", "", "[<time>] frame <tick>: x <x> hp <hp>\n", "", "hp is 200"},

@@ -160,3 +160,8 @@ func TestTicksThatWereNeverConfirmedAreNoDesync(t *testing.T) {
 		check(t, "interleaved", compare(a, b), pick(hasFault, "state 73", "agree*"))
 	}
 }
+
+func TestAWordBehindAChecksumThatAlwaysDiffersIsNoDesync(t *testing.T) {
+	a, b := play("", false, func(m moment) string { return m.fill("frame <tick> checksum <hex> ") + fmt.Sprintf("%08x\n", m.noise()) })
+	check(t, "noise", compare(a, b), "inconclusive*rest of checksum")
+}
