@@ -28,8 +28,8 @@ var (
 	tooManyFragments = fmt.Sprintf("a datagram had more than %d IP fragments, and was given up", maxFragments)
 )
 
-// defragmenter serves IPv4 and IPv6. gopacket has none for IPv6, and the one
-// for IPv4 loses a last fragment of under 8 bytes.
+// defragmenter serves IPv4 and IPv6. Unlike gopacket's, it hands on the start of a
+// datagram that is never completed.
 type defragmenter struct {
 	byKey     map[datagramKey]*datagram
 	byAge     list.List // of *datagram, oldest first

@@ -46,8 +46,8 @@ func listInterfaces() ([]Interface, error) {
 }
 
 // ring is a packet socket whose packets the kernel puts into shared memory, a
-// block at a time (TPACKET_V3). gopacket's afpacket needs cgo, and its
-// EthernetHandle loses most of a burst.
+// block at a time (TPACKET_V3). gopacket's afpacket does not say which way a packet
+// went, and its EthernetHandle loses most of a burst.
 type ring struct {
 	socket   int
 	isCooked bool // the kernel strips the link's header, and we write an SLL2 one

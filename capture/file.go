@@ -39,7 +39,7 @@ func (b badRecord) Error() string { return string(b) }
 func badRecordf(format string, args ...any) error { return badRecord(fmt.Sprintf(format, args...)) }
 
 // format reads the records of one file format. The readers of gopacket/pcapgo
-// refuse or misread ordinary files, and allocate whatever a record claims.
+// refuse ordinary files, such as one whose packets exceed its stated snap length.
 type format interface {
 	// next fills in the packet, with Frame counted on from the value it has.
 	// After ErrIdle it can be called again.

@@ -9,8 +9,7 @@ import (
 	"github.com/gopacket/gopacket/layers"
 )
 
-// The link types that can be decoded. gopacket keeps a link type in 8 bits,
-// which leaves out that of "tcpdump -i any".
+// The link types that can be decoded.
 const (
 	linkNull       LinkType = 0
 	linkEthernet   LinkType = 1
@@ -63,8 +62,8 @@ var errEncryptedWiFi = errors.New("Wi-Fi frames are encrypted; capture on the pl
 
 // linkNames adds to gopacket's names those that people are likely to meet.
 var linkNames = map[LinkType]string{
-	linkRawOld: "Raw", linkRawOpenBSD: "Raw", linkSLL2: "Linux SLL2",
-	187: "Bluetooth HCI", 189: "USB", linkPPI: "PPI", 201: "Bluetooth HCI", 220: "USB", 227: "SocketCAN",
+	linkRawOld: "Raw", linkRawOpenBSD: "Raw",
+	187: "Bluetooth HCI", 189: "USB", linkPPI: "PPI", 201: "Bluetooth HCI", 227: "SocketCAN",
 	linkNFLOG: "NFLOG", 249: "USBPcap", 252: "Wireshark upper PDU", 253: "Netlink", linkPKTAP: "Apple PKTAP",
 }
 
@@ -78,7 +77,7 @@ func (l LinkType) String() string {
 
 func (l LinkType) name() string {
 	name, ok := linkNames[l]
-	if !ok && l <= 0xff {
+	if !ok {
 		name = layers.LinkType(l).String()
 	}
 	if name == "UnknownLinkType" {

@@ -11,9 +11,6 @@ import (
 // Writer writes packets to a capture file. It buffers them until Flush or
 // Close, and is not safe for concurrent use. After a failed write, every call
 // returns that error.
-//
-// The writers of gopacket/pcapgo have no packet comments, and no link type
-// above 255.
 type Writer struct {
 	out        *bufio.Writer
 	isClassic  bool

@@ -64,10 +64,6 @@ func (c *Capture) take(l *layer, p *dissect.Packet) {
 		return
 	}
 	c.current = l
-	l.decode(p)
-}
-
-func (l *layer) decode(p *dissect.Packet) {
 	if l.below != nil {
 		l.release(p)
 	}

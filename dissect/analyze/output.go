@@ -86,12 +86,12 @@ func (o *output) Host(h dissect.Host) {
 
 func (o *output) Measure(at dissect.Place, metric dissect.Metric, value float64) {
 	c := o.capture
+	if c.observer.Measurement != nil {
+		c.observer.Measurement(dissect.Measurement{Place: at, Metric: metric, Value: value})
+	}
 	isFinite := math.Abs(value) <= math.MaxFloat64
 	if l := c.layerOf(at.Flow); l != nil && isFinite && c.tally.recognised < maxListedFlows { // only listed flows show their series
 		l.flow.seriesOf(at.From, metric).add(value)
-	}
-	if c.observer.Measurement != nil {
-		c.observer.Measurement(dissect.Measurement{Place: at, Metric: metric, Value: value})
 	}
 }
 

@@ -171,7 +171,7 @@ func (c *Capture) claim(l *layer, protocol int, question dissect.Probe) {
 	}
 	for i := range l.probe.packets {
 		reportIncomplete(l.probe.packets[i].Frame)
-		l.decode(&l.probe.packets[i])
+		c.take(l, &l.probe.packets[i])
 	}
 	reportIncomplete(math.MaxInt)
 	c.endProbe(l)
