@@ -277,11 +277,28 @@ func TestRowsInAnyOrder(t *testing.T) {
 	check(t, "sorted by checksum", compare("tick,crc\n"+a, "tick,crc\n"+strings.Join(rows, "")), "state 73")
 }
 
-func TestADeepRollbackIsNoRun(t *testing.T) {
-	a, _ := play("", false, func(m moment) string { return m.fill("<tick>,<hex>\n") })
-	_, wrong := play("", true, func(m moment) string { return m.fill("<tick>,<hex>\n") })
-	again := a[strings.Index(a, "\n40,")+1:]
-	check(t, "80 ticks back", compare("tick,crc\n"+a, "tick,crc\n"+wrong+again), "agree 0+120")
+func TestAPeerThatGoesBackHidesNoDesync(t *testing.T) {
+	rows := func(from, until, offFrom int) (text string) {
+		for tick := from; tick < until; tick++ {
+			text += moment{tick: tick, isOff: tick >= offFrom}.fill("<tick>,<hex>\n")
+		}
+		return text
+	}
+	const never = 1 << 30
+	predicting := rows(0, 10, 8) + rows(8, 20, 18) + rows(18, 30, 28) + rows(28, 40, never)
+	for _, c := range []struct{ name, log, want string }{
+		{"a deep rollback", predicting + rows(40, 120, 73) + rows(40, 600, never), "agree 0+600"},
+		{"a return in a game that never predicts", rows(0, 120, 73) + rows(40, 600, never), "inconclusive*tick 73 on*goes back"},
+		{"a reload beyond any rollback", rows(0, 400, 73) + rows(60, 600, never), "state 73"},
+		{"a reload that ends the log", rows(0, 600, 373) + rows(300, 400, never), "state 373"},
+		{"a sound reload", rows(0, 400, never) + rows(60, 600, never), "agree 0+600"},
+		{"a replay from the start", rows(0, 120, 73) + rows(0, 600, never), "inconclusive*tick 73 on*goes back"},
+		{"a sound replay", rows(0, 120, never) + rows(0, 600, never), "agree 0+600"},
+		{"a state that is sent early on", rows(0, 60, 20) + rows(90, 600, never), "inconclusive*tick 20"},
+		{"a late join", rows(0, 60, 2) + rows(90, 600, never), "agree*joined"},
+	} {
+		check(t, c.name, compare("tick,crc\n"+rows(0, 600, never), "tick,crc\n"+c.log), c.want)
+	}
 }
 
 func TestSecretsAreComparedAndNotShown(t *testing.T) {

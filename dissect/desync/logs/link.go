@@ -52,8 +52,8 @@ func (p pairing) isBefore(logged, wire desync.Difference) bool {
 		logged.Tick += p.link.offset
 	case !p.sharesTicks:
 		return logged.Cause == desync.Setup || wire.Cause == desync.State || wire.Cause != desync.Setup && logged.Blame == desync.BlameGame
-	case logged.Cause != desync.State && wire.Cause != desync.State:
-		logged.Tick += furthestOffset // they may well be one
+	case wire.Cause != desync.State:
+		logged.Tick += furthestOffset // it may well be the same, or its consequence, in another numbering
 	}
 	order := explain.Earlier(logged, wire)
 	return order < 0 || order == 0 && logged.Cause == desync.State

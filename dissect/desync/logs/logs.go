@@ -65,8 +65,23 @@ func Compare(logs ...*ticklog.Log) (*Comparison, error) {
 			}
 		}
 		c.matches = append(c.matches, match{own, worded})
+		for _, earlier := range g.Superseded {
+			if err := c.addIfItDiffers(earlier); err != nil {
+				return nil, err
+			}
+		}
 	}
 	return c, nil
+}
+
+// addIfItDiffers adds a superseded run, since a peer that desyncs often mends that by going back.
+func (c *Comparison) addIfItDiffers(g *tie.Group) error {
+	own := judged(g)
+	isInDoubt := slices.ContainsFunc(own.Outcome.Doubts, func(d judge.Doubt) bool { return d.Kind == judge.Superseded })
+	if own.Match.Err == nil && (own.Outcome.Verdict == desync.Desync || isInDoubt) {
+		c.matches = append(c.matches, match{own, explain.Match(own, &c.mutex)})
+	}
+	return own.Match.Err
 }
 
 func takesPart(log *ticklog.Log, groups []*tie.Group) bool {
@@ -81,8 +96,8 @@ func judged(g *tie.Group) explain.Case {
 	held := 0
 	for peers := g.Runs; ; {
 		m := read.New(peers)
-		f := walk.Walk(m, func(f *walk.Findings) bool { return judge.Judge(m, f, g.IsByOrder).Verdict == desync.Desync })
-		o := judge.Judge(m, f, g.IsByOrder)
+		f := walk.Walk(m, func(f *walk.Findings) bool { return judge.Judge(m, f, g.Basis).Verdict == desync.Desync })
+		o := judge.Judge(m, f, g.Basis)
 		held = max(held, f.HeldTicks)
 		fewer, doubts := judge.Narrow(m, f, o)
 		if len(doubts) == 0 {

@@ -162,6 +162,8 @@ func TestTicksThatWereNeverConfirmedAreNoDesync(t *testing.T) {
 }
 
 func TestAWordBehindAChecksumThatAlwaysDiffersIsNoDesync(t *testing.T) {
-	a, b := play("", false, func(m moment) string { return m.fill("frame <tick> checksum <hex> ") + fmt.Sprintf("%08x\n", m.noise()) })
+	a, b := play("", false, func(m moment) string {
+		return m.fill("frame <tick> checksum <hex> ") + fmt.Sprintf("%08x\n", m.noise())
+	})
 	check(t, "noise", compare(a, b), "inconclusive*rest of checksum")
 }

@@ -75,6 +75,9 @@ func (e *explainer) doubt(d judge.Doubt) string {
 		return fmt.Sprintf("ticks %d to %d differ, and may be predictions of %s that a loaded state overtook, as the peers agree again at once", d.Tick, d.Until-1, e.peerName(d.Peer))
 	case judge.BeforeJoin:
 		return fmt.Sprintf("%s differs at tick %d, and counts only from tick %d, where it seems to have joined or started anew", e.peerName(d.Peer), d.Tick, d.Until)
+	case judge.Superseded:
+		return fmt.Sprintf("%s differs from tick %d on (%s), and then one log goes back; a reload may have mended a desync, or those ticks were predictions or another match's",
+			e.subject(h), h.Tick(), e.versus(&h.First, "in"))
 	case judge.TiedByOrder:
 		return fmt.Sprintf("%s differ almost from the start, and nothing shows that they are of one match", series(e.runNames()))
 	}
@@ -227,6 +230,10 @@ func (e *explainer) adviceOnDoubt(d judge.Doubt) string {
 		return "Let the games run on for longer, or log only the ticks that are confirmed."
 	case d.Kind == judge.Cut:
 		return "If the file is whole, give --snapshot, which counts every difference."
+	case d.Kind == judge.Superseded:
+		return "If that peer reloaded or rejoined, this is the desync: cut its log before it goes back, and compare again. Else delete the earlier run."
+	case d.Kind == judge.BeforeJoin:
+		return "If that peer was already in the match, this is the desync: cut its log before it jumps, and compare again. Else delete its earlier ticks."
 	case d.Kind == judge.TiedByOrder:
 		return "Keep one match in each log, or give each a column named match."
 	}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/tickshark/tickshark/dissect/desync"
 	"github.com/tickshark/tickshark/dissect/desync/logs/read"
+	"github.com/tickshark/tickshark/dissect/desync/logs/tie"
 	"github.com/tickshark/tickshark/dissect/desync/logs/walk"
 )
 
@@ -69,11 +70,12 @@ const (
 	Uncorrected                    // Peer has predictions that a loaded state has overtaken
 	BeforeJoin                     // Peer begins with ticks of another game
 	TiedByOrder                    // only their order says that the runs are of one match
+	Superseded                     // History differs in a run that its log then goes back on
 	NothingAgrees                  // nothing that changes was compared
 )
 
-// Judge weighs the findings. isByOrder means that no value ties the runs together.
-func Judge(m *read.Match, f *walk.Findings, isByOrder bool) *Outcome {
+// Judge weighs the findings.
+func Judge(m *read.Match, f *walk.Findings, basis tie.Basis) *Outcome {
 	o := &Outcome{Verdict: desync.Desync, Asides: setAside(m, f)}
 	o.Doubts = doubtsOf(m, f, o.Asides)
 	input, field := o.firstOf(f, read.Input), o.firstOf(f, read.Field)
@@ -82,8 +84,9 @@ func Judge(m *read.Match, f *walk.Findings, isByOrder bool) *Outcome {
 	switch {
 	case len(f.Setup.Changes) > 0:
 		o.Cause = desync.Setup
-	case isByOrder && (input != nil || state != nil):
-		o.Doubts = append(o.Doubts, Doubt{Kind: TiedByOrder, IsOpen: true})
+	case basis != tie.ByValues && (input != nil || state != nil):
+		kind := map[tie.Basis]DoubtKind{tie.ByOrder: TiedByOrder, tie.ByOpening: Superseded}[basis]
+		o.Doubts = append(o.Doubts, Doubt{Kind: kind, History: cmp.Or(state, input), IsOpen: true})
 		o.Verdict = desync.Inconclusive
 	case input != nil && (state == nil || input.Tick() <= state.Tick()):
 		o.First, o.Cause = input, desync.Altered

@@ -13,6 +13,9 @@ import (
 // longestPrelude is how many ticks two games may agree on, and still have been apart.
 const longestPrelude = 32
 
+// tellingPrelude is how many are too many to pass over.
+const tellingPrelude = 8
+
 // Narrow returns the peers without the ticks in which a desync proves nothing,
 // and the doubts that this leaves. There are none if the desync stands.
 func Narrow(m *read.Match, f *walk.Findings, o *Outcome) (peers []*run.Run, doubts []Doubt) {
@@ -32,6 +35,8 @@ func Narrow(m *read.Match, f *walk.Findings, o *Outcome) (peers []*run.Run, doub
 		// A wrong prediction shows in the inputs, if they are logged, and the other logs end about then too.
 		goesOn := slices.ContainsFunc(m.Peers, func(r *run.Run) bool { return r.Spans(d.Tick + 2*run.DeepestPrediction) })
 		d.IsOpen = d.Kind == Predicted && (f.Inputs > 0 && o.Cause == desync.State || goesOn)
+		// A game that has run alike for a while may have desynced and been given a state, unless its inputs were its own.
+		d.IsOpen = d.IsOpen || d.Kind == BeforeJoin && f.Inputs == 0 && o.First.Opening() >= tellingPrelude
 		if fewer := peers[h.Peer].Without(from, d.Until); len(fewer.Entries()) < len(peers[h.Peer].Entries()) {
 			peers[h.Peer], doubts = fewer, append(doubts, d)
 		}

@@ -124,6 +124,9 @@ func (r *Run) Predicts() bool {
 // MayPredict reports whether a tick is so near its end that no rollback may have come for it yet.
 func (r *Run) MayPredict(tick int64) bool { return r.Predicts() && tick > r.end-r.Reach }
 
+// IsBeyondRollback reports whether a tick lies further back from its end than any game predicts.
+func (r *Run) IsBeyondRollback(tick int64) bool { return r.Last()-tick >= deepestRollback }
+
 // Join returns one run for r and the next, which was a rollback after all.
 func (r *Run) Join(next *Run) *Run {
 	joined := *r

@@ -15,15 +15,26 @@ const nearestRuns = 32
 
 // Group is the runs of one match.
 type Group struct {
-	Runs []*run.Run
-	// IsByOrder means that only their places in their logs tie some of them.
-	IsByOrder bool
+	Runs  []*run.Run
+	Basis Basis
+	// Superseded holds the match again with each run that a later one of its log replaces.
+	Superseded []*Group
 	// Stranger is a run of another group, and Likeness says why it is not of this one.
 	Stranger *run.Run
 	Likeness Likeness
 
 	fromEnd int // how many runs follow its first in that one's log
 }
+
+// Basis is what says that the runs of a group are of one match.
+type Basis uint8
+
+// The bases.
+const (
+	ByValues  Basis = iota
+	ByOrder         // only their places in their logs tie some of them
+	ByOpening       // one opens as the others do, but may be predictions or another match
+)
 
 // partner returns the run that shares the most ticks with another.
 func (g *Group) partner(r *run.Run) *run.Run {
@@ -50,7 +61,7 @@ func Groups(logs [][]*run.Run) (groups []*Group) {
 	for _, g := range groups {
 		slices.SortStableFunc(g.Runs, func(a, b *run.Run) int { return places[a.Log] - places[b.Log] })
 	}
-	return rejoinRollbacks(groups)
+	return takeInRepeats(groups)
 }
 
 // candidate is a run beside a group.
@@ -77,10 +88,10 @@ func add(groups []*Group, runs []*run.Run) []*Group {
 		}
 		// The order is proof enough right after a match that the logs are known to share.
 		followsTie := slices.ContainsFunc(chosen, func(other candidate) bool {
-			return other.run == c.run-1 && other.group == c.group-1 && other.distance+c.distance == 0 && !groups[other.group].IsByOrder
+			return other.run == c.run-1 && other.group == c.group-1 && other.distance+c.distance == 0 && groups[other.group].Basis == ByValues
 		})
 		if !isPlain && c.Agreed < tellingChanges && !followsTie && runs[c.run].Label == "" {
-			groups[c.group].IsByOrder = true
+			groups[c.group].Basis = ByOrder
 		}
 		chosen = append(chosen, c)
 	}
@@ -120,31 +131,4 @@ func candidatesOf(groups []*Group, runs []*run.Run) (all []candidate) {
 		}
 	}
 	return all
-}
-
-// rejoinRollbacks makes one run of two where both agree with the same run of another log.
-func rejoinRollbacks(groups []*Group) []*Group {
-	return slices.DeleteFunc(slices.Clone(groups), func(lone *Group) bool {
-		if len(lone.Runs) > 1 {
-			return false
-		}
-		r := lone.Runs[0]
-		for _, g := range groups {
-			for i := 0; len(g.Runs) > 1 && i < len(g.Runs); i++ {
-				first, second := g.Runs[i], r
-				if first.Number > second.Number {
-					first, second = second, first
-				}
-				if first.Log != second.Log || !second.MayContinue || first.LastNumber()+1 != second.Number {
-					continue
-				}
-				others := Group{Runs: slices.Delete(slices.Clone(g.Runs), i, i+1)}
-				if l := compare(others.partner(r), r); !l.isApart() && (l.Agreed > 2*tellingChanges || r == second && l.Agreed > 0) {
-					g.Runs[i] = first.Join(second)
-					return true
-				}
-			}
-		}
-		return false
-	})
 }

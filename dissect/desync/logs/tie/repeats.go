@@ -1,0 +1,47 @@
+package tie
+
+import (
+	"slices"
+
+	"github.com/tickshark/tickshark/dissect/desync/logs/run"
+)
+
+// takeInRepeats finds the lone runs that agree with a match of which their log has
+// the run before or after: a peer went back, to a saved state or to replay from the start.
+func takeInRepeats(groups []*Group) []*Group {
+	return slices.DeleteFunc(slices.Clone(groups), func(lone *Group) bool {
+		return len(lone.Runs) == 1 && slices.ContainsFunc(groups, func(g *Group) bool { return len(g.Runs) > 1 && g.takeIn(lone.Runs[0]) })
+	})
+}
+
+func (g *Group) takeIn(r *run.Run) bool {
+	i := slices.IndexFunc(g.Runs, func(own *run.Run) bool { return own.Log == r.Log })
+	if i < 0 {
+		return false
+	}
+	first, second := g.Runs[i], r
+	if first.Number > second.Number {
+		first, second = second, first
+	}
+	if first.LastNumber()+1 != second.Number || !second.MayContinue && r == second {
+		return false
+	}
+	others := Group{Runs: slices.Delete(slices.Clone(g.Runs), i, i+1)}
+	l := compare(others.partner(r), r)
+	if l.isApart() || l.Agreed == 0 || r == first && l.Agreed <= 2*tellingChanges {
+		return false
+	}
+	if second.MayContinue {
+		g.Runs[i] = first.Join(second)
+	}
+	earlier := &Group{Runs: slices.Insert(others.Runs, i, first), Basis: ByOpening}
+	switch {
+	case !second.MayContinue:
+	case first.IsBeyondRollback(second.First()):
+		earlier.Basis = g.Basis
+	case first.Predicts():
+		return true
+	}
+	g.Superseded = append(g.Superseded, earlier)
+	return true
+}
