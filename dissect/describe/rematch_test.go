@@ -127,3 +127,48 @@ func TestPeerThatFollowsToTheNextMatchLate(t *testing.T) {
 		}
 	}
 }
+
+func TestAPauseSplitsNoMatch(t *testing.T) {
+	sent, got := network{}, network{}
+	for tick := range 900 {
+		at := time.Duration(tick) * tickTime
+		if tick > 300 {
+			at += 3 * time.Second
+		}
+		for seat := range byte(2) {
+			key := byte(tick/7) + seat
+			sent.send(at, 1+seat, 2-seat, byte(tick), key)
+			if tick == 820 && seat == 0 {
+				key++
+			}
+			got.send(at, 1+seat, 2-seat, byte(tick), key)
+		}
+	}
+	r := prototest.Diff(t, described(t, sparse), append(sent.captures(1), got.captures(2)...)...)
+	if outcome(r) != "altered 820" || len(r.Matches) != 1 {
+		t.Errorf("%s, in %d matches", r.Summary, len(r.Matches))
+	}
+}
+
+func TestAQuickRematchNearAWrapInACaptureThatLacksTheFirstSeed(t *testing.T) {
+	for last := 760; last < 790; last += 3 {
+		n := network{}
+		n.play(round{hosts: []byte{1, 2}, last: last})
+		n.play(round{start: time.Duration(last+25) * tickTime, hosts: []byte{1, 2}, seed: 1, last: 300})
+		captures := n.captures(1, 2)
+		captures[1] = captures[1].Keep(func(i int) bool { return i > 500 })
+		if r := prototest.Diff(t, described(t, strings.Replace(arena, ", state: {player: seat, tick: turn, value: sum}", "", 1)), captures...); outcome(r) != "agree" || len(r.Matches) != 2 {
+			t.Errorf("after %d ticks: %s, in %d matches", last, r.Summary, len(r.Matches))
+		}
+	}
+}
+
+func TestInputsThatEndAtTheServerClearNoNetwork(t *testing.T) {
+	n := network{}
+	n.play(round{hosts: []byte{1, 2}, last: 300, viaServer: true, divergeAt: 200})
+	text := strings.Replace(arena, ", input: {player: seat, tick: turn, value: keys, relayed: true}", "", 1)
+	r := prototest.Diff(t, described(t, text), n.captures(1, 2, server)...)
+	if m := r.Matches[0]; outcome(r) != "state 219" || m.Complete || m.Differences[0].Blame != desync.BlameUnknown {
+		t.Errorf("%s: complete %v, blame %s", r.Summary, m.Complete, m.Differences[0].Blame)
+	}
+}

@@ -123,7 +123,7 @@ func (w words) adviceOnAgreement() string {
 	switch {
 	case len(w.Paths) == 0:
 		return "The checksums agree. If the players saw a desync, it is outside these ticks or in state that the checksum leaves out."
-	case slices.ContainsFunc(w.Paths, func(p *judge.Path) bool { return !p.Series.IsRemainder && (p.Checked == 0 || w.unseen(p) != "") }):
+	case w.DeadEnd() != nil, slices.ContainsFunc(w.Paths, func(p *judge.Path) bool { return !p.Series.IsRemainder && (p.Checked == 0 || w.unseen(p) != "") }):
 		return "Not every direction was seen at both ends, so a desync is not ruled out. Add what is listed as unchecked."
 	case w.Compared.States > 0:
 		return "Inputs and checksums agree. If the players saw a desync, it is outside these ticks or in state that the checksum leaves out."

@@ -130,6 +130,9 @@ func (w words) unchecked() (texts []string) {
 	for _, p := range w.Paths {
 		add(w.uncheckedOn(p))
 	}
+	if end := w.DeadEnd(); end != nil {
+		add(fmt.Sprintf("no input was seen to leave %s; if it passes them on, a description needs an input role for those messages", w.host(end)))
+	}
 	for _, same := range sets.GroupBy(w.CutOffs, func(c align.CutOff) [2]any { return [2]any{c.Player, c.Reason} }) {
 		c := same[0]
 		add(fmt.Sprintf("the inputs of %s after tick %d are not compared: %s", w.who(c.Player), w.gameTick(c.Last+1)-1, c.Reason))

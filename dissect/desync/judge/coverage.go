@@ -159,12 +159,27 @@ func (m *Match) inputsAreProven(from, to *int64) bool {
 	if m.Info.OwnClocks { // no tick means the same for every player
 		from = nil
 	}
-	return len(m.Paths) > 0 && !slices.ContainsFunc(m.Paths, func(p *Path) bool {
+	return len(m.Paths) > 0 && m.DeadEnd() == nil && !slices.ContainsFunc(m.Paths, func(p *Path) bool {
 		if m.Info.OwnClocks && (len(p.Findings) == 0 || to == nil || p.Findings[0].Tick != *to) {
 			return !p.isProven(nil, nil)
 		}
 		return !p.isProven(from, to)
 	})
+}
+
+// DeadEnd returns the host at which the inputs of several players all end, though
+// it plays nobody; or nil. How they reach the other players was then not seen.
+func (m *Match) DeadEnd() *align.Host {
+	if len(m.Paths) == 0 {
+		return nil
+	}
+	first := m.Paths[0]
+	goesElsewhere := func(p *Path) bool { return p.To != first.To || p.Relayed }
+	isFromAnother := func(p *Path) bool { return p.From != first.From && p.Player != first.Player }
+	if first.To.Plays != nil || slices.ContainsFunc(m.Paths, goesElsewhere) || !slices.ContainsFunc(m.Paths, isFromAnother) {
+		return nil
+	}
+	return first.To
 }
 
 func (p *Path) isProven(from, to *int64) bool {

@@ -190,12 +190,23 @@ func (f *flow) beginsAnother(p *dissect.Packet, s *sample, l *lane, packet []sam
 		return newest > 0 && newest < min(l.lowest+2*l.step(), l.highest-nearTicks)
 	case silence <= pause && !followsSetup:
 		return false
-	case silence > pause && l.ticksIn(silence) > math.Ldexp(0.4, s.role.TickBits):
-		return true // nobody knows how often the ticks have wrapped meanwhile
 	}
 	oldest, newest := f.ticksOf(l, packet)
-	isAtStart := silence > pause/4 && l.highest > l.lowest+nearTicks && l.clock.isNearStart(oldest, 1, s.role.TickBits)
-	return newest < l.highest-nearTicks || followsSetup && isAtStart
+	isAtStart := l.highest > l.lowest+nearTicks && l.clock.isNearStart(oldest, 1, s.role.TickBits)
+	if silence > pause && l.ticksIn(silence) > math.Ldexp(0.4, s.role.TickBits) {
+		return isAtStart || !l.hasStoodStill(oldest, newest, silence) // or nobody knows how often the ticks have wrapped meanwhile
+	}
+	hasStopped := silence > pause/4 || l.ticksIn(silence) > float64(2*fewSteps*l.step())
+	return newest < l.highest-nearTicks || followsSetup && isAtStart && hasStopped
+}
+
+// hasStoodStill reports whether ticks take up where they stopped, and whole wraps
+// that the capture lacks would not fill the silence.
+func (l *lane) hasStoodStill(oldest, newest int64, silence time.Duration) bool {
+	whole := period(l.role.TickBits)
+	wraps := max(1, int64(math.Round(l.ticksIn(silence)/float64(whole))))
+	goesOn := oldest <= l.highest+l.step() && newest >= l.highest-fewSteps*l.step()
+	return goesOn && !l.goesOnWith(newest+wraps*whole, silence)
 }
 
 func (f *flow) isAnotherSetup(p *dissect.Packet, s *sample, l *lane) bool {
