@@ -66,6 +66,12 @@ func (d *document) addFindings(name string, r *roles) {
 
 // conclude adds what the messages as a whole leave open.
 func (d *document) conclude() {
+	const common = 5 // one message in so many
+	for _, m := range d.kinds {
+		if d.HasInputs && len(m.roles) == 0 && common*m.count >= d.Messages {
+			d.doubt(fmt.Sprintf("What the many %q messages hold. If it is inputs, diff compares them only once they have a role.", m.name))
+		}
+	}
 	if !d.HasInputs {
 		d.doubt("Where the inputs are. Nothing slides through a window, or changes seldom under a tick that the peers share. " +
 			"Inputs that are compressed, encrypted, packed in bits or hardly touched look like that.")

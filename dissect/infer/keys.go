@@ -33,6 +33,7 @@ type keyedKind struct {
 	keys     tally[string] // the rows that have each
 	counters []*counter
 	roles
+	turns *turnList
 }
 
 // keyedReading is what messages of named values show.

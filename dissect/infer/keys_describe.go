@@ -30,6 +30,9 @@ func (r *keyedReading) describe(d *document) {
 func (k *keyedKind) describe(d *document, relays map[netip.AddrPort]bool) {
 	m := messageKind{name: k.name, when: k.when, count: len(k.messages)}
 	switch p := k.player; {
+	case k.turns != nil:
+		m.remarks, m.roles = []string{k.turns.remark()}, []role{k.turns.role()}
+		d.Found = append(d.Found, fmt.Sprintf("all players' inputs in %q messages", k.name))
 	case k.input == nil && k.state == nil:
 	case !p.isField():
 		m.remarks, m.roles = k.remarks(), k.roleLines(role{})

@@ -37,6 +37,7 @@ func (r *keyedReading) findRoles() {
 			k.input = nil
 		}
 	}
+	r.findTurnLists()
 }
 
 // playersOf lists what may name a kind's player, and then nil.

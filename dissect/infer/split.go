@@ -61,9 +61,13 @@ func splits(all columns, isFree func(span) bool) []split {
 		return found[:min(len(found), most)]
 	}
 	// A field of the commonest bodies may say nearly as much, or more, but it comes later.
+	earliest := slices.Clone(bySizes[:min(len(bySizes), 1)])
 	bySizes = best(bySizes, 2)
 	if len(bySizes) == 2 && bySizes[1].offset < bySizes[0].offset && bySizes[1].gain > 0.8*bySizes[0].gain {
 		slices.Reverse(bySizes)
+	}
+	if len(earliest) > 0 && len(earliest[0].tally(all.rows)) < len(bySizes[0].tally(all.rows)) {
+		bySizes = append(earliest, slices.DeleteFunc(bySizes, func(s split) bool { return s == earliest[0] })...)
 	}
 	found := slices.Concat(bySizes, []split{{offset: asOne}}, best(byLikeness, 1), best(counts, 1))
 	found = append(found, byDirection(all, isFree)...)

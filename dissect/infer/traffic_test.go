@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"math/rand/v2"
+	"net/netip"
 	"slices"
 	"strings"
 	"testing"
@@ -123,6 +124,30 @@ func TestShapesThatNoInventedGameHas(t *testing.T) {
 				t.Errorf("got %s, want state at 400 and %q:\n%s", got, c.has, layout.Description)
 			}
 		})
+	}
+}
+
+func TestARelaysListOfInputsIsFollowed(t *testing.T) {
+	const seats, alteredAt = 3, 223
+	c := prototest.Capture{Name: "server.pcap"}
+	for tick := range 400 {
+		client := func(seat int) netip.AddrPort { return netip.AddrPortFrom(prototest.Client.Addr(), uint16(5000+seat)) }
+		at, pads := time.Duration(tick)*20*time.Millisecond, []int{}
+		for seat := range seats {
+			pads = append(pads, int(pad(tick+100*seat, seat)))
+			c.UDP(at, client(seat), prototest.Server, fmt.Appendf(nil, `{"type":"in","seat":%d,"t":%d,"keys":%d}`, seat+1, tick, pads[seat]))
+		}
+		for seat := range seats {
+			if tick == alteredAt && seat == seats-1 {
+				pads[0] ^= 1
+			}
+			turn, _ := json.Marshal(map[string]any{"type": "turn", "t": tick, "pads": pads})
+			c.UDP(at+time.Millisecond, prototest.Server, client(seat), turn)
+		}
+	}
+	layout := mustInfer(t, c)
+	if got := outcome(prototest.Diff(t, described(t, layout), c)); got != fmt.Sprint("altered at ", alteredAt) {
+		t.Errorf("got %s:\n%s", got, layout.Description)
 	}
 }
 
