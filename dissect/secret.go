@@ -83,9 +83,41 @@ func SecrecyOf(name string) Secrecy {
 // IsSecretName reports whether all at and below a name is secret, whatever it is.
 func IsSecretName(name string) bool { return SecrecyOf(name) == Secret }
 
-// Hides reports whether a value under such a name is masked. A URL with a password always is.
+// Hides reports whether a value under such a name is masked.
 func (s Secrecy) Hides(v *value.Value) bool {
-	return s == Secret || s == MaybeSecret && IsCredential(v) || v.Kind == value.String && userEnd(v.Text) >= 0
+	return s == Secret || s == MaybeSecret && IsCredential(v)
+}
+
+// NamesOwnSecret reports whether a value holds a secret together with its name: a
+// text such as a URL with a token, or a pair such as ["Cookie", "id=7"].
+func NamesOwnSecret(v *value.Value) bool {
+	switch {
+	case v.Kind == value.String:
+		end := SecretNameEnd(v.Text)
+		return end >= 0 && end < len(v.Text) && (!isInName(v.Text[end]) || len(v.Text)-end >= longCredential)
+	case v.Kind == value.List && len(v.Items) == 2:
+		return SecrecyAsLabel(v.Items[0]).Hides(&v.Items[1])
+	case v.Kind == value.Map:
+		i := slices.IndexFunc(v.Items, func(item value.Value) bool { return IsValueName(item.Name) })
+		return i >= 0 && slices.ContainsFunc(v.Items, func(label value.Value) bool { return SecrecyAsLabel(label).Hides(&v.Items[i]) })
+	}
+	return false
+}
+
+// SecrecyAsLabel judges a value that may be the name of another.
+func SecrecyAsLabel(v value.Value) Secrecy {
+	if v.Kind != value.String || strings.ContainsAny(v.Text, " =") || IsValueName(v.Name) {
+		return Public
+	}
+	return SecrecyOf(v.Text)
+}
+
+// IsValueName reports whether a name is value, val, v, new_value or the like, which a label explains.
+func IsValueName(name string) bool {
+	endsIn := func(end string) bool {
+		return len(name) >= len(end) && strings.EqualFold(name[len(name)-len(end):], end)
+	}
+	return endsIn("value") || endsIn("_val") || endsIn(" val") || strings.EqualFold(name, "val") || strings.EqualFold(name, "v")
 }
 
 // IsCredential reports whether a value is large enough to be a credential: a

@@ -87,7 +87,7 @@ func isInName(b byte) bool { return isLetter(b) || b == '_' || b == '-' }
 // length or a space, or after a length that reads as a letter.
 var (
 	afterSign   = regexp.MustCompile(`^\d*\\?["']?[ \t]*(?:[:=>]+[ \t]*\\?(?:["']([^"'\\]*)|([^\s,&<(){}\[\]]+)))`)
-	inBranch    = regexp.MustCompile(`^\d*\\?["']?[ \t]*[:=]?[ \t]*[{\[(\r\n](?s:.*?)[\w+/=.,-]{16}`)
+	inBranch    = regexp.MustCompile(`^\d*\\?["']?[ \t]*[:=]?[ \t]*(?:[|>][-+]?)?[{\[(\r\n](?s:.*?)[\w+/=.,-]{16}`)
 	afterLength = regexp.MustCompile(`^[\x00-\x7f]?[\x00-\x1f]{0,4}([\w+/=.-]+)`)
 	afterLetter = regexp.MustCompile(`^[\w+/=.-]{65}`)
 )
@@ -101,6 +101,9 @@ func startsCredential(rest string) bool {
 	if tag := rest[0]; tag >= 0xa0+MinCredential && tag < 0xc0 || strings.IndexByte("\xc4\xc5\xcf\xd9\xda", tag) >= 0 {
 		return true
 	}
+	if inBranch.MatchString(rest) {
+		return true
+	}
 	if found := afterSign.FindStringSubmatch(rest); found != nil {
 		// A cookie begins with a name of its own, which may be short.
 		return isCredential(found[1]+found[2]) || strings.Contains(found[2], "=")
@@ -109,5 +112,5 @@ func startsCredential(rest string) bool {
 		// After a space, the next word of a sentence is none.
 		return rest[0] != ' ' || strings.ContainsAny(found[1], "0123456789")
 	}
-	return inBranch.MatchString(rest)
+	return false
 }

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/tickshark/tickshark/dissect/value"
 )
 
 func TestSecretNames(t *testing.T) {
@@ -38,6 +40,18 @@ func TestSecretsInAnyFormat(t *testing.T) {
 		}
 		if got := string(MaskedAfterSecret([]byte(strings.Replace(text, "|", "", 1)))); got != want {
 			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
+
+func TestValuesThatNameTheirOwnSecret(t *testing.T) {
+	for text, want := range map[string]bool{
+		`"wss://h/j?token=k3Jd9x"`: true, `"wss://bob:a@h/"`: true, `"{\"password\":\"a\"}"`: true, `["Authorization","Bearer a"]`: true, `{"name":"password","value":"a"}`: true,
+		`"password"`: false, `"passwords"`: false, `"wss://h/j?room=1"`: false, `["token",3]`: false, `{"type":"token","value":3}`: false, `{"type":"password_changed","at":7}`: false,
+	} {
+		v, err := value.ReadPrinted(text)
+		if err != nil || NamesOwnSecret(&v) != want {
+			t.Errorf("%s: want %v (%v)", text, want, err)
 		}
 	}
 }

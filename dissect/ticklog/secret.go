@@ -70,6 +70,9 @@ func mask(v *value.Value, secrecy dissect.Secrecy) {
 	}
 	*v = v.Unfold()
 	if IsHeading(*v) && v.Text != "" {
+		if strings.Trim(v.Text, "|>+-") == "" { // YAML's lines of one text
+			secrecy = dissect.Secret
+		}
 		v.Items, v.Text = append(v.Items, value.OfString(v.Text).Named(v.Name)), dissect.SecretMask
 	}
 	for i := range v.Items {
@@ -96,29 +99,19 @@ func mayBeCount(v *value.Value) bool {
 func concealLabelled(values, labels []value.Value) {
 	var secrecy dissect.Secrecy
 	for _, label := range labels {
-		secrecy = max(secrecy, secrecyAsLabel(label))
+		secrecy = max(secrecy, dissect.SecrecyAsLabel(label))
 	}
 	if secrecy == dissect.Public {
 		return
 	}
 	for i, v := range slices.Backward(values) {
-		if v.Name == "" && i > 0 {
-			mask(&values[i], secrecyAsLabel(values[i-1]))
-		} else if valueName.MatchString(v.Name) && v.Exists() {
+		if i > 0 && (v.Name == "" || values[i-1].Name == "key" && v.Name == "string") { // the latter in a property list
+			mask(&values[i], dissect.SecrecyAsLabel(values[i-1]))
+		} else if dissect.IsValueName(v.Name) && v.Exists() {
 			mask(&values[i], secrecy)
 		}
 	}
 }
-
-func secrecyAsLabel(v value.Value) dissect.Secrecy {
-	if v.Kind != value.String || strings.ContainsAny(v.Text, " =") {
-		return dissect.Public
-	}
-	return dissect.SecrecyOf(v.Text)
-}
-
-// valueName matches value, val, v, new_value and the like.
-var valueName = regexp.MustCompile(`(?i)^v$|(^|[_ ])val$|value$`)
 
 var restOfName = regexp.MustCompile(`^\w*\W+`)
 

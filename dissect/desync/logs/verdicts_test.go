@@ -138,12 +138,12 @@ func TestARowThatLostItsEndIsNoDesync(t *testing.T) {
 }
 
 func TestWhatStandsForNoChecksumIsNoDesync(t *testing.T) {
-	for odd, sound := range map[string]string{"pending": "agree*", "0xafe3[audio] underrun": "inconclusive*mixed with other output", "%.4s": "inconclusive*cut short"} {
+	for odd, sound := range map[string]string{"pending": "agree*", "0xafe3[audio] underrun": "inconclusive*mixed with other output", "%.6s": "inconclusive*cut short"} {
 		for _, hasFault := range []bool{true, false} {
 			a, b := play("", hasFault, func(m moment) string {
 				checksum := m.fill("<hex>")
 				if m.isB && m.tick == 33 {
-					checksum = strings.Replace(odd, "%.4s", checksum[:4], 1)
+					checksum = strings.Replace(odd, "%.6s", checksum[:6], 1)
 				}
 				return m.fill("tick=<tick> checksum=" + checksum + "\n")
 			})

@@ -33,7 +33,9 @@ func (e *Encoding) SecrecyOf(name string) dissect.Secrecy {
 	return dissect.SecrecyOf(name)
 }
 
-func (e *Encoding) isSecret(v *value.Value) bool { return e.SecrecyOf(v.Name).Hides(v) }
+func (e *Encoding) isSecret(v *value.Value) bool {
+	return e.SecrecyOf(v.Name).Hides(v) || dissect.NamesOwnSecret(v)
+}
 
 // hidesValue reports whether what an expression gave is masked.
 func (m *machine) hidesValue(e *Expression, d datum) bool {

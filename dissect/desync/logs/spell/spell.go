@@ -60,6 +60,9 @@ func Compare(a value.Value, styleA Style, b value.Value, styleB Style) Outcome {
 	case a.Text == b.Text:
 		return Same
 	}
+	if !styleA.IsChecksum && strings.EqualFold(a.Text, b.Text) && (isMixedHex(a.Text) || isMixedHex(b.Text)) {
+		return Different
+	}
 	outcome := compareScalars(a.Text, styleA, b.Text, styleB)
 	if outcome == Different && styleA.IsChecksum && (isTorn(a.Text, b.Text) || isTorn(b.Text, a.Text)) {
 		return Garbled
@@ -112,6 +115,12 @@ func isHex(text string) bool {
 	return text != ""
 }
 
+// isMixedHex reports whether hex digits come in both letter cases, as Base64's do and no number's.
+func isMixedHex(text string) bool {
+	digits := withoutPrefix(text)
+	return isHex(text) && strings.ContainsAny(digits, "abcdef") && strings.ContainsAny(digits, "ABCDEF")
+}
+
 func withoutPrefix(text string) string {
 	if len(text) > 2 && text[0] == '0' && text[1]|0x20 == 'x' {
 		return text[2:]
@@ -127,14 +136,10 @@ func runsOn(text, number string) bool {
 	return ok && isNumber && len(rest) >= shortestWords && !isHex(rest) && (isLetter(rest[0]) || rest[0] == '[')
 }
 
-// isTorn reports whether a text is a long checksum cut short, or other output in its place.
+// isTorn reports whether a text is other output in the place of a long checksum.
 func isTorn(text, checksum string) bool {
-	const shortest, leastLeft = 8, 4
-	digits, left := withoutPrefix(checksum), withoutPrefix(text)
-	if len(digits) < shortest || !isHex(digits) {
-		return false
-	}
-	return len(left) >= leastLeft && len(left) < len(digits) && strings.HasPrefix(digits, left) || !checksumLike.MatchString(text)
+	const shortest = 8
+	return len(withoutPrefix(checksum)) >= shortest && isHex(checksum) && !checksumLike.MatchString(text)
 }
 
 var checksumLike = regexp.MustCompile(`^[-+−]?[[:xdigit:]xX?:,.+ -]+$`)
