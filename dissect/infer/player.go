@@ -90,6 +90,16 @@ func (p *player) takesTurns() bool {
 	return hasSeveral
 }
 
+// sharesASize reports whether two players send messages of one size. A kind's values take turns too.
+func (p *player) sharesASize(t *table) bool {
+	senderOf := map[int]int{}
+	return slices.ContainsFunc(t.rows, func(m *message) bool {
+		other, isKnown := senderOf[len(m.data)]
+		senderOf[len(m.data)] = p.of(m)
+		return isKnown && other != p.of(m)
+	})
+}
+
 // playersOf lists what may name a kind's player, with nil for nothing, in the order to try.
 func (r *reading) playersOf(k *kind) []*player {
 	const mostTried = 2
@@ -108,7 +118,7 @@ func (r *reading) playersOf(k *kind) []*player {
 		}
 		if p := playerAt(k.table, offset); p.isSeat() {
 			seats = append(seats, p)
-		} else if p.takesTurns() {
+		} else if p.takesTurns() && p.sharesASize(k.table) {
 			turns = append(turns, p)
 		}
 	}

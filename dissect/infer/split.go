@@ -67,7 +67,7 @@ func splits(all columns, isFree func(span) bool) []split {
 		slices.Reverse(bySizes)
 	}
 	if len(earliest) > 0 && len(earliest[0].tally(all.rows)) < len(bySizes[0].tally(all.rows)) {
-		bySizes = append(earliest, slices.DeleteFunc(bySizes, func(s split) bool { return s == earliest[0] })...)
+		bySizes = slices.Concat(earliest, slices.DeleteFunc(bySizes, func(s split) bool { return s == earliest[0] }))
 	}
 	found := slices.Concat(bySizes, []split{{offset: asOne}}, best(byLikeness, 1), best(counts, 1))
 	found = append(found, byDirection(all, isFree)...)

@@ -35,6 +35,7 @@ var (
 	tickPhrase     = regexp.MustCompile(`(?i)((?:\pL+ )?\pL*(?:tick?|frame|turn|step|time)"?[ :=#]+)(-?\d+)\b`)
 	checksumPhrase = regexp.MustCompile(`(?i)\b\pL*(?:checksum|hash|crc\d*|digest|sum)"?(?: is)?[ :=]+(?:-|0x)?[[:xdigit:]]{4,}\b`)
 	lastValue      = regexp.MustCompile(`-?(?:0x)?[[:xdigit:]]+$`)
+	dockerLine     = regexp.MustCompile(`^\{"log":.*"stream":`)
 	numberedRow    = regexp.MustCompile(`^\[?\d+([] \t,;|:]+)(\S+)(.*)`)
 )
 
@@ -42,10 +43,10 @@ var errDockerLog = errors.New("it is a log as Docker stores it; save what 'docke
 
 // hint suggests how to read a text that detect could not.
 func hint(text []byte, options *Options) error {
-	if bytes.IndexByte(text[:min(len(text), 1024)], 0) >= 0 || len(bytes.TrimSpace(text)) == 0 {
+	switch {
+	case bytes.IndexByte(text[:min(len(text), 1024)], 0) >= 0, len(bytes.TrimSpace(text)) == 0:
 		return ErrNotLog
-	}
-	if first, _, _ := bytes.Cut(text, []byte("\n")); bytes.HasPrefix(first, []byte(`{"log":`)) && bytes.Contains(first, []byte(`"stream":`)) {
+	case dockerLine.Match(text[:min(len(text), longestTrialLine)]):
 		return errDockerLog
 	}
 	const longestShown, titleLines = 160, 8

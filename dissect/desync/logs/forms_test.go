@@ -363,6 +363,11 @@ func TestHintsWork(t *testing.T) {
 	}
 }
 
+func TestDockersWrappingIsNamed(t *testing.T) {
+	a, b := play("", false, func(m moment) string { return m.fill(`{"log":"{\"tick\": <tick>}\n","stream":"stdout"}` + "\n") })
+	check(t, "json-file", compare(a, b), "a: *docker logs")
+}
+
 func FuzzForms(f *testing.F) {
 	for _, form := range forms {
 		a, b := play(form.head, false, func(m moment) string { return pick(m.tick < 3, m.fill(form.record), "") })

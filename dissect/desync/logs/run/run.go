@@ -160,13 +160,15 @@ func (r *Run) keepLastPasses(isShuffled bool) {
 	r.end = r.Last()
 }
 
+// course is how one lane has gone so far.
+type course struct {
+	standing                     []int32 // places in written, by tick
+	rollbacks, deep, corrections int
+}
+
 // voidReplaced marks the entries that a later return to their tick, or to an
 // earlier one, has made void.
 func (r *Run) voidReplaced(isVoid []bool) {
-	type course struct {
-		standing                     []int32 // places in written, by tick
-		rollbacks, deep, corrections int
-	}
 	log, courses := r.Log, map[int]*course{}
 	lastPlaces := make([]int, len(log.Lanes))
 	for place, entry := range r.written {
@@ -184,10 +186,8 @@ func (r *Run) voidReplaced(isVoid []bool) {
 			head := tickAt(own.standing[n-1])
 			kept := sort.Search(n, func(i int) bool { return tickAt(own.standing[i]) >= tick })
 			if isCorrection(log, r.written[place:], head) {
-				// A game may confirm each tick by itself, some ticks after it predicted it.
-				if tickAt(own.standing[kept]) == tick && head-tick < DeepestPrediction {
-					own.corrections++
-					r.noteRollbacks(own.corrections, head-tick+1)
+				if tickAt(own.standing[kept]) == tick {
+					r.noteCorrection(own, head-tick)
 				}
 				continue
 			}
@@ -199,20 +199,29 @@ func (r *Run) voidReplaced(isVoid []bool) {
 				isVoid[i] = isVoid[i] || !isOfNewPass && goesAlong && tickAt(int32(i)) >= tick
 			}
 			own.standing, r.Landings = own.standing[:kept], append(r.Landings, tick)
-			if head-tick >= DeepestPrediction {
-				own.deep++
-			}
-			if head-tick < DeepestPrediction || head-tick < deepestRollback && own.deep > 1 {
-				own.rollbacks++
-				r.noteRollbacks(own.rollbacks, head-tick+1)
-			}
+			r.noteRollback(own, head-tick)
 		}
 		own.standing = append(own.standing, int32(place))
 	}
 }
 
-func (r *Run) noteRollbacks(count int, reach int64) {
-	r.Rollbacks, r.Reach = max(r.Rollbacks, count), max(r.Reach, reach)
+func (r *Run) noteRollback(lane *course, depth int64) {
+	if depth >= DeepestPrediction {
+		lane.deep++
+	}
+	if depth < DeepestPrediction || depth < deepestRollback && lane.deep > 1 {
+		lane.rollbacks++
+		r.Rollbacks, r.Reach = max(r.Rollbacks, lane.rollbacks), max(r.Reach, depth+1)
+	}
+}
+
+// noteCorrection takes a single tick that comes again. A game may confirm each
+// tick so, a while after it predicted it.
+func (r *Run) noteCorrection(lane *course, depth int64) {
+	if depth < DeepestPrediction {
+		lane.corrections++
+		r.Rollbacks, r.Reach = max(r.Rollbacks, lane.corrections), max(r.Reach, depth+1)
+	}
 }
 
 // isPlain reports whether a lane holds only the game's own state or events.
