@@ -89,24 +89,34 @@ func (s Secrecy) Hides(v *value.Value) bool {
 }
 
 // NamesOwnSecret reports whether a value holds a secret together with its name: a
-// text such as a URL with a token, or a pair such as ["Cookie", "id=7"].
+// text such as a URL with a token, or a pair such as ["Authorization", "Basic YTpi"].
 func NamesOwnSecret(v *value.Value) bool {
 	switch {
 	case v.Kind == value.String:
 		end := SecretNameEnd(v.Text)
 		return end >= 0 && end < len(v.Text) && (!isInName(v.Text[end]) || len(v.Text)-end >= longCredential)
 	case v.Kind == value.List && len(v.Items) == 2:
-		return SecrecyAsLabel(v.Items[0]).Hides(&v.Items[1])
-	case v.Kind == value.Map:
-		i := slices.IndexFunc(v.Items, func(item value.Value) bool { return IsValueName(item.Name) })
-		return i >= 0 && slices.ContainsFunc(v.Items, func(label value.Value) bool { return SecrecyAsLabel(label).Hides(&v.Items[i]) })
+		return SecrecyAsLabel(v.Items[0]).hidesLabelled(&v.Items[1])
+	case v.Kind != value.Map || !slices.ContainsFunc(v.Items, func(item value.Value) bool { return IsValueName(item.Name) }):
+		return false
 	}
-	return false
+	var secrecy Secrecy
+	for _, label := range v.Items {
+		if !IsValueName(label.Name) {
+			secrecy = max(secrecy, SecrecyAsLabel(label))
+		}
+	}
+	return slices.ContainsFunc(v.Items, func(item value.Value) bool { return IsValueName(item.Name) && secrecy.hidesLabelled(&item) })
+}
+
+// hidesLabelled asks more than Hides, since a game's moves may be named pass or token.
+func (s Secrecy) hidesLabelled(v *value.Value) bool {
+	return s == Secret || s == MaybeSecret && len(v.Text) >= longCredential && !words.MatchString(v.Text)
 }
 
 // SecrecyAsLabel judges a value that may be the name of another.
 func SecrecyAsLabel(v value.Value) Secrecy {
-	if v.Kind != value.String || strings.ContainsAny(v.Text, " =") || IsValueName(v.Name) {
+	if v.Kind != value.String || strings.ContainsAny(v.Text, " =") {
 		return Public
 	}
 	return SecrecyOf(v.Text)

@@ -87,7 +87,7 @@ func isInName(b byte) bool { return isLetter(b) || b == '_' || b == '-' }
 // length or a space, or after a length that reads as a letter.
 var (
 	afterSign   = regexp.MustCompile(`^\d*\\?["']?[ \t]*(?:[:=>]+[ \t]*\\?(?:["']([^"'\\]*)|([^\s,&<(){}\[\]]+)))`)
-	inBranch    = regexp.MustCompile(`^\d*\\?["']?[ \t]*[:=]?[ \t]*(?:[|>][-+]?)?[{\[(\r\n](?s:.*?)[\w+/=.,-]{16}`)
+	inBranch    = regexp.MustCompile(`^\d*\\?["']?[ \t]*[:=]?[ \t]*(?:[|>][-+]?[\r\n]|[{\[(\r\n](?s:.*?)[\w+/=.,-]{16})`)
 	afterLength = regexp.MustCompile(`^[\x00-\x7f]?[\x00-\x1f]{0,4}([\w+/=.-]+)`)
 	afterLetter = regexp.MustCompile(`^[\w+/=.-]{65}`)
 )

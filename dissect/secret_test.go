@@ -47,6 +47,7 @@ func TestSecretsInAnyFormat(t *testing.T) {
 func TestValuesThatNameTheirOwnSecret(t *testing.T) {
 	for text, want := range map[string]bool{
 		`"wss://h/j?token=k3Jd9x"`: true, `"wss://bob:a@h/"`: true, `"{\"password\":\"a\"}"`: true, `["Authorization","Bearer a"]`: true, `{"name":"password","value":"a"}`: true,
+		`{"name":"token","old_value":"","new_value":"k3Jd9xk3Jd9xk3Jd9x"}`: true, `{"action":"pass","value":"north_1"}`: false, `{"value":"password"}`: false,
 		`"password"`: false, `"passwords"`: false, `"wss://h/j?room=1"`: false, `["token",3]`: false, `{"type":"token","value":3}`: false, `{"type":"password_changed","at":7}`: false,
 	} {
 		v, err := value.ReadPrinted(text)

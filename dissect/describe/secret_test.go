@@ -25,6 +25,8 @@ func TestSecretsAreMaskedEverywhere(t *testing.T) {
 		{"fields: {n: u8, password: text}\nplayer_name: {player: n, value: password}\nsetup: [password]", "\x01" + secret},
 		{"packet_header: {n: u8}\nrepeat: rest\nfields: {password: {type: text, size: u8}}", "\x01\x01a\x09" + secret},
 		{"fields: {n: u8, password: text}\nsummary: '{n} {password}'", "\x01" + secret},
+		{"encoding: json", `{"name": "password", "value": "` + secret + `"}`},
+		{"encoding: json\nsetup: [url]\nsummary: '{url}'", `{"url": "wss://h/?token=` + secret + `"}`},
 		{"encoding: json\nsetup: [login]", `{"login": {"user": "bo", "Password": "` + secret + `"}}`},
 		{"encoding: json\nsetup: [password.now]\nsummary: '{password.now} {$}'", `{"password": {"now": "` + secret + `"}}`},
 		{"encoding: msgpack\nsecret: [key]\ninput: {tick: 1, value: [all]}", "\x81\xa3all\x91\x81\xa3key\xa8" + secret},

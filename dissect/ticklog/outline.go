@@ -163,16 +163,18 @@ func endOfBrackets(text string, firstEnd int) int {
 	return len(text)
 }
 
-// pictureSigns draw a board, in which a line's indentation is part of the state.
-const pictureSigns = "#.*@+~^%$xXoO "
+// isPicture reports whether a line draws a row of a board, whose indentation is part of the state.
+func isPicture(line string) bool {
+	return strings.Trim(line, "#@. ") == "" && strings.Count(line, "#")+strings.Count(line, "@") > 1
+}
 
 // entry reads the line's name and value.
 func (o *outliner) entry() value.Value {
 	if pairs, ok := splitPairs(o.line); ok {
 		return o.pruned(pairs)
 	}
-	if o.indent > 0 && strings.Trim(o.line, pictureSigns) == "" {
-		return value.OfString(fmt.Sprintf("%s from column %d", o.line, o.indent+1))
+	if o.indent > 0 && isPicture(o.line) {
+		return value.OfString(fmt.Sprintf("%s column=%d", o.line, o.indent+1))
 	}
 	name, text := splitLine(o.line)
 	if strings.ContainsAny(text, "{[") && (text[0] == '{' || text[0] == '[' || strings.HasSuffix(text, "{")) {

@@ -82,8 +82,10 @@ func (p *pairs) pairAt(line []byte, start int) pair {
 	return found
 }
 
-// endOfHexWords returns where a checksum ends that may be several words of one width, as bytes often are.
+// endOfHexWords returns where a checksum ends that goes on in words of its width:
+// several bytes, or hex that can be no count or time.
 func endOfHexWords(line []byte, first span) int {
+	const fewestBytes = 4
 	end, width := first.end, first.end-first.start
 	for width > 1 && end+width < len(line) && line[end] == ' ' && endOfValue(line, end+1) == end+1+width {
 		if !hexDigits.Match(line[first.start:first.end]) || !hexDigits.Match(line[end+1:end+1+width]) {
@@ -91,7 +93,10 @@ func endOfHexWords(line []byte, first span) int {
 		}
 		end += 1 + width
 	}
-	return end
+	if width == 2 && end-first.start >= 3*fewestBytes-1 || width > 4 && bytes.ContainsAny(line[first.end:end], "abcdefABCDEFxX") {
+		return end
+	}
+	return first.end
 }
 
 func isHexWords(text string) bool { return strings.Trim(text, "0123456789abcdefABCDEFxX ") == "" }
@@ -212,15 +217,19 @@ func isHeardWord(word []byte) bool {
 func (p *pairs) members(line []byte) (members []value.Value, err error) {
 	p.split(line)
 	var words []string
-	isInSecret := false // whose value may be several words, as after Bearer
+	secret := -1 // the member whose value may go on in bare words, as after Bearer
 	for _, found := range p.found {
 		name, text := string(line[found.name.start:found.name.end]), string(bare(line[found.value.start:found.value.end]))
-		if isInSecret && found.sign == 0 && (!found.isNamed() || p.schema.roleOf(name) == State) {
-			members[len(members)-1].Text += " " + strings.TrimSpace(name+" "+text)
+		if secret >= 0 && !found.isNamed() {
+			members[secret].Text += " " + text
 			continue
 		}
 		isBare := found.isNamed() && text != "" && classes[line[found.value.start]] != quotes
-		isInSecret = isBare && (dissect.IsSecretName(name) || strings.EqualFold(text, "Bearer"))
+		if secrecy := dissect.SecrecyOf(name); isBare && (secrecy == dissect.Secret || secrecy != dissect.Public && strings.EqualFold(text, "Bearer")) {
+			secret = len(members)
+		} else if found.sign != 0 {
+			secret = -1
+		}
 		switch {
 		case isBare && strings.Contains(text, " ") && p.schema.roleOf(name) == Checksum && isHexWords(text):
 			// The later words may be something else, which a series of their own shows by how it behaves.

@@ -61,6 +61,9 @@ func conceal(values []value.Value) {
 // mask hides a value as its name asks. A branch keeps its shape, so that each of
 // its fields is still judged by itself. If it may be the game's, only its credentials go.
 func mask(v *value.Value, secrecy dissect.Secrecy) {
+	if secrecy == dissect.MaybeSecret && IsHeading(*v) && v.Text != "" && strings.Trim(v.Text, "|>+-") == "" { // YAML's lines of one text
+		secrecy = dissect.Secret
+	}
 	if !secrecy.Hides(v) || secrecy == dissect.MaybeSecret && mayBeCount(v) {
 		return
 	}
@@ -70,9 +73,6 @@ func mask(v *value.Value, secrecy dissect.Secrecy) {
 	}
 	*v = v.Unfold()
 	if IsHeading(*v) && v.Text != "" {
-		if strings.Trim(v.Text, "|>+-") == "" { // YAML's lines of one text
-			secrecy = dissect.Secret
-		}
 		v.Items, v.Text = append(v.Items, value.OfString(v.Text).Named(v.Name)), dissect.SecretMask
 	}
 	for i := range v.Items {
@@ -105,7 +105,7 @@ func concealLabelled(values, labels []value.Value) {
 		return
 	}
 	for i, v := range slices.Backward(values) {
-		if i > 0 && (v.Name == "" || values[i-1].Name == "key" && v.Name == "string") { // the latter in a property list
+		if i > 0 && (v.Name == "" || values[i-1].Name == "key" && (v.Name == "string" || v.Name == "data")) { // the latter in a property list
 			mask(&values[i], dissect.SecrecyAsLabel(values[i-1]))
 		} else if dissect.IsValueName(v.Name) && v.Exists() {
 			mask(&values[i], secrecy)

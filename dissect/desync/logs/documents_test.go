@@ -84,7 +84,8 @@ func TestSpellingsInADump(t *testing.T) {
 		{"at 1.50,  2e-007 0XFF True", "at 1.5, 2e-07 0xff true", "agree*"},
 		{"10.20.30 up", "10.20.31 up", "state 0"},
 		{"Alive { x: 1 }", "Dead { x: 1 }", "state 0*Alive at a"},
-		{"board:\n   ##\n######", "board:\n    ##\n######", "state 0*column 4"},
+		{"board:\n   ##\n######", "board:\n    ##\n######", "state 0*column=4"},
+		{"pos\n  x\n    1\n  ...", "pos\n    x\n        1\n    ...", "agree*"},
 		{"fog: AAAABAAA", "fog: AAAAbAAA", "state 0"},
 		{"#  #", "# #", "state 0"},
 	} {
@@ -129,7 +130,7 @@ func TestDumpsAndDocumentsKeepSecrets(t *testing.T) {
 	for dump, flags := range map[string]string{
 		`<c><var name="password" value="hunter<hp>"/></c>`: "--snapshot", `<c><password>hunter<hp></password></c>`: "--snapshot",
 		"name,value\npassword,hunter<hp>\n": "--snapshot", "id,password\n1,hunter<hp>\n": "--snapshot", "[net]\npassword=hunter<hp>\n": "--snapshot",
-		"<dict><key>password</key><string>hunter<hp></string></dict>":                           "--snapshot",
+		"token: |\n  hunter<hp>\n": "--snapshot", "<dict><key>password</key><string>hunter<hp></string></dict>": "--snapshot",
 		"private_key: |\n  -----BEGIN PRIVATE KEY-----\n  0123456789hunter0123\n  hunter<hp>\n": "--snapshot",
 		`{"ticks":[{"tick":1,"x":1},{"tick":2,"x":2}],"password":"hunter<hp>"}`:                 "",
 	} {

@@ -291,6 +291,8 @@ func TestAPeerThatGoesBackHidesNoDesync(t *testing.T) {
 		{"a return in a game that never predicts", rows(0, 120, 73) + rows(40, 600, never), "inconclusive*tick 73 on*goes back"},
 		{"a reload beyond any rollback", rows(0, 400, 73) + rows(60, 600, never), "state 73"},
 		{"a reload that ends the log", rows(0, 600, 373) + rows(300, 400, never), "state 373"},
+		{"the first of two reloads", rows(0, 400, 73) + rows(60, 450, never) + rows(150, 600, never), "state 73"},
+		{"the first of two replays", rows(0, 120, 73) + rows(0, 200, never) + rows(0, 600, never), "inconclusive*tick 73 on"},
 		{"a sound reload", rows(0, 400, never) + rows(60, 600, never), "agree 0+600"},
 		{"a replay from the start", rows(0, 120, 73) + rows(0, 600, never), "inconclusive*tick 73 on*goes back"},
 		{"a sound replay", rows(0, 120, never) + rows(0, 600, never), "agree 0+600"},

@@ -167,3 +167,28 @@ func TestAWordBehindAChecksumThatAlwaysDiffersIsNoDesync(t *testing.T) {
 	})
 	check(t, "noise", compare(a, b), "inconclusive*rest of checksum")
 }
+
+func TestWhatStandsBesideAValueChangesNoVerdict(t *testing.T) {
+	for _, record := range []func(moment) string{
+		func(m moment) string {
+			return fmt.Sprintf("frame <tick> checksum %010d %d\n", m.hash(), 1790000000+(m.tick+pick(m.isB, 2, 0))/60)
+		},
+		func(m moment) string {
+			return fmt.Sprintf("frame <tick> crc %04x %d us\n", uint16(m.hash()), 1000+m.noise()%2*uint32(m.tick/50))
+		},
+		func(moment) string { return "frame=<tick> x=<x> session_key=k3Jd9x hp <hp>\n" },
+	} {
+		for _, hasFault := range []bool{true, false} {
+			a, b := play("", hasFault, func(m moment) string { return m.fill(record(m)) })
+			check(t, record(moment{}), outcome([]string{"--ignore session_key"}, a, b), pick(hasFault, "state 73", "agree*"))
+		}
+	}
+}
+
+func TestARepeatedLineExcusesNoDesyncAtTheEnd(t *testing.T) {
+	a, b := play("", false, func(m moment) string {
+		m.isOff = m.isB && m.tick >= 115
+		return m.fill("frame=<tick> checksum=<hex>\n") + pick(m.tick%20 == 12, moment{tick: m.tick - 10}.fill("frame=<tick> checksum=<hex>\n"), "")
+	})
+	check(t, "resent", compare(a, b), "state 115")
+}

@@ -121,7 +121,7 @@ func (s *summary) value(m *machine, f *Field) {
 		switch {
 		case m.hidesSecrets && f.Nested.Secrecy.Hides(v):
 			s.line = append(s.line, dissect.SecretMask...)
-		case f.Name == WholeDocument && v.Kind == value.Map:
+		case f.Name == WholeDocument && v.Kind == value.Map && !w.hides(v):
 			s.line = w.appendItems(s.line, v)
 		default:
 			s.line = w.append(s.line, v)

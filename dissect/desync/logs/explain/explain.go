@@ -182,7 +182,7 @@ func (e *explainer) proven(r walk.Range) (_ walk.Range, ok bool) {
 		r.From, r.Tick = first.Opening(), first.Tick()
 		return r, r.Tick <= r.LastTick
 	}
-	return r, !slices.ContainsFunc(e.Match.Peers, func(peer *run.Run) bool { return peer.Spans(r.Tick) && peer.MayPredict(r.Tick) })
+	return r, !slices.ContainsFunc(e.Match.Peers, func(peer *run.Run) bool { return peer.Spans(r.Tick) && peer.Predicts() && peer.IsNearEnd(r.Tick) })
 }
 
 // Earlier orders differences: the setup first, then by tick, and inputs before the state.

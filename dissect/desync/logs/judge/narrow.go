@@ -48,7 +48,7 @@ func Narrow(m *read.Match, f *walk.Findings, o *Outcome) (peers []*run.Run, doub
 func unproven(m *read.Match, o *Outcome, own read.Holder) (d Doubt, ok bool) {
 	r, holders := m.Peers[own.Peer], o.First.First.Holders
 	d = Doubt{Peer: own.Peer, Tick: o.First.Tick()}
-	if r.MayPredict(d.Tick) && !o.InputsAgree {
+	if r.IsNearEnd(d.Tick) && !o.InputsAgree && (r.Predicts() || correctsChecksums(m, own.Peer, d.Tick)) {
 		d.Kind, d.Until = Predicted, math.MaxInt64
 		return d, true
 	}
@@ -87,6 +87,27 @@ func unproven(m *read.Match, o *Outcome, own read.Holder) (d Doubt, ok bool) {
 	// A state that is loaded takes the place of the rollback that was due.
 	d.Kind, d.Until = Uncorrected, e.healed
 	return d, mayBeUncorrected && e.isHealed && e.class != read.Input && e.healed-d.Tick <= r.Reach
+}
+
+// correctsChecksums reports whether a peer gave several of its last ticks a second,
+// other checksum, as a game does that confirms each tick a while after predicting it.
+func correctsChecksums(m *read.Match, peer int, before int64) bool {
+	const lookedAt, fewest = 256, 3
+	corrected := 0
+	for n, tick, ok := 0, before, true; n < lookedAt && ok && corrected < fewest; n++ {
+		texts := map[[2]string]string{}
+		for _, r := range m.Records(peer, tick) {
+			for _, checksum := range r.Checksums {
+				whose := [2]string{r.Player, checksum.Name}
+				if earlier, isKnown := texts[whose]; isKnown && earlier != checksum.Text && len(r.Keys) == 0 {
+					corrected++
+				}
+				texts[whose] = checksum.Text
+			}
+		}
+		tick, ok = m.Peers[peer].Step(tick, -1)
+	}
+	return corrected >= fewest
 }
 
 // isOutnumbered reports whether a holder stands against one other, or alone against peers that agree.

@@ -27,7 +27,7 @@ type Run struct {
 	// Setup holds the entries before the first tick.
 	Setup []int32
 	// Rollbacks counts the times that it went back to correct predictions,
-	// and Reach is the most ticks that it then logged again.
+	// and Reach is the most ticks that it went back, for that or for a single tick.
 	Rollbacks int
 	Reach     int64
 	// Landings are the ticks to which it went back, in order of ticks.
@@ -121,8 +121,8 @@ func (r *Run) Predicts() bool {
 	return r.Rollbacks >= fewestRollbacks
 }
 
-// MayPredict reports whether a tick is so near its end that no rollback may have come for it yet.
-func (r *Run) MayPredict(tick int64) bool { return r.Predicts() && tick > r.end-r.Reach }
+// IsNearEnd reports whether a tick is so near its end that no rollback may have come for it yet.
+func (r *Run) IsNearEnd(tick int64) bool { return r.Reach > 0 && tick > r.end-r.Reach }
 
 // IsBeyondRollback reports whether a tick lies further back from its end than any game predicts.
 func (r *Run) IsBeyondRollback(tick int64) bool { return r.Last()-tick >= deepestRollback }
@@ -162,8 +162,8 @@ func (r *Run) keepLastPasses(isShuffled bool) {
 
 // course is how one lane has gone so far.
 type course struct {
-	standing                     []int32 // places in written, by tick
-	rollbacks, deep, corrections int
+	standing        []int32 // places in written, by tick
+	rollbacks, deep int
 }
 
 // voidReplaced marks the entries that a later return to their tick, or to an
@@ -186,8 +186,8 @@ func (r *Run) voidReplaced(isVoid []bool) {
 			head := tickAt(own.standing[n-1])
 			kept := sort.Search(n, func(i int) bool { return tickAt(own.standing[i]) >= tick })
 			if isCorrection(log, r.written[place:], head) {
-				if tickAt(own.standing[kept]) == tick {
-					r.noteCorrection(own, head-tick)
+				if tickAt(own.standing[kept]) == tick && head-tick < DeepestPrediction {
+					r.Reach = max(r.Reach, head-tick+1)
 				}
 				continue
 			}
@@ -212,15 +212,6 @@ func (r *Run) noteRollback(lane *course, depth int64) {
 	if depth < DeepestPrediction || depth < deepestRollback && lane.deep > 1 {
 		lane.rollbacks++
 		r.Rollbacks, r.Reach = max(r.Rollbacks, lane.rollbacks), max(r.Reach, depth+1)
-	}
-}
-
-// noteCorrection takes a single tick that comes again. A game may confirm each
-// tick so, a while after it predicted it.
-func (r *Run) noteCorrection(lane *course, depth int64) {
-	if depth < DeepestPrediction {
-		lane.corrections++
-		r.Rollbacks, r.Reach = max(r.Rollbacks, lane.corrections), max(r.Reach, depth+1)
 	}
 }
 
