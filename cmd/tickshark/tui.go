@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"os"
+	"runtime"
 	"runtime/debug"
 
 	"golang.org/x/term"
@@ -20,6 +21,10 @@ import (
 // gcPercent is low because nearly all of the TUI's heap is packets that stay,
 // which the default would match with as much garbage.
 const gcPercent = 10
+
+// spareThreads let a key be read and answered while a filter and the collector
+// keep every core busy. The system runs a thread that wakes sooner than Go would.
+const spareThreads = 2
 
 // exploration says how the TUI starts.
 type exploration struct {
@@ -71,6 +76,7 @@ func explore(ctx context.Context, j *job.Job, how exploration) error {
 	if os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(gcPercent)
 	}
+	runtime.GOMAXPROCS(runtime.GOMAXPROCS(0) + spareThreads)
 	verdict, err := tui.Run(ctx, config)
 	if err != nil || !how.Diff {
 		return err
