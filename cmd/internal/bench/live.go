@@ -60,7 +60,7 @@ func (b *bench) liveInside(ctx context.Context) error {
 		return err
 	}
 	saved := filepath.Join(b.dir, "sniffed.pcapng")
-	sniff := exec.CommandContext(ctx, b.tickshark, "sniff", "-i", sniffedEnd, "-w", saved, "--format", "tui")
+	sniff := exec.CommandContext(ctx, b.tickshark, "sniff", "-i", sniffedEnd, "-w", saved, "--force", "--format", "tui")
 	sniff.Env = append(sniff.Environ(), "TERM=xterm-256color")
 	terminal, err := pty.StartWithSize(sniff, &pty.Winsize{Cols: 120, Rows: 40})
 	if err != nil {

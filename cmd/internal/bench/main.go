@@ -97,6 +97,9 @@ func (b *bench) run(ctx context.Context, names []string) (err error) {
 		if !slices.Contains(names, part.name) {
 			continue
 		}
+		if err := forgetOwnPeak(); err != nil {
+			return err
+		}
 		if err := part.run(b, ctx); err != nil {
 			return fmt.Errorf("%s: %w", part.name, err)
 		}

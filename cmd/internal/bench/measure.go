@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"syscall"
@@ -28,6 +29,14 @@ func (c cost) times(other cost) float64 { return float64(c.cpu) / float64(other.
 func costOf(state *os.ProcessState) cost {
 	kibibytes := state.SysUsage().(*syscall.Rusage).Maxrss
 	return cost{cpu: state.UserTime() + state.SystemTime(), peak: float64(kibibytes) * 1024 / 1e6}
+}
+
+// forgetOwnPeak gives back the benchmark's memory, since Linux starts a child's
+// peak at its parent's.
+func forgetOwnPeak() error {
+	const resetPeak = "5"
+	debug.FreeOSMemory()
+	return os.WriteFile("/proc/self/clear_refs", []byte(resetPeak), 0)
 }
 
 // measure runs each command so many times, in turns, so that a busy spell of
