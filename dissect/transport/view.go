@@ -17,6 +17,9 @@ const (
 
 // Show implements dissect.Carrier.
 func (c *Conn) Show(p *dissect.Packet) {
+	if c.Out.Count(p.Flow) {
+		return
+	}
 	memo := uint64(p.Channel) | uint64(p.Delivery)<<8
 	data := p.Data
 	if !c.Config.ShowSecrets {
