@@ -171,16 +171,16 @@ func (o *xmlOutline) add(token xml.Token, row int) {
 	switch token := token.(type) {
 	case xml.StartElement:
 		title := token.Name.Local
-		id := slices.IndexFunc(token.Attr, func(a xml.Attr) bool { return isIDName(a.Name.Local) })
-		if id >= 0 {
+		if id := idAmong(token.Attr); id >= 0 {
 			title += " " + token.Attr[id].Value
+			token.Attr = slices.Delete(token.Attr, id, id+1)
 		}
 		o.line(withoutSigns.Replace(title)+":", row)
 		o.depth, o.isBare = o.depth+1, true
-		for i, a := range token.Attr {
-			if i != id {
-				o.line(a.Name.Local+": "+strings.ReplaceAll(a.Value, "\n", `\n`), row)
-			}
+		// XML gives attributes no order.
+		slices.SortStableFunc(token.Attr, func(a, b xml.Attr) int { return strings.Compare(a.Name.Local, b.Name.Local) })
+		for _, a := range token.Attr {
+			o.line(a.Name.Local+": "+strings.ReplaceAll(a.Value, "\n", `\n`), row)
 		}
 	case xml.EndElement:
 		o.depth, o.isBare, o.hasClosed = max(o.depth-1, 0), false, true
@@ -195,6 +195,18 @@ func (o *xmlOutline) add(token xml.Token, row int) {
 			o.line(strings.TrimSpace(line), row)
 		}
 	}
+}
+
+// idAmong returns the attribute that best tells elements apart, or -1.
+func idAmong(attributes []xml.Attr) int {
+	element := value.Value{Kind: value.Map}
+	for _, a := range attributes {
+		if isIDName(a.Name.Local) {
+			element.Items = append(element.Items, value.OfString(a.Value).Named(a.Name.Local))
+		}
+	}
+	name := value.IDName(value.Value{Kind: value.List, Items: []value.Value{element}})
+	return slices.IndexFunc(attributes, func(a xml.Attr) bool { return a.Name.Local == name })
 }
 
 func (o *xmlOutline) line(text string, row int) {

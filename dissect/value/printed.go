@@ -171,6 +171,7 @@ func (r *printedReader) branch(depth int) (Value, error) {
 	if hasKeys || r.text[start] == '{' && length == 0 {
 		v.Kind = Map
 	}
+	v.MayBeSet = v.Kind == List && r.text[start] == '{'
 	if isFolded {
 		r.folds, r.count = r.folds-1, kept
 	}

@@ -33,6 +33,8 @@ func (k Kind) String() string {
 // kind, and gives a zero result where it does not apply.
 type Value struct {
 	Kind Kind
+	// MayBeSet means that the order of a List may say nothing, as where it stood in braces.
+	MayBeSet bool
 	// Name is the value's key in its Map. Keys may repeat.
 	Name string
 	// Text is a Bool or a Number as it was spelt, so that no digit is lost, or

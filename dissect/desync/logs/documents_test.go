@@ -88,8 +88,46 @@ func TestSpellingsInADump(t *testing.T) {
 		{"pos\n  x\n    1\n  ...", "pos\n    x\n        1\n    ...", "agree*"},
 		{"fog: AAAABAAA", "fog: AAAAbAAA", "state 0"},
 		{"#  #", "# #", "state 0"},
+		{"row: 2b5", "row: 2B5", "inconclusive*letter case"},
+		{"row: 2b5\nrow: 3b4", "row: 2B5\nrow: 3b4", "state 0*2B5"},
+		{"id: 1a\nid: 2b", "id: 1A\nid: 2B", "agree*"},
+		{"colour: ff00aa", "colour: FF00AA", "agree*"},
 	} {
 		check(t, c[0], outcome([]string{"--snapshot"}, c[0]+"\n", c[1]+"\n"), c[2])
+	}
+}
+
+func TestWhatEachProcessChoosesIsNoDesync(t *testing.T) {
+	const order, address = "inconclusive*a hash table", "inconclusive*each process"
+	for _, c := range [][3]string{
+		{`v: {'a', 'b', 'c'}`, `v: {'c', 'a', 'b'}`, order},
+		{`v: {'a', 'b', 'c'}`, `v: {'c', 'a', 'd'}`, "state 0"},
+		{`v: ['a', 'b', 'c']`, `v: ['c', 'a', 'b']`, "state 0*another order"},
+		{"u:\n  x: 1\n  y: 2", "u:\n  y: 2\n  x: 1", order},
+		{"[u]\nx=1\ny=2", "[u]\ny=2\nx=1", order},
+		{"unit 1: a\nunit 2: b", "unit 2: b\nunit 1: a", "state 0*another order"},
+		{"orc attacks\nelf flees", "elf flees\norc attacks", "state 0*another order"},
+		{"u: <game.Unit object at 0x10a2b3c40>", "u: <game.Unit object at 0x1047ffe10>", address},
+		{"u: <game.Unit object at 0x10a2b3c40>", "u: <game.Wall object at 0x1047ffe10>", "state 0"},
+		{"u = table: 000001F2A3B4C5D0", "u = table: 0000025EE01A2B30", address},
+		{"u: game.Unit@1b6d3586", "u: game.Unit@4554617c", address},
+		{"u: game.Unit@1b6d3586", "u: game.Wall@4554617c", "state 0"},
+		{"u: <Node2D#26340234498>", "u: <Node2D#27497862403>", address},
+		{"u: 0x55d0c1a2b3c0 hp 3", "u: 0x5601ffa2b010 hp 3", address},
+		{"u: 0x55d0c1a2b3c0 hp 3", "u: 0x5601ffa2b010 hp 4", "state 0"},
+		{"u: 0x55d0c1a2b3c0", "u: 0x0", "state 0"},
+		{"x: 0x0000000580000000", "x: 0x0000000600000000", "state 0"},
+	} {
+		a, b := c[0]+"\n", c[1]+"\n"
+		check(t, c[1], outcome([]string{"--snapshot"}, a, b), c[2])
+		check(t, c[1]+", beside a fault", outcome([]string{"--snapshot"}, a+"hp: 3\n", b+"hp: 4\n"), "state 0*")
+	}
+	check(t, "attributes", outcome([]string{"--snapshot"}, `<w><u id="1" team_id="2" x="1"/></w>`, `<w><u x="1" team_id="2" id="1"/></w>`), "agree*")
+	for _, late := range [][3]string{{`{1, 2}`, `{2, 1}`, order}, {`<Unit at 0x7f3a1c2b4d90>`, `<Unit at 0x7fe21aa01f10>`, address}, {`'b4'`, `'B4'`, "state 73"}} {
+		a, b := play("", true, func(m moment) string {
+			return m.fill("{'tick': <tick>, 'x': <x>, 'v': " + pick(m.isOff, late[1], late[0]) + "}\n")
+		})
+		check(t, late[1], compare(a, b), late[2])
 	}
 }
 

@@ -293,6 +293,10 @@ func TestAPeerThatGoesBackHidesNoDesync(t *testing.T) {
 		{"a reload that ends the log", rows(0, 600, 373) + rows(300, 400, never), "state 373"},
 		{"the first of two reloads", rows(0, 400, 73) + rows(60, 450, never) + rows(150, 600, never), "state 73"},
 		{"the first of two replays", rows(0, 120, 73) + rows(0, 200, never) + rows(0, 600, never), "inconclusive*tick 73 on"},
+		{"a line sent again at the end", rows(0, 600, 595) + rows(590, 591, never), "inconclusive*tick 595 on*sent again"},
+		{"the same in a sound log", rows(0, 600, never) + rows(590, 591, never), "agree 0+600"},
+		{"the same long after the desync", rows(0, 600, 73) + rows(590, 591, 73), "state 73"},
+		{"a log that ends within a rollback", predicting + rows(40, 600, 595) + rows(590, 593, never), "agree 0+593"},
 		{"a sound reload", rows(0, 400, never) + rows(60, 600, never), "agree 0+600"},
 		{"a replay from the start", rows(0, 120, 73) + rows(0, 600, never), "inconclusive*tick 73 on*goes back"},
 		{"a sound replay", rows(0, 120, never) + rows(0, 600, never), "agree 0+600"},
@@ -301,6 +305,9 @@ func TestAPeerThatGoesBackHidesNoDesync(t *testing.T) {
 	} {
 		check(t, c.name, compare("tick,crc\n"+rows(0, 600, never), "tick,crc\n"+c.log), c.want)
 	}
+	// All load the save of tick 300 and play on otherwise, but one log begins only then.
+	again := rows(300, 900, 400)
+	check(t, "a save that all load", compare("tick,crc\n"+rows(0, 1000, never)+again, "tick,crc\n"+again), "inconclusive*tick 400 on*goes back")
 }
 
 func TestSecretsAreComparedAndNotShown(t *testing.T) {

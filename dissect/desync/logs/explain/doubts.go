@@ -71,6 +71,8 @@ func (e *explainer) doubt(d judge.Doubt) string {
 		return fmt.Sprintf("%s ends sooner within tick %d, so it may be cut short, or lack the last items", e.peerName(d.Peer), d.Tick)
 	case judge.Predicted:
 		return fmt.Sprintf("the last ticks of %s differ from tick %d on, and may be predictions, as it rolls back by up to %s", e.peerName(d.Peer), d.Tick, dissect.Counted(int(e.Match.Peers[d.Peer].Reach), "tick"))
+	case judge.Unfinished:
+		return fmt.Sprintf("%s differs from tick %d on, but ends on an earlier tick, which may be a line sent again or the start of a rollback", e.peerName(d.Peer), d.Tick)
 	case judge.Uncorrected:
 		return fmt.Sprintf("ticks %d to %d differ, and may be predictions of %s that a loaded state overtook, as the peers agree again at once", d.Tick, d.Until-1, e.peerName(d.Peer))
 	case judge.BeforeJoin:
@@ -127,6 +129,8 @@ func (e *explainer) habit(h *walk.History) string {
 		return "differs now and then"
 	case judge.OwnName:
 		return "differs, and looks like a value that each peer has for itself"
+	case judge.Unordered:
+		return "differs only in its order"
 	case judge.StrayLine:
 		return "is a line that differs just once"
 	case judge.NoEffect:
@@ -143,6 +147,8 @@ func (e *explainer) reading(d judge.Doubt) string {
 		return spellingOf(d.History.First.Outcome)
 	case !d.IsOpen:
 		return "with no effect on the checksums"
+	case e.Outcome.Asides[d.History] == judge.Unordered:
+		return "which a hash table may have chosen"
 	}
 	return "which may be by design or a desync"
 }
@@ -161,6 +167,10 @@ func spellingOf(outcome spell.Outcome) string {
 		return "and nothing shows whether the leading zeros count"
 	case spell.Quoted:
 		return "and nothing shows whether what stands in quotes is a text or a number"
+	case spell.Cased:
+		return "and nothing shows whether the letter case counts"
+	case spell.Address:
+		return "which may be where each process keeps one object"
 	case spell.NaN:
 		return "where NaN may stand for no value"
 	}
@@ -205,6 +215,12 @@ func partName(part read.Part) string {
 
 func (e *explainer) adviceOnDoubt(d judge.Doubt) string {
 	switch {
+	case d.Kind == judge.SetAside && e.Outcome.Asides[d.History] == judge.Unordered:
+		return "If the game goes through them in that order, this is the desync. If it does not, sort them before you write them."
+	case d.Kind == judge.Unknown && d.History.First.Outcome == spell.Address:
+		return fmt.Sprintf("Write the object's ID or its fields in place of its address, or give --ignore %s.", flagValue(&d.History.First))
+	case d.Kind == judge.Unknown && d.History.First.Outcome == spell.Cased:
+		return "If it is a name, such as a piece's, the peers differ in it. If it is hex, write it with 0x, or in one letter case."
 	case d.Kind == judge.SetAside && e.Outcome.Asides[d.History] != judge.Respelt && d.History.First.Part.Class != read.Input:
 		name := flagValue(&d.History.First)
 		return fmt.Sprintf("If it differs by design, give --ignore %s. If it is part of the game, the desync began at or before that tick: log from an earlier one, or give --role checksum=%s.", name, name)
@@ -228,6 +244,8 @@ func (e *explainer) adviceOnDoubt(d judge.Doubt) string {
 		return "Mend those rows: each must be whole, and a value that holds the separator needs quotes."
 	case d.Kind == judge.Predicted:
 		return "Let the games run on for longer, or log only the ticks that are confirmed."
+	case d.Kind == judge.Unfinished:
+		return "If the game does not roll back, this is the desync: delete the log's last lines, and compare again. Else let it run on for longer."
 	case d.Kind == judge.Cut:
 		return "If the file is whole, give --snapshot, which counts every difference."
 	case d.Kind == judge.Superseded:

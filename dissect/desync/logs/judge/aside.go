@@ -23,6 +23,7 @@ const (
 	ComesAndGoes       // it differs again and again, and has from early on
 	OwnName            // it is named like a value that each peer has for itself
 	Respelt            // the logs write it in two ways
+	Unordered          // only the order differs, of what may be a set or a map
 	StrayLine          // it is a line of text that may be the logger's own, and all else agrees
 	NoEffect           // it is an input that one log lacks, and the checksums go on agreeing
 )
@@ -43,8 +44,14 @@ func comesAndGoes(h *walk.History) bool {
 func setAside(m *read.Match, f *walk.Findings) map[*walk.History]Aside {
 	asides := map[*walk.History]Aside{}
 	for _, h := range f.Histories {
-		// A single tick has no history to go by.
-		if aside := asideOf(m, f, h); aside != None && f.Ticks > 1 {
+		aside := None
+		if f.Ticks > 1 { // a single tick has no history to go by
+			aside = asideOf(m, f, h)
+		}
+		if aside == None && mayBeUnordered(&h.First) {
+			aside = Unordered
+		}
+		if aside != None {
 			asides[h] = aside
 		}
 	}
@@ -81,7 +88,7 @@ func asideOf(m *read.Match, f *walk.Findings, h *walk.History) Aside {
 		}
 		return None
 	case part.Class == read.Field || part.Name == read.PlayersOrder:
-		if habit == None && (isOwnValue(h) || holds(h, address)) {
+		if habit == None && isOwnValue(h) {
 			return OwnName
 		}
 		return habit
@@ -107,6 +114,11 @@ func isOwnValue(h *walk.History) bool {
 // isOfRecording reports whether a value around a document's records tells who wrote it, or when.
 func isOfRecording(h *walk.History) bool {
 	return ticklog.IsLocalName(h.Name) || holds(h, timeOfDay) || peerName.MatchString(h.Name) || momentName.MatchString(h.Name)
+}
+
+// mayBeUnordered reports whether a change is only in an order that a hash table may have chosen.
+func mayBeUnordered(c *read.Change) bool {
+	return c.IsReordered && c.Part.Class == read.Field && c.Holders[0].Value.MayBeSet
 }
 
 // isInHashOrder reports whether a change is only in the order of entities or names. Numbers may be a vector's.
@@ -146,7 +158,6 @@ var (
 	statusWord = regexp.MustCompile(`(?i)predict|confirm`)
 	logLevel   = regexp.MustCompile(`^(?i:trace|debug|info|warn|warning|error)$`)
 	peerName   = regexp.MustCompile(`(?i)(?:^|\.)(?:name|who|me|self|side|role|node|user|client|player|instance|process|session|source|os|platform)(?:_?(?:name|id))?$`)
-	address    = regexp.MustCompile(`^0x0*(?:7f|5[56])[[:xdigit:]]{10}$`) // where 64-bit systems put their heaps
 	momentName = regexp.MustCompile(`(?i)(?:created|started|ended|finished|saved|recorded|written)(?:_?(?:at|on))?$`)
 	timeOfDay  = regexp.MustCompile(`\d\d:\d\d:\d\d`)
 )

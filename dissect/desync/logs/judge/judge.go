@@ -67,6 +67,7 @@ const (
 	Uncompared                     // Peer has nothing in common with another
 	Cut                            // Peer may end within a tick
 	Predicted                      // Peer ends on what may be predictions
+	Unfinished                     // Peer differs from Tick on, and ends just after going back to before that
 	Uncorrected                    // Peer has predictions that a loaded state has overtaken
 	BeforeJoin                     // Peer begins with ticks of another game
 	TiedByOrder                    // only their order says that the runs are of one match

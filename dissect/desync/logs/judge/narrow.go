@@ -34,7 +34,7 @@ func Narrow(m *read.Match, f *walk.Findings, o *Outcome) (peers []*run.Run, doub
 		}
 		// A wrong prediction shows in the inputs, if they are logged, and the other logs end about then too.
 		goesOn := slices.ContainsFunc(m.Peers, func(r *run.Run) bool { return r.Spans(d.Tick + 2*run.DeepestPrediction) })
-		d.IsOpen = d.Kind == Predicted && (f.Inputs > 0 && o.Cause == desync.State || goesOn)
+		d.IsOpen = d.Kind == Unfinished || d.Kind == Predicted && (f.Inputs > 0 && o.Cause == desync.State || goesOn)
 		// A game that has run alike for a while may have desynced and been given a state, unless its inputs were its own.
 		d.IsOpen = d.IsOpen || d.Kind == BeforeJoin && f.Inputs == 0 && o.First.Opening() >= tellingPrelude
 		if fewer := peers[h.Peer].Without(from, d.Until); len(fewer.Entries()) < len(peers[h.Peer].Entries()) {
@@ -50,6 +50,10 @@ func unproven(m *read.Match, o *Outcome, own read.Holder) (d Doubt, ok bool) {
 	d = Doubt{Peer: own.Peer, Tick: o.First.Tick()}
 	if r.IsNearEnd(d.Tick) && !o.InputsAgree && (r.Predicts() || correctsChecksums(m, own.Peer, d.Tick)) {
 		d.Kind, d.Until = Predicted, math.MaxInt64
+		return d, true
+	}
+	if r.MayBeReplaced(d.Tick) {
+		d.Kind, d.Until = Unfinished, math.MaxInt64
 		return d, true
 	}
 	i := slices.IndexFunc(holders, func(other read.Holder) bool { return other.Group != own.Group && other.Peer != own.Peer })

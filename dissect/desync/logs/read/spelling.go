@@ -24,9 +24,16 @@ func (p Part) column() Part {
 }
 
 // compareValues tells two holders apart by what their values mean.
-func (m *Match) compareValues(part Part, a, b *Holder) spell.Outcome {
+func (m *Match) compareValues(change *Change, a, b *Holder) spell.Outcome {
+	part := change.Part
 	styleA, styleB := m.Style(a.Peer, part), m.Style(b.Peer, part)
 	outcome := spell.Compare(a.Value, styleA, b.Value, styleB)
+	if outcome == spell.Different && areAddresses(change, a.Value, b.Value) {
+		return spell.Address
+	}
+	if outcome == spell.Same && spell.RestsOnCase(a.Value.Text, styleA, b.Value.Text) {
+		return spell.ByCase(m.habit(part, a), m.habit(part, b))
+	}
 	if outcome == spell.Same && spell.RestsOnQuotes(a.Value, styleA, b.Value, styleB) {
 		outcome = spell.ByQuotes(a.Value, m.habit(part, a), b.Value, m.habit(part, b))
 	}
@@ -34,6 +41,14 @@ func (m *Match) compareValues(part Part, a, b *Holder) spell.Outcome {
 		return outcome
 	}
 	return spell.ByHabits(a.Value.Text, m.habit(part, a), b.Value.Text, m.habit(part, b))
+}
+
+// areAddresses leaves out the fields that differ by design anyway, such as a thread's.
+func areAddresses(change *Change, a, b value.Value) bool {
+	if change.Part.Class == Checksum || a.IsBranch() || b.IsBranch() {
+		return false
+	}
+	return spell.DifferInAddresses(a.Text, b.Text) && !ticklog.IsLocalName(change.FieldName())
 }
 
 // habitID names the values of one name within a part, in whichever entity they stand.

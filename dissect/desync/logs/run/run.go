@@ -33,6 +33,9 @@ type Run struct {
 	// Landings are the ticks to which it went back, in order of ticks.
 	Landings []int64
 
+	// unfinished is the tick to which it goes back just before it ends, if it has no habit of that.
+	unfinished *int64
+
 	end     int64   // its last tick, before any were left out
 	joined  int     // how many later runs it has taken in
 	written []int32 // its entries as they stand in the file
@@ -124,6 +127,9 @@ func (r *Run) Predicts() bool {
 // IsNearEnd reports whether a tick is so near its end that no rollback may have come for it yet.
 func (r *Run) IsNearEnd(tick int64) bool { return r.Reach > 0 && tick > r.end-r.Reach }
 
+// MayBeReplaced reports whether a tick lies in what the run may have been about to do again when it ended.
+func (r *Run) MayBeReplaced(tick int64) bool { return r.unfinished != nil && tick >= *r.unfinished }
+
 // IsBeyondRollback reports whether a tick lies further back from its end than any game predicts.
 func (r *Run) IsBeyondRollback(tick int64) bool { return r.Last()-tick >= deepestRollback }
 
@@ -138,7 +144,7 @@ func (r *Run) Join(next *Run) *Run {
 
 // keepLastPasses drops what a rollback has replaced, and sorts the rest.
 func (r *Run) keepLastPasses(isShuffled bool) {
-	r.entries, r.Rollbacks, r.Landings = r.written, 0, nil
+	r.entries, r.Rollbacks, r.Landings, r.unfinished = r.written, 0, nil, nil
 	byTick := func(a, b int32) int { return cmp.Compare(r.Log.Tick(int(a)), r.Log.Tick(int(b))) }
 	if slices.IsSortedFunc(r.written, byTick) {
 		return
@@ -164,6 +170,7 @@ func (r *Run) keepLastPasses(isShuffled bool) {
 type course struct {
 	standing        []int32 // places in written, by tick
 	rollbacks, deep int
+	isEnding        bool // it has gone back, and ends before it is at its head again
 }
 
 // voidReplaced marks the entries that a later return to their tick, or to an
@@ -189,6 +196,12 @@ func (r *Run) voidReplaced(isVoid []bool) {
 				if tickAt(own.standing[kept]) == tick && head-tick < DeepestPrediction {
 					r.Reach = max(r.Reach, head-tick+1)
 				}
+				continue
+			}
+			// This may be a line that was sent again, so what follows its tick is not given up.
+			own.isEnding = own.isEnding || !r.Predicts() && head-tick < shortestRun && endsBelow(log, r.written[place:lastPlaces[lane]+1], head)
+			if own.isEnding {
+				r.unfinished = new(min(tick, *cmp.Or(r.unfinished, &tick)))
 				continue
 			}
 			for i := int(own.standing[kept]); i < place; i++ {
@@ -218,6 +231,14 @@ func (r *Run) noteRollback(lane *course, depth int64) {
 // isPlain reports whether a lane holds only the game's own state or events.
 func isPlain(lane ticklog.Lane) bool {
 	return lane.Player == "" && lane.Inputs == 0 && lane.Checksums == 0
+}
+
+// endsBelow reports whether the first entry's lane ends before it is back at its head.
+func endsBelow(log *ticklog.Log, entries []int32, head int64) bool {
+	lane := log.Lane(int(entries[0]))
+	return !slices.ContainsFunc(entries, func(entry int32) bool {
+		return log.Lane(int(entry)) == lane && log.Tick(int(entry)) >= head
+	})
 }
 
 // isCorrection reports whether the first entry, whose tick is below its lane's

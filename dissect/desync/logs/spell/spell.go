@@ -35,12 +35,14 @@ const (
 	Unwritable // one is -0 or not finite, and the other what some writers put for that
 	Padded     // one has leading zeros, and nothing shows whether they count
 	Quoted     // one stands in quotes, and nothing shows whether it is a text or a number
+	Cased      // they differ in letter case, and nothing shows whether they are hex
+	Address    // they differ in where an object lies in memory
 	Title      // they stand above a table, and may be no state
 
 	// These are differences, unless the two logs differ so all along.
 
 	Shorter // one fraction is the other with fewer digits
-	Respelt // one number has another sign, other separators, leading zeros or quotes
+	Respelt // one number has another sign, other separators, leading zeros, quotes or letter case
 	NaN     // one is NaN, which some tools write for no value
 )
 

@@ -40,7 +40,8 @@ func (g *Group) takeIn(r *run.Run) bool {
 		return false
 	}
 	others := Group{Runs: slices.Delete(slices.Clone(g.Runs), i, i+1)}
-	l := compare(others.partner(r), r)
+	partner := others.partner(r)
+	l := compare(partner, r)
 	if l.isApart() || l.Agreed == 0 || r == first && l.Agreed <= 2*tellingChanges {
 		return false
 	}
@@ -51,7 +52,10 @@ func (g *Group) takeIn(r *run.Run) bool {
 	switch {
 	case !isReloaded:
 	case first.IsBeyondRollback(second.First()):
-		earlier.Basis = g.Basis
+		// A log that begins only with the saved state may be of a peer that loaded it too.
+		if second.First()-partner.First() > run.DeepestPrediction {
+			earlier.Basis = g.Basis
+		}
 	case first.Predicts():
 		return true
 	}

@@ -98,7 +98,7 @@ func (d *differ) diff(path value.Path, versions []value.Value, isAtEnd []bool, i
 	d.addOwnText(path, versions, isAtEnd)
 	pairings, isReordered := Pair(versions)
 	if isReordered {
-		d.changes = append(d.changes, Change{Change: value.Change{Path: path, Values: orders(pairings, len(versions)), Reordered: true}, IsAtEnd: make([]bool, len(versions))})
+		d.changes = append(d.changes, Change{Change: value.Change{Path: path, Values: orders(pairings, versions), Reordered: true}, IsAtEnd: make([]bool, len(versions))})
 	}
 	findPlaces(pairings, versions)
 	shared := lastShared(pairings, len(versions))
@@ -178,17 +178,45 @@ func (d *differ) addOwnText(path value.Path, versions []value.Value, isAtEnd []b
 }
 
 // orders lists for each version the names of the lines that all have.
-func orders(pairings []Pairing, sides int) []value.Value {
+func orders(pairings []Pairing, versions []value.Value) []value.Value {
 	shared := slices.DeleteFunc(slices.Clone(pairings), func(p Pairing) bool { return slices.Contains(p.Places, -1) })
-	lists := make([]value.Value, sides)
+	lists := make([]value.Value, len(versions))
+	areKeys := movesOnlyKeys(shared, repeatedNames(versions))
 	for side := range lists {
-		slices.SortFunc(shared, func(a, b Pairing) int { return a.Places[side] - b.Places[side] })
-		lists[side].Kind = value.List
+		slices.SortFunc(shared, byPlaceIn(side))
+		lists[side].Kind, lists[side].MayBeSet = value.List, areKeys
 		for _, p := range shared {
 			lists[side].Items = append(lists[side].Items, value.OfString(p.Step.Name))
 		}
 	}
 	return lists
+}
+
+func byPlaceIn(side int) func(a, b Pairing) int {
+	return func(a, b Pairing) int { return a.Places[side] - b.Places[side] }
+}
+
+// movesOnlyKeys reports whether the lines that change places could be the members of
+// a map. Each has a name of its own, whereas a list's items are numbered, if anything.
+func movesOnlyKeys(shared []Pairing, repeated map[string]bool) bool {
+	if len(shared) == 0 {
+		return false
+	}
+	first := slices.SortedFunc(slices.Values(shared), byPlaceIn(0))
+	sorts := map[string]bool{}
+	for side := 1; side < len(first[0].Places); side++ {
+		for i, p := range slices.SortedFunc(slices.Values(shared), byPlaceIn(side)) {
+			if p.Places[0] == first[i].Places[0] {
+				continue
+			}
+			name := p.Values[0].Name
+			if repeated[name] {
+				return false
+			}
+			sorts[number.ReplaceAllString(name, "")] = true
+		}
+	}
+	return len(sorts) > 1
 }
 
 // findPlaces fills in the places of rows, whose Start holds them.
