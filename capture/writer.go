@@ -11,6 +11,10 @@ import (
 // Writer writes packets to a capture file. It buffers them until Flush or
 // Close, and is not safe for concurrent use. After a failed write, every call
 // returns that error.
+//
+// The writer of gopacket/pcapgo cannot begin a file before its first interface is
+// known, which is how sniff learns of a full disk at once, and it allocates for
+// each packet that has a direction.
 type Writer struct {
 	out        *bufio.Writer
 	isClassic  bool
