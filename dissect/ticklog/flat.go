@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tickshark/tickshark/dissect"
 	"github.com/tickshark/tickshark/dissect/value"
 )
 
@@ -197,13 +198,18 @@ func (o *xmlOutline) add(token xml.Token, row int) {
 	}
 }
 
-// idAmong returns the attribute that best tells elements apart, or -1.
+// idAmong returns the attribute that best tells elements apart, or -1. One that
+// names a secret goes first, so that all under it is masked.
 func idAmong(attributes []xml.Attr) int {
 	element := value.Value{Kind: value.Map}
-	for _, a := range attributes {
-		if isIDName(a.Name.Local) {
-			element.Items = append(element.Items, value.OfString(a.Value).Named(a.Name.Local))
+	for i, a := range attributes {
+		if !isIDName(a.Name.Local) {
+			continue
 		}
+		if dissect.SecrecyOf(a.Value) != dissect.Public {
+			return i
+		}
+		element.Items = append(element.Items, value.OfString(a.Value).Named(a.Name.Local))
 	}
 	name := value.IDName(value.Value{Kind: value.List, Items: []value.Value{element}})
 	return slices.IndexFunc(attributes, func(a xml.Attr) bool { return a.Name.Local == name })

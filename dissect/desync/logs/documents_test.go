@@ -89,8 +89,11 @@ func TestSpellingsInADump(t *testing.T) {
 		{"fog: AAAABAAA", "fog: AAAAbAAA", "state 0"},
 		{"#  #", "# #", "state 0"},
 		{"row: 2b5", "row: 2B5", "inconclusive*letter case"},
-		{"row: 2b5\nrow: 3b4", "row: 2B5\nrow: 3b4", "state 0*2B5"},
-		{"id: 1a\nid: 2b", "id: 1A\nid: 2B", "agree*"},
+		{"row: 8\nrow: 2b5 1.0", "row: 8\nrow: 2B5 1.00", "inconclusive*letter case"},
+		{"row: 2b5\nrow: 2b5", "row: 2B5\nrow: 2b5", "state 0*2B5"},
+		{"E1 is 1a\nE2 is 2b\nE3 is 3c", "E1 is 1A\nE2 is 2B\nE3 is 3C", "agree*"},
+		{"id: 3f2504e0-4f89-11d3", "id: 3F2504E0-4F89-11D3", "agree*"},
+		{"pad: 000c", "pad: 000C", "agree*"},
 		{"colour: ff00aa", "colour: FF00AA", "agree*"},
 	} {
 		check(t, c[0], outcome([]string{"--snapshot"}, c[0]+"\n", c[1]+"\n"), c[2])
@@ -105,7 +108,8 @@ func TestWhatEachProcessChoosesIsNoDesync(t *testing.T) {
 		{`v: ['a', 'b', 'c']`, `v: ['c', 'a', 'b']`, "state 0*another order"},
 		{"u:\n  x: 1\n  y: 2", "u:\n  y: 2\n  x: 1", order},
 		{"[u]\nx=1\ny=2", "[u]\ny=2\nx=1", order},
-		{"unit 1: a\nunit 2: b", "unit 2: b\nunit 1: a", "state 0*another order"},
+		{"[10] = a\n[25] = b", "[25] = b\n[10] = a", order},
+		{"unit 1:\n x: 1\nunit 2:\n x: 2", "unit 2:\n x: 2\nunit 1:\n x: 1", "state 0*another order"},
 		{"orc attacks\nelf flees", "elf flees\norc attacks", "state 0*another order"},
 		{"u: <game.Unit object at 0x10a2b3c40>", "u: <game.Unit object at 0x1047ffe10>", address},
 		{"u: <game.Unit object at 0x10a2b3c40>", "u: <game.Wall object at 0x1047ffe10>", "state 0"},
@@ -123,11 +127,27 @@ func TestWhatEachProcessChoosesIsNoDesync(t *testing.T) {
 		check(t, c[1]+", beside a fault", outcome([]string{"--snapshot"}, a+"hp: 3\n", b+"hp: 4\n"), "state 0*")
 	}
 	check(t, "attributes", outcome([]string{"--snapshot"}, `<w><u id="1" team_id="2" x="1"/></w>`, `<w><u x="1" team_id="2" id="1"/></w>`), "agree*")
-	for _, late := range [][3]string{{`{1, 2}`, `{2, 1}`, order}, {`<Unit at 0x7f3a1c2b4d90>`, `<Unit at 0x7fe21aa01f10>`, address}, {`'b4'`, `'B4'`, "state 73"}} {
-		a, b := play("", true, func(m moment) string {
-			return m.fill("{'tick': <tick>, 'x': <x>, 'v': " + pick(m.isOff, late[1], late[0]) + "}\n")
-		})
-		check(t, late[1], compare(a, b), late[2])
+}
+
+func TestHistoryTellsWhatEachProcessChooses(t *testing.T) {
+	// From the planted tick on, the peers write a and b. The want is that without, and with, a desync at tick 90.
+	for _, c := range []struct{ before, a, b, want, wantBeside string }{
+		{`{1, 2}`, `{1, 2}`, `{2, 1}`, "inconclusive*a hash table", "state 73"},
+		{`None`, `<Unit at 0x7f3a1c2b4d90>`, `<Unit at 0x7fe21aa01f10>`, "inconclusive*each process", "state 90"},
+		{`0x0`, `0x7f3a1c2b0d94`, `0x7f3a1c2b1d94`, "inconclusive*each process", "state 90"},
+		{`0x0`, `0x7f3a1c2b0d94`, `0x0`, "state 73", "state 73"},
+		{`0x0000017400000000`, `0x0000017500000000`, `0x0000017600000000`, "state 73", "state 73"},
+		{`'write at 0x80001120'`, `'write at 0x80001124'`, `'write at 0x80001128'`, "state 73", "state 73"},
+		{`'b4'`, `'b4'`, `'B4'`, "state 73", "state 73"},
+		{`'none'`, `'b4'`, `'B4'`, "inconclusive*letter case", "state 90"},
+	} {
+		for hasFault, want := range map[bool]string{false: c.want, true: c.wantBeside} {
+			a, b := play("", true, func(m moment) string {
+				v, hp := pick(m.tick < planted, c.before, pick(m.isB, c.b, c.a)), pick(hasFault && m.isB && m.tick >= 90, 1, 2)
+				return m.fill(fmt.Sprintf("{'tick': <tick>, 'x': <x>, 'v': %s, 'hp': %d}\n", v, hp))
+			})
+			check(t, c.b, compare(a, b), want)
+		}
 	}
 }
 
@@ -167,6 +187,7 @@ func FuzzDocuments(f *testing.F) {
 func TestDumpsAndDocumentsKeepSecrets(t *testing.T) {
 	for dump, flags := range map[string]string{
 		`<c><var name="password" value="hunter<hp>"/></c>`: "--snapshot", `<c><password>hunter<hp></password></c>`: "--snapshot",
+		`<c><s name="password" id="1"><string>hunter<hp></string></s></c>`: "--snapshot", `<c><s id="1" name="password" text="hunter<hp>"/></c>`: "--snapshot",
 		"name,value\npassword,hunter<hp>\n": "--snapshot", "id,password\n1,hunter<hp>\n": "--snapshot", "[net]\npassword=hunter<hp>\n": "--snapshot",
 		"token: |\n  hunter<hp>\n": "--snapshot", "<dict><key>password</key><string>hunter<hp></string></dict>": "--snapshot",
 		"private_key: |\n  -----BEGIN PRIVATE KEY-----\n  0123456789hunter0123\n  hunter<hp>\n": "--snapshot",

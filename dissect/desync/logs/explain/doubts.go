@@ -72,7 +72,7 @@ func (e *explainer) doubt(d judge.Doubt) string {
 	case judge.Predicted:
 		return fmt.Sprintf("the last ticks of %s differ from tick %d on, and may be predictions, as it rolls back by up to %s", e.peerName(d.Peer), d.Tick, dissect.Counted(int(e.Match.Peers[d.Peer].Reach), "tick"))
 	case judge.Unfinished:
-		return fmt.Sprintf("%s differs from tick %d on, but ends on an earlier tick, which may be a line sent again or the start of a rollback", e.peerName(d.Peer), d.Tick)
+		return fmt.Sprintf("the logs differ from tick %d on, but %s then goes back and ends, which may be a line sent again or the start of a rollback", d.Tick, e.peerName(d.Peer))
 	case judge.Uncorrected:
 		return fmt.Sprintf("ticks %d to %d differ, and may be predictions of %s that a loaded state overtook, as the peers agree again at once", d.Tick, d.Until-1, e.peerName(d.Peer))
 	case judge.BeforeJoin:
@@ -131,6 +131,8 @@ func (e *explainer) habit(h *walk.History) string {
 		return "differs, and looks like a value that each peer has for itself"
 	case judge.Unordered:
 		return "differs only in its order"
+	case judge.Address:
+		return "differs only in an address"
 	case judge.StrayLine:
 		return "is a line that differs just once"
 	case judge.NoEffect:
@@ -149,6 +151,8 @@ func (e *explainer) reading(d judge.Doubt) string {
 		return "with no effect on the checksums"
 	case e.Outcome.Asides[d.History] == judge.Unordered:
 		return "which a hash table may have chosen"
+	case e.Outcome.Asides[d.History] == judge.Address:
+		return "which may be where each process keeps one object"
 	}
 	return "which may be by design or a desync"
 }
@@ -169,8 +173,6 @@ func spellingOf(outcome spell.Outcome) string {
 		return "and nothing shows whether what stands in quotes is a text or a number"
 	case spell.Cased:
 		return "and nothing shows whether the letter case counts"
-	case spell.Address:
-		return "which may be where each process keeps one object"
 	case spell.NaN:
 		return "where NaN may stand for no value"
 	}
@@ -217,7 +219,7 @@ func (e *explainer) adviceOnDoubt(d judge.Doubt) string {
 	switch {
 	case d.Kind == judge.SetAside && e.Outcome.Asides[d.History] == judge.Unordered:
 		return "If the game goes through them in that order, this is the desync. If it does not, sort them before you write them."
-	case d.Kind == judge.Unknown && d.History.First.Outcome == spell.Address:
+	case d.Kind == judge.SetAside && e.Outcome.Asides[d.History] == judge.Address:
 		return fmt.Sprintf("Write the object's ID or its fields in place of its address, or give --ignore %s.", flagValue(&d.History.First))
 	case d.Kind == judge.Unknown && d.History.First.Outcome == spell.Cased:
 		return "If it is a name, such as a piece's, the peers differ in it. If it is hex, write it with 0x, or in one letter case."

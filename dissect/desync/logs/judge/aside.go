@@ -2,6 +2,7 @@ package judge
 
 import (
 	"cmp"
+	"math"
 	"regexp"
 	"slices"
 	"strings"
@@ -24,6 +25,7 @@ const (
 	OwnName            // it is named like a value that each peer has for itself
 	Respelt            // the logs write it in two ways
 	Unordered          // only the order differs, of what may be a set or a map
+	Address            // it tells where each process keeps an object
 	StrayLine          // it is a line of text that may be the logger's own, and all else agrees
 	NoEffect           // it is an input that one log lacks, and the checksums go on agreeing
 )
@@ -48,11 +50,23 @@ func setAside(m *read.Match, f *walk.Findings) map[*walk.History]Aside {
 		if f.Ticks > 1 { // a single tick has no history to go by
 			aside = asideOf(m, f, h)
 		}
-		if aside == None && mayBeUnordered(&h.First) {
-			aside = Unordered
+		if aside == None && isAddress(m, f, &h.First) {
+			aside = Address
 		}
 		if aside != None {
 			asides[h] = aside
+		}
+	}
+	// An order that changes with no desync behind it proves nothing.
+	latest := int64(math.MinInt64)
+	for _, h := range f.Histories {
+		if asides[h] == None && !mayBeUnordered(&h.First) {
+			latest = max(latest, h.Tick())
+		}
+	}
+	for _, h := range f.Histories {
+		if asides[h] == None && mayBeUnordered(&h.First) && h.Tick() >= latest {
+			asides[h] = Unordered
 		}
 	}
 	isState := func(h *walk.History) bool { return asides[h] == None && !isStrayLine(f, h) }
@@ -114,6 +128,11 @@ func isOwnValue(h *walk.History) bool {
 // isOfRecording reports whether a value around a document's records tells who wrote it, or when.
 func isOfRecording(h *walk.History) bool {
 	return ticklog.IsLocalName(h.Name) || holds(h, timeOfDay) || peerName.MatchString(h.Name) || momentName.MatchString(h.Name)
+}
+
+// isAddress does not excuse an object that one of two snapshots lacks.
+func isAddress(m *read.Match, f *walk.Findings, c *read.Change) bool {
+	return c.Part.Class == read.Field && (f.Ticks > 1 || !c.IsOneSided()) && m.IsOfAddresses(c)
 }
 
 // mayBeUnordered reports whether a change is only in an order that a hash table may have chosen.
@@ -178,7 +197,7 @@ func IsByDesign(h *walk.History, aside Aside) bool {
 	switch aside {
 	case FromStart, ComesAndGoes:
 		return ticklog.IsLocalName(h.Name) || holds(h, timeOfDay) || holds(h, logLevel) || isName || isInHashOrder(&h.First) || h.First.IsOneSided() && len(path) == 1
-	case OwnName:
+	case OwnName, Address:
 		return h.First.IsOneSided() || holds(h, logLevel)
 	}
 	return false

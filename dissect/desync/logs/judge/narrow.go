@@ -52,7 +52,8 @@ func unproven(m *read.Match, o *Outcome, own read.Holder) (d Doubt, ok bool) {
 		d.Kind, d.Until = Predicted, math.MaxInt64
 		return d, true
 	}
-	if r.MayBeReplaced(d.Tick) {
+	// The last tick that it did again may lack its end.
+	if r.MayBeReplaced(d.Tick) || r.MayBeReplaced(d.Tick+1) && o.First.First.IsOneSided() {
 		d.Kind, d.Until = Unfinished, math.MaxInt64
 		return d, true
 	}

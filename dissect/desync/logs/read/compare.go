@@ -296,7 +296,7 @@ func (m *Match) add(c *Comparison, change Change) {
 		h.Group = len(leaders)
 		outcome := spell.Same
 		for group, leader := range leaders {
-			own := m.compareValues(&change, &leader, h)
+			own := m.compareValues(change.Part, &leader, h)
 			if own == spell.Same || own.IsUnknown() {
 				h.Group, outcome, unknown = group, spell.Same, max(unknown, own)
 				break

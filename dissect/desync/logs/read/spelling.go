@@ -1,6 +1,8 @@
 package read
 
 import (
+	"slices"
+
 	"github.com/tickshark/tickshark/dissect/desync/logs/spell"
 	"github.com/tickshark/tickshark/dissect/ticklog"
 	"github.com/tickshark/tickshark/dissect/value"
@@ -24,15 +26,11 @@ func (p Part) column() Part {
 }
 
 // compareValues tells two holders apart by what their values mean.
-func (m *Match) compareValues(change *Change, a, b *Holder) spell.Outcome {
-	part := change.Part
+func (m *Match) compareValues(part Part, a, b *Holder) spell.Outcome {
 	styleA, styleB := m.Style(a.Peer, part), m.Style(b.Peer, part)
 	outcome := spell.Compare(a.Value, styleA, b.Value, styleB)
-	if outcome == spell.Different && areAddresses(change, a.Value, b.Value) {
-		return spell.Address
-	}
-	if outcome == spell.Same && spell.RestsOnCase(a.Value.Text, styleA, b.Value.Text) {
-		return spell.ByCase(m.habit(part, a), m.habit(part, b))
+	if x, y := a.Value.Text, b.Value.Text; outcome == spell.Same && x != y && part.Class != Checksum && spell.RestsOnCase(x, y) {
+		return spell.ByCase(x, m.habit(part, a), y, m.habit(part, b))
 	}
 	if outcome == spell.Same && spell.RestsOnQuotes(a.Value, styleA, b.Value, styleB) {
 		outcome = spell.ByQuotes(a.Value, m.habit(part, a), b.Value, m.habit(part, b))
@@ -43,12 +41,20 @@ func (m *Match) compareValues(change *Change, a, b *Holder) spell.Outcome {
 	return spell.ByHabits(a.Value.Text, m.habit(part, a), b.Value.Text, m.habit(part, b))
 }
 
-// areAddresses leaves out the fields that differ by design anyway, such as a thread's.
-func areAddresses(change *Change, a, b value.Value) bool {
-	if change.Part.Class == Checksum || a.IsBranch() || b.IsBranch() {
-		return false
+// IsOfAddresses reports whether the values that a change's holders have differ
+// only in where each process keeps an object.
+func (m *Match) IsOfAddresses(c *Change) bool {
+	holders := slices.DeleteFunc(slices.Clone(c.Holders), func(h Holder) bool { return !h.Value.Exists() })
+	for i := range holders {
+		first, own := &holders[0], &holders[i]
+		if own.Value.IsBranch() || !spell.DifferInAddresses(first.Value.Text, own.Value.Text) {
+			return false
+		}
+		if i > 0 && spell.ShareAddress(m.habit(c.Part, first), m.habit(c.Part, own)) {
+			return false
+		}
 	}
-	return spell.DifferInAddresses(a.Text, b.Text) && !ticklog.IsLocalName(change.FieldName())
+	return len(holders) > 0
 }
 
 // habitID names the values of one name within a part, in whichever entity they stand.

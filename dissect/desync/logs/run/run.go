@@ -5,6 +5,7 @@ package run
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 	"sort"
 
@@ -33,8 +34,8 @@ type Run struct {
 	// Landings are the ticks to which it went back, in order of ticks.
 	Landings []int64
 
-	// unfinished is the tick to which it goes back just before it ends, if it has no habit of that.
-	unfinished *int64
+	// redoneUpTo is where a last pass stops short, in a game that has no habit of rollbacks.
+	redoneUpTo int64
 
 	end     int64   // its last tick, before any were left out
 	joined  int     // how many later runs it has taken in
@@ -127,8 +128,8 @@ func (r *Run) Predicts() bool {
 // IsNearEnd reports whether a tick is so near its end that no rollback may have come for it yet.
 func (r *Run) IsNearEnd(tick int64) bool { return r.Reach > 0 && tick > r.end-r.Reach }
 
-// MayBeReplaced reports whether a tick lies in what the run may have been about to do again when it ended.
-func (r *Run) MayBeReplaced(tick int64) bool { return r.unfinished != nil && tick >= *r.unfinished }
+// MayBeReplaced reports whether the run may have been about to do a tick again when it ended.
+func (r *Run) MayBeReplaced(tick int64) bool { return tick > r.redoneUpTo }
 
 // IsBeyondRollback reports whether a tick lies further back from its end than any game predicts.
 func (r *Run) IsBeyondRollback(tick int64) bool { return r.Last()-tick >= deepestRollback }
@@ -144,7 +145,7 @@ func (r *Run) Join(next *Run) *Run {
 
 // keepLastPasses drops what a rollback has replaced, and sorts the rest.
 func (r *Run) keepLastPasses(isShuffled bool) {
-	r.entries, r.Rollbacks, r.Landings, r.unfinished = r.written, 0, nil, nil
+	r.entries, r.Rollbacks, r.Landings, r.redoneUpTo = r.written, 0, nil, math.MaxInt64
 	byTick := func(a, b int32) int { return cmp.Compare(r.Log.Tick(int(a)), r.Log.Tick(int(b))) }
 	if slices.IsSortedFunc(r.written, byTick) {
 		return
@@ -170,7 +171,6 @@ func (r *Run) keepLastPasses(isShuffled bool) {
 type course struct {
 	standing        []int32 // places in written, by tick
 	rollbacks, deep int
-	isEnding        bool // it has gone back, and ends before it is at its head again
 }
 
 // voidReplaced marks the entries that a later return to their tick, or to an
@@ -198,18 +198,18 @@ func (r *Run) voidReplaced(isVoid []bool) {
 				}
 				continue
 			}
-			// This may be a line that was sent again, so what follows its tick is not given up.
-			own.isEnding = own.isEnding || !r.Predicts() && head-tick < shortestRun && endsBelow(log, r.written[place:lastPlaces[lane]+1], head)
-			if own.isEnding {
-				r.unfinished = new(min(tick, *cmp.Or(r.unfinished, &tick)))
-				continue
+			// A last pass that stops short may be lines that were sent again, and replaces only its own ticks.
+			upTo := int64(math.MaxInt64)
+			if !r.Predicts() && head-tick < shortestRun {
+				upTo = reachBelow(log, r.written[place:lastPlaces[lane]+1], head)
+				r.redoneUpTo = min(r.redoneUpTo, upTo)
 			}
 			for i := int(own.standing[kept]); i < place; i++ {
 				other := log.Lane(int(r.written[i]))
 				isOfEarlierRun := lastPlaces[other] < place && own.rollbacks == 0
 				goesAlong := other == lane || isOfEarlierRun || log.Lanes[other].Follows || isPlain(log.Lanes[other]) && courses[other].rollbacks > 0
 				isOfNewPass := i > int(own.standing[n-1]) && tickAt(int32(i)) < head
-				isVoid[i] = isVoid[i] || !isOfNewPass && goesAlong && tickAt(int32(i)) >= tick
+				isVoid[i] = isVoid[i] || !isOfNewPass && goesAlong && tickAt(int32(i)) >= tick && tickAt(int32(i)) <= upTo
 			}
 			own.standing, r.Landings = own.standing[:kept], append(r.Landings, tick)
 			r.noteRollback(own, head-tick)
@@ -233,12 +233,18 @@ func isPlain(lane ticklog.Lane) bool {
 	return lane.Player == "" && lane.Inputs == 0 && lane.Checksums == 0
 }
 
-// endsBelow reports whether the first entry's lane ends before it is back at its head.
-func endsBelow(log *ticklog.Log, entries []int32, head int64) bool {
-	lane := log.Lane(int(entries[0]))
-	return !slices.ContainsFunc(entries, func(entry int32) bool {
-		return log.Lane(int(entry)) == lane && log.Tick(int(entry)) >= head
-	})
+// reachBelow returns the highest tick of the first entry's lane if it never gets back to its head, and else no bound.
+func reachBelow(log *ticklog.Log, entries []int32, head int64) int64 {
+	lane, highest := log.Lane(int(entries[0])), int64(math.MinInt64)
+	for _, entry := range entries {
+		if log.Lane(int(entry)) == lane {
+			highest = max(highest, log.Tick(int(entry)))
+		}
+		if highest >= head {
+			return math.MaxInt64
+		}
+	}
+	return highest
 }
 
 // isCorrection reports whether the first entry, whose tick is below its lane's

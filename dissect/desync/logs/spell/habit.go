@@ -14,8 +14,6 @@ type Habit struct {
 	shortest, longestPadded int
 	// quoted and bare count the numbers, truth values and nulls with and without quotes.
 	quoted, bare int
-	// lower and upper count the words of hex digits in each letter case.
-	lower, upper int
 }
 
 // Note takes in a value.
@@ -27,7 +25,6 @@ func (h *Habit) Note(v value.Value) {
 	} else if isLiteral(v) {
 		h.bare++
 	}
-	h.noteCase(text)
 	if h.texts == nil {
 		h.texts = map[string]bool{}
 	}

@@ -36,7 +36,6 @@ const (
 	Padded     // one has leading zeros, and nothing shows whether they count
 	Quoted     // one stands in quotes, and nothing shows whether it is a text or a number
 	Cased      // they differ in letter case, and nothing shows whether they are hex
-	Address    // they differ in where an object lies in memory
 	Title      // they stand above a table, and may be no state
 
 	// These are differences, unless the two logs differ so all along.

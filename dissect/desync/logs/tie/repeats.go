@@ -53,7 +53,7 @@ func (g *Group) takeIn(r *run.Run) bool {
 	case !isReloaded:
 	case first.IsBeyondRollback(second.First()):
 		// A log that begins only with the saved state may be of a peer that loaded it too.
-		if second.First()-partner.First() > run.DeepestPrediction {
+		if second.First()-partner.First() > partner.Stride() {
 			earlier.Basis = g.Basis
 		}
 	case first.Predicts():

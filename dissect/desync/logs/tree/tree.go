@@ -197,7 +197,7 @@ func byPlaceIn(side int) func(a, b Pairing) int {
 }
 
 // movesOnlyKeys reports whether the lines that change places could be the members of
-// a map. Each has a name of its own, whereas a list's items are numbered, if anything.
+// a map. Each has a name of its own. Blocks that are only numbered are a list of entities.
 func movesOnlyKeys(shared []Pairing, repeated map[string]bool) bool {
 	if len(shared) == 0 {
 		return false
@@ -213,7 +213,10 @@ func movesOnlyKeys(shared []Pairing, repeated map[string]bool) bool {
 			if repeated[name] {
 				return false
 			}
-			sorts[number.ReplaceAllString(name, "")] = true
+			if p.Values[0].IsBranch() {
+				name = number.ReplaceAllString(name, "")
+			}
+			sorts[name] = true
 		}
 	}
 	return len(sorts) > 1
