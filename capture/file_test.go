@@ -232,10 +232,11 @@ func FuzzReader(f *testing.F) {
 		file := must(os.ReadFile(path))(f)
 		f.Add(file[:min(len(file), 1600)])
 	}
+	f.Add([]byte("\x02\x00\x04\x00\x00\x00\x00\x00\x00\x00\x00\x000")) // a pcap that has lost its magic
 	f.Fuzz(func(t *testing.T, file []byte) {
 		source, err := NewReader(bytes.NewReader(file))
 		if err != nil {
-			if !errors.Is(err, ErrNotCapture) {
+			if !errors.Is(err, ErrNotCapture) && !errors.Is(err, errForeign) {
 				t.Fatalf("unexpected error %v", err)
 			}
 			return
