@@ -13,15 +13,18 @@ import (
 	"github.com/tickshark/tickshark/dissect/value"
 )
 
+// SharedColumn gives a column the spelling and the place that it has for all logs.
+type SharedColumn func(own string) (name string, place int)
+
 // asOutline rewrites a dump in XML, INI or CSV as indented lines, so that each value
 // stands under its entity. Lines keep their numbers as far as they can.
-func asOutline(text string, sharedName func(string) string) (_ string, firstTableLine int) {
+func asOutline(text string, shared SharedColumn) (_ string, firstTableLine int) {
 	for _, rewrite := range []func(string) (string, bool){outlineOfXML, outlineOfINI} {
 		if outline, ok := rewrite(text); ok {
 			return outline, 0
 		}
 	}
-	return outlineOfTable(text, sharedName)
+	return outlineOfTable(text, shared)
 }
 
 // isIDName reports whether a name is one that tells entities apart.
@@ -49,7 +52,7 @@ func outlineOfINI(text string) (string, bool) {
 }
 
 // outlineOfTable writes each row as a tree, named like "id 7". Other text stays as it is.
-func outlineOfTable(text string, sharedName func(string) string) (_ string, firstLine int) {
+func outlineOfTable(text string, shared SharedColumn) (_ string, firstLine int) {
 	const mostTitles = 8
 	var titles string
 	rest := text
@@ -57,10 +60,7 @@ func outlineOfTable(text string, sharedName func(string) string) (_ string, firs
 		var header string
 		header, rest, _ = strings.Cut(rest, "\n")
 		if t := tableOver(header, rest); t != nil && !t.isTitleOver(rest) {
-			for i := 0; i < len(t.names) && sharedName != nil; i++ {
-				t.names[i] = sharedName(t.names[i])
-			}
-			return titles + "\n" + t.outline(rest), i + 1
+			return titles + "\n" + t.outline(rest, t.share(shared)), i + 1
 		}
 		titles += strings.TrimRight(separatorHint.ReplaceAllString(header, ""), ",;\t\r") + "\n"
 	}
@@ -70,17 +70,29 @@ func outlineOfTable(text string, sharedName func(string) string) (_ string, firs
 // isTitleOver reports whether what passes for a header is a title: a spreadsheet has
 // padded it with empty cells, or only the next line names a key.
 func (t *table) isTitleOver(rows string) bool {
-	if t.key() >= 0 {
+	if slices.ContainsFunc(t.names, isKeyName) {
 		return false
 	}
 	header, rest, _ := strings.Cut(strings.TrimLeft(rows, "\r\n"), "\n")
 	next := tableOver(header, rest)
-	return next != nil && next.key() >= 0 || !slices.ContainsFunc(t.names[1:], func(name string) bool { return !strings.HasPrefix(name, unnamedColumn) })
+	return next != nil && slices.ContainsFunc(next.names, isKeyName) || !slices.ContainsFunc(t.names[1:], func(name string) bool { return !strings.HasPrefix(name, unnamedColumn) })
 }
 
-// key returns the column that tells the rows apart, or -1.
-func (t *table) key() int {
-	return slices.IndexFunc(t.names, func(name string) bool { return isIDName(name) || PlainName(name) == "unit" })
+func isKeyName(name string) bool { return isIDName(name) || PlainName(name) == "unit" }
+
+// share respells the columns, and returns the one that tells the rows apart in all logs, or -1.
+func (t *table) share(shared SharedColumn) (key int) {
+	key, keyPlace := -1, 0
+	for i := range t.names {
+		place := i
+		if shared != nil {
+			t.names[i], place = shared(t.names[i])
+		}
+		if isKeyName(t.names[i]) && (key < 0 || place < keyPlace) {
+			key, keyPlace = i, place
+		}
+	}
+	return key
 }
 
 // separatorHint is a first line that spreadsheets heed.
@@ -107,8 +119,7 @@ func tableOver(header, rows string) *table {
 	return nil
 }
 
-func (t *table) outline(rows string) string {
-	key := t.key()
+func (t *table) outline(rows string, key int) string {
 	var outline strings.Builder
 	for row := range strings.Lines(rows) {
 		line := []byte(strings.TrimRight(row, "\r\n"))
@@ -172,14 +183,14 @@ func (o *xmlOutline) add(token xml.Token, row int) {
 	switch token := token.(type) {
 	case xml.StartElement:
 		title := token.Name.Local
-		if id := idAmong(token.Attr); id >= 0 {
+		// XML gives attributes no order.
+		slices.SortStableFunc(token.Attr, func(a, b xml.Attr) int { return strings.Compare(a.Name.Local, b.Name.Local) })
+		if id := idAmong(token); id >= 0 {
 			title += " " + token.Attr[id].Value
 			token.Attr = slices.Delete(token.Attr, id, id+1)
 		}
 		o.line(withoutSigns.Replace(title)+":", row)
 		o.depth, o.isBare = o.depth+1, true
-		// XML gives attributes no order.
-		slices.SortStableFunc(token.Attr, func(a, b xml.Attr) int { return strings.Compare(a.Name.Local, b.Name.Local) })
 		for _, a := range token.Attr {
 			o.line(a.Name.Local+": "+strings.ReplaceAll(a.Value, "\n", `\n`), row)
 		}
@@ -199,20 +210,24 @@ func (o *xmlOutline) add(token xml.Token, row int) {
 }
 
 // idAmong returns the attribute that best tells elements apart, or -1. One that
-// names a secret goes first, so that all under it is masked.
-func idAmong(attributes []xml.Attr) int {
-	element := value.Value{Kind: value.Map}
-	for i, a := range attributes {
-		if !isIDName(a.Name.Local) {
-			continue
-		}
-		if dissect.SecrecyOf(a.Value) != dissect.Public {
+// names a secret goes first, so that all under it is masked. A unit's unit_id goes before its owner_id.
+func idAmong(element xml.StartElement) int {
+	var own, others []value.Value
+	for i, a := range element.Attr {
+		id := value.OfString(a.Value).Named(a.Name.Local)
+		switch {
+		case !isIDName(id.Name):
+		case dissect.SecrecyOf(id.Text) != dissect.Public:
 			return i
+		case strings.HasPrefix(strings.ToLower(id.Name), strings.ToLower(element.Name.Local)):
+			own = append(own, id)
+		default:
+			others = append(others, id)
 		}
-		element.Items = append(element.Items, value.OfString(a.Value).Named(a.Name.Local))
 	}
-	name := value.IDName(value.Value{Kind: value.List, Items: []value.Value{element}})
-	return slices.IndexFunc(attributes, func(a xml.Attr) bool { return a.Name.Local == name })
+	ids := value.Value{Kind: value.Map, Items: append(own, others...)}
+	name := value.IDName(value.Value{Kind: value.List, Items: []value.Value{ids}})
+	return slices.IndexFunc(element.Attr, func(a xml.Attr) bool { return a.Name.Local == name })
 }
 
 func (o *xmlOutline) line(text string, row int) {

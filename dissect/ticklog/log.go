@@ -38,8 +38,8 @@ type Log struct {
 	HasNoTicks bool
 	// LinesCount means that its free text is state, and does not only explain.
 	LinesCount bool
-	// SharedName, if set, gives the columns of a snapshot the spelling that all logs share.
-	SharedName func(string) string
+	// SharedColumn, if set, lets all logs read their snapshots' tables alike.
+	SharedColumn SharedColumn
 
 	schema *schema
 	reader *Reader

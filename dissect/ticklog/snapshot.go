@@ -195,7 +195,7 @@ func (l *Log) wholeState(raw []byte) Record {
 		}
 		return Record{Row: 1, Fields: l.shown(tree).Items}
 	}
-	text, firstTableLine := asOutline(text, l.SharedName)
+	text, firstTableLine := asOutline(text, l.SharedColumn)
 	if len(options.Ignore) > 0 {
 		text = newLineFilter(choice{format: &patterns{}, schema: l.schema}, nil).kept(text)
 	}

@@ -108,6 +108,10 @@ func TestWhatEachProcessChoosesIsNoDesync(t *testing.T) {
 		{`v: ['a', 'b', 'c']`, `v: ['c', 'a', 'b']`, "state 0*another order"},
 		{"u:\n  x: 1\n  y: 2", "u:\n  y: 2\n  x: 1", order},
 		{"[u]\nx=1\ny=2", "[u]\ny=2\nx=1", order},
+		{"u:\n- id: 1\n  x: 5\n- id: 2\n  x: 5", "u:\n- x: 5\n  id: 1\n- id: 2\n  x: 5", order},
+		{"- id: 1\n  at:\n    x: 5\n  to: [1, 2]", "- at:\n    x: 5\n  to: [1, 2]\n  id: 1", order},
+		{"- id: 1\n  to: [1, 2]", "- to: [1, 2]\n  id: 1", order},
+		{"u:\n- id: 1\n  x: 5\n- id: 2\n  x: 6", "u:\n- x: 6\n  id: 1\n- x: 5\n  id: 2", "state 0"},
 		{"[10] = a\n[25] = b", "[25] = b\n[10] = a", order},
 		{"unit 1:\n x: 1\nunit 2:\n x: 2", "unit 2:\n x: 2\nunit 1:\n x: 1", "state 0*another order"},
 		{"orc attacks\nelf flees", "elf flees\norc attacks", "state 0*another order"},
@@ -126,7 +130,20 @@ func TestWhatEachProcessChoosesIsNoDesync(t *testing.T) {
 		check(t, c[1], outcome([]string{"--snapshot"}, a, b), c[2])
 		check(t, c[1]+", beside a fault", outcome([]string{"--snapshot"}, a+"hp: 3\n", b+"hp: 4\n"), "state 0*")
 	}
-	check(t, "attributes", outcome([]string{"--snapshot"}, `<w><u id="1" team_id="2" x="1"/></w>`, `<w><u x="1" team_id="2" id="1"/></w>`), "agree*")
+}
+
+func TestTheOrderOfAttributesAndColumnsIsNoDifference(t *testing.T) {
+	for _, c := range [][3]string{
+		{`<w><u id="1" team_id="2" x="1"/></w>`, `<w><u x="<x>" team_id="2" id="1"/></w>`, "w.u 1.x"},
+		{`<w><unit owner_id="1" unit_id="7" x="1"/></w>`, `<w><unit unit_id="7" owner_id="1" x="<x>"/></w>`, "w.unit 7.x"},
+		{`<w><e slot_id="1" bag_id="7" x="1"/></w>`, `<w><e bag_id="7" slot_id="1" x="<x>"/></w>`, "w.e 7.x"},
+		{"owner_id,unit_id,x\n1,7,1\n2,8,1\n", "unit_id,owner_id,x\n7,1,<x>\n8,2,1\n", ".x is 1"},
+		{`[{"owner_id":1,"unit_id":7,"x":1}]`, `[{"unit_id":7,"owner_id":1,"x":<x>}]`, ".x is 1"},
+	} {
+		for x, want := range map[string]string{"1": "agree*", "2": "state 0*" + c[2]} {
+			check(t, c[1], outcome([]string{"--snapshot"}, c[0], strings.ReplaceAll(c[1], "<x>", x)), want)
+		}
+	}
 }
 
 func TestHistoryTellsWhatEachProcessChooses(t *testing.T) {

@@ -85,6 +85,7 @@ type Match struct {
 
 	names, players map[string]string // to the spelling that all logs share
 	aliases        []map[string]string
+	columns        map[string]int // of snapshots, in the order in which they were met
 	// lanePlayers gives for each peer and lane an index into Players, or -1.
 	lanePlayers [][]int
 	// isSolo means that each log names one player, itself. Only its inputs are that player's.
@@ -112,10 +113,10 @@ func New(peers []*run.Run) *Match {
 	m := &Match{
 		Peers: peers, Facts: map[Part]*Facts{}, Damaged: make([]ticklog.Tally, len(peers)),
 		names: map[string]string{}, players: map[string]string{}, lists: map[series]bool{}, isHex: map[Part][]bool{},
-		predicted: map[series]bool{}, seriesNames: map[uint64]string{}, damagedRows: map[[2]int]bool{},
+		predicted: map[series]bool{}, seriesNames: map[uint64]string{}, damagedRows: map[[2]int]bool{}, columns: map[string]int{},
 	}
 	for _, peer := range peers {
-		peer.Log.SharedName = m.name
+		peer.Log.SharedColumn = m.column
 	}
 	m.enrolPlayers()
 	m.survey()
@@ -214,6 +215,17 @@ func (m *Match) name(own string) string {
 	}
 	m.names[strings.Clone(own)] = name
 	return name
+}
+
+// column is a [ticklog.SharedColumn].
+func (m *Match) column(own string) (name string, place int) {
+	name = m.name(own)
+	place, known := m.columns[name]
+	if !known {
+		place = len(m.columns)
+		m.columns[name] = place
+	}
+	return name, place
 }
 
 // Records parses a peer's tick.

@@ -90,15 +90,19 @@ func (d *differ) diff(path value.Path, versions []value.Value, isAtEnd []bool, i
 	}
 	if versions[0].Kind == value.List {
 		if changes := value.Diff(versions...); len(changes) == 1 && changes[0].Reordered && len(changes[0].Path) == 0 {
-			d.changes = append(d.changes, Change{Change: value.Change{Path: path, Values: versions, Reordered: true}, IsAtEnd: make([]bool, len(versions))})
+			d.addReordered(path, versions)
 			return
 		}
 	}
 	versions = unfolded(versions)
 	d.addOwnText(path, versions, isAtEnd)
+	order := evenItems(versions)
 	pairings, isReordered := Pair(versions)
 	if isReordered {
-		d.changes = append(d.changes, Change{Change: value.Change{Path: path, Values: orders(pairings, versions), Reordered: true}, IsAtEnd: make([]bool, len(versions))})
+		order = orders(pairings, versions)
+	}
+	if order != nil {
+		d.addReordered(path, order)
 	}
 	findPlaces(pairings, versions)
 	shared := lastShared(pairings, len(versions))
@@ -162,6 +166,10 @@ func (d *differ) addWhole(path value.Path, versions []value.Value, isAtEnd []boo
 		change.Path = slices.Concat(path, c.Path)
 		d.changes = append(d.changes, change)
 	}
+}
+
+func (d *differ) addReordered(path value.Path, lists []value.Value) {
+	d.changes = append(d.changes, Change{Change: value.Change{Path: path, Values: lists, Reordered: true}, IsAtEnd: make([]bool, len(lists))})
 }
 
 // addOwnText compares what stands on a heading's own line.
