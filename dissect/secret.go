@@ -80,6 +80,23 @@ func SecrecyOf(name string) Secrecy {
 	return Public
 }
 
+// SecrecyWithin judges a member's name, which may need that of its branch, as in session.key.
+func SecrecyWithin(branch, member string) Secrecy {
+	if isBareKey(member) && OwnsKey(branch) {
+		return MaybeSecret
+	}
+	return SecrecyOf(member)
+}
+
+// OwnsKey reports whether the key within a branch of this name may be a secret.
+func OwnsKey(branch string) bool {
+	return nextRoot(branch, 0) >= 0 && SecrecyOf(branch+"key") != Public
+}
+
+func isBareKey(name string) bool { return strings.EqualFold(name, "key") }
+
+func isLongKey(item value.Value) bool { return isBareKey(item.Name) && IsCredential(&item) }
+
 // IsSecretName reports whether all at and below a name is secret, whatever it is.
 func IsSecretName(name string) bool { return SecrecyOf(name) == Secret }
 
@@ -89,7 +106,7 @@ func (s Secrecy) Hides(v *value.Value) bool {
 }
 
 // NamesOwnSecret reports whether a value holds a secret together with its name: a
-// text such as a URL with a token, or a pair such as ["Authorization", "Basic YTpi"].
+// text such as a URL with a token, a pair such as ["Authorization", "Basic YTpi"], or a session with a key.
 func NamesOwnSecret(v *value.Value) bool {
 	switch {
 	case v.Kind == value.String:
@@ -97,6 +114,8 @@ func NamesOwnSecret(v *value.Value) bool {
 		return end >= 0 && end < len(v.Text) && (!isInName(v.Text[end]) || len(v.Text)-end >= longCredential)
 	case v.Kind == value.List && len(v.Items) == 2:
 		return SecrecyAsLabel(v.Items[0]).hidesLabelled(&v.Items[1])
+	case v.Kind == value.Map && OwnsKey(v.Name) && slices.ContainsFunc(v.Items, isLongKey):
+		return true
 	case v.Kind != value.Map || !slices.ContainsFunc(v.Items, func(item value.Value) bool { return IsValueName(item.Name) }):
 		return false
 	}
@@ -166,7 +185,7 @@ func isCredential(text string) bool {
 func isLetter(b byte) bool { return b|0x20 >= 'a' && b|0x20 <= 'z' }
 
 // roots are the words of which each name above holds one, the longer first.
-var roots = strings.Fields("password passwd passphrase pass token ticket secret cookie authorization auth credential key jwt pwd psk bearer")
+var roots = strings.Fields("password passwd passphrase pass token ticket secret cookie authorization auth credential key jwt pwd psk bearer session api")
 
 // startsRoot holds the first three letters of the roots, as five bits each, so
 // that a long text is passed over quickly.

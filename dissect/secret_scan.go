@@ -61,6 +61,7 @@ func indexOf[T string | []byte](text T, part string) int {
 }
 
 func nameEnd[T string | []byte](text T) int {
+	isInKeyOwner := false // where a branch ends is not known
 	for root := nextRoot(text, 0); root >= 0; root = nextRoot(text, root) {
 		start, end := root, root
 		for start > max(0, root-maxName) && isInName(text[start-1]) {
@@ -74,9 +75,15 @@ func nameEnd[T string | []byte](text T) int {
 		if s := SecrecyOf(string(text[start:root])); s == Secret || s == MaybeSecret && end > root && afterLetter.MatchString(after(root)) {
 			return root
 		}
-		if s := SecrecyOf(string(text[start:end])); s == Secret || s == MaybeSecret && startsCredential(after(end)) {
+		name := string(text[start:end])
+		secrecy := SecrecyOf(name)
+		if isInKeyOwner && isBareKey(name) {
+			secrecy = MaybeSecret
+		}
+		if secrecy == Secret || secrecy == MaybeSecret && startsCredential(after(end)) {
 			return end
 		}
+		isInKeyOwner = isInKeyOwner || OwnsKey(name) && opensBranch.MatchString(after(end))
 	}
 	return -1
 }
@@ -89,6 +96,7 @@ var (
 	afterSign   = regexp.MustCompile(`^\d*\\?["']?[ \t]*(?:[:=>]+[ \t]*\\?(?:["']([^"'\\]*)|([^\s,&<(){}\[\]]+)))`)
 	inBranch    = regexp.MustCompile(`^\d*\\?["']?[ \t]*[:=]?[ \t]*(?:[|>][-+]?[\r\n]|[{\[(\r\n](?s:.*?)[\w+/=.,-]{16})`)
 	afterLength = regexp.MustCompile(`^[\x00-\x7f]?[\x00-\x1f]{0,4}([\w+/=.-]+)`)
+	opensBranch = regexp.MustCompile(`^(?:\.[kK]|(?: \d+)?\\?["'\]]?[ \t]*[:=]?[ \t]*[{\r\n])`)
 	afterLetter = regexp.MustCompile(`^[\w+/=.-]{65}`)
 )
 

@@ -32,6 +32,7 @@ func TestSecretsInAnyFormat(t *testing.T) {
 		"\x05token|P" + strings.Repeat("k3Jd", 20),
 		`{"token":7,"position":1234567}`, `{"token":"red","tokens_left":"eleven"}`, "\x82\xa5token\x03\xa8position\x01", `{"auth":{"x":1,"y":2}}`,
 		`{"url":"wss://bob|:k3Jd9x@example.com/?token=k3Jd9x"}`, "token|=k3Jd9x redis://:a@b", "wss://example.com:443/a@b",
+		`{"session":{"n":1,"key|":"k3Jd9x"}}`, "api.key|=k3Jd9x", "[API]\nKey| = k3Jd9x", `{"session":7,"key":"ArrowUp"}`, `{"session":{"key":3}}`,
 		"token=123456.5 name=somebody", "the token returns to start", "found a secret passage", "packet: abcdef12", "password",
 	} {
 		want, _, isCut := strings.Cut(text, "|")

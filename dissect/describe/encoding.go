@@ -157,7 +157,7 @@ func (c *compiler) member(parent *run.Field, name string) *run.Field {
 		n.Position = int(number)
 	}
 	f := &run.Field{Name: name, Path: run.JoinPath(parent.Path, name), Scope: parent.Scope, List: parent.List, Slot: parent.Slot}
-	n.Secrecy = max(parent.Nested.Secrecy, n.SecrecyOf(name))
+	n.Secrecy = max(parent.Nested.Secrecy, n.SecrecyOf(name), dissect.SecrecyWithin(parent.Name, name))
 	f.Form, f.IsSecret = run.MemberForm, parent.IsSecret || n.Secrecy == dissect.Secret
 	c.nest(f, n, info)
 	outer.named[name] = f

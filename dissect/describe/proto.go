@@ -92,7 +92,9 @@ func namesSecret(message protoreflect.MessageDescriptor, seen map[protoreflect.F
 	seen[message.FullName()] = true
 	for i := range message.Fields().Len() {
 		f := message.Fields().Get(i)
-		if dissect.SecrecyOf(string(f.Name())) != dissect.Public || f.IsMap() || namesSecret(f.Message(), seen) {
+		name := string(f.Name())
+		ownsKey := f.Message() != nil && dissect.OwnsKey(name)
+		if dissect.SecrecyOf(name) != dissect.Public || ownsKey || f.IsMap() || namesSecret(f.Message(), seen) {
 			return true
 		}
 	}

@@ -38,6 +38,8 @@ func TestSecretsAreMaskedEverywhere(t *testing.T) {
 		{"encoding: json\nsetup: [token]\nsummary: '{token} {$}'", `{"token": "` + secret + `"}`},
 		{"encoding: json\ninput: {player: secret, tick: 1, value: [secret]}\nplayer_name: {player: 1, value: secret}", `{"secret": "` + secret + `"}`},
 		{"encoding: json\nsetup: [auth.key]\nsummary: '{auth.key}'", `{"auth": {"key": "` + secret + secret + `"}}`},
+		{"encoding: json\nsetup: [session.key]\nsummary: '{session.key} {$}'", `{"session": {"n": 1, "key": "` + secret + `"}}`},
+		{"encoding: msgpack", "\x81\xa3api\x81\xa3key\xa8" + secret},
 		{"messages: {login: {fields: {password: 'text[7]'}}, other: {fields: {rest: bytes}}}", secret},
 	} {
 		p := parse(t, "protocol: game\n"+c.layout)

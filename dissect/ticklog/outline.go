@@ -45,7 +45,7 @@ func (l *Log) Outline(text string) value.Value {
 	o.advance()
 	root := value.Value{Kind: value.Map, End: headingMark, Items: o.block(-1, 0)}
 	if hasSecrets {
-		conceal(root.Items)
+		conceal("", root.Items)
 	}
 	return root
 }

@@ -1,6 +1,7 @@
 package ticklog
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -22,29 +23,30 @@ func masked(v value.Value, shown string) value.Value {
 func (r *Record) conceal() {
 	for _, values := range [][]value.Value{r.Fields, r.Inputs, r.Notes} {
 		concealLabelled(values, r.Keys)
-		conceal(values)
+		conceal("", values)
 	}
 }
 
 // conceal masks the values at and below a secret's name, and what follows such
 // a name within a text.
-func conceal(values []value.Value) {
+func conceal(branch string, values []value.Value) {
 	concealLabelled(values, values)
 	for i := range values {
 		v := &values[i]
+		secrecy := dissect.SecrecyWithin(branch, v.Name)
 		if text := v.Folded(); text != "" {
-			if dissect.SecrecyOf(v.Name) == dissect.Public && dissect.SecretNameEnd(text) < 0 {
+			if secrecy == dissect.Public && !dissect.OwnsKey(v.Name) && dissect.SecretNameEnd(text) < 0 {
 				continue
 			}
 			*v = v.Unfold()
 		}
 		if v.Exists() {
-			mask(v, dissect.SecrecyOf(v.Name))
+			mask(v, secrecy)
 		}
 		name, text := concealLine(v.Name), concealLine(v.Text)
 		switch whole := value.OfString(v.Name + v.Text); {
 		case v.IsBranch():
-			conceal(v.Items)
+			conceal(cmp.Or(v.Name, v.Text), v.Items)
 			if name != v.Name || text != v.Text {
 				v.Items = append(v.Items, masked(whole, dissect.SecretMask).Named(dissect.SecretMask))
 			}

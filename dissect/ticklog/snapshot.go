@@ -173,7 +173,7 @@ func (l *Log) shown(tree value.Value) value.Value {
 		tree = l.schema.pruned(tree, "")
 	}
 	if !l.schema.options.ShowSecrets {
-		conceal(tree.Items)
+		conceal(tree.Name, tree.Items)
 	}
 	return tree
 }

@@ -206,6 +206,8 @@ func TestDumpsAndDocumentsKeepSecrets(t *testing.T) {
 		`<c><var name="password" value="hunter<hp>"/></c>`: "--snapshot", `<c><password>hunter<hp></password></c>`: "--snapshot",
 		`<c><s name="password" id="1"><string>hunter<hp></string></s></c>`: "--snapshot", `<c><s id="1" name="password" text="hunter<hp>"/></c>`: "--snapshot",
 		"name,value\npassword,hunter<hp>\n": "--snapshot", "id,password\n1,hunter<hp>\n": "--snapshot", "[net]\npassword=hunter<hp>\n": "--snapshot",
+		`{"session":{"n":1,"key":"hunter<hp>"}}`: "--snapshot", "[api]\nkey=hunter<hp>\n": "--snapshot", "net:\n  session:\n    note: " + strings.Repeat("x", 300) + "\n    key: hunter<hp>\n": "--snapshot",
+		`<c><api key="hunter<hp>" id="1"/></c>`: "--snapshot", `{"tick":1,"net":{"session":{"key":"hunter<hp>"}}}` + "\n": "", "session: {key: hunter<hp>}\nx: 1\n": "--snapshot",
 		"token: |\n  hunter<hp>\n": "--snapshot", "<dict><key>password</key><string>hunter<hp></string></dict>": "--snapshot",
 		"private_key: |\n  -----BEGIN PRIVATE KEY-----\n  0123456789hunter0123\n  hunter<hp>\n": "--snapshot",
 		`{"ticks":[{"tick":1,"x":1},{"tick":2,"x":2}],"password":"hunter<hp>"}`:                 "",
