@@ -23,19 +23,27 @@ type Message struct {
 	tick     uint64
 	tickBits int
 	samples  []sample
-	values   []byte
+	places   map[sampleID]int // in samples, of those that may have more parts
 }
 
-// sample is one value for the comparison, at values[start:end].
+// sample is one value for the comparison.
 type sample struct {
-	kind       dissect.SampleKind
-	name       string
-	tick       uint64
-	start, end int
+	sampleID
+	name  string
+	value []byte
+}
+
+type sampleID struct {
+	kind dissect.SampleKind
+	tick uint64
 }
 
 func (m *Message) reset(r Reader, channel uint8) {
-	*m = Message{Reader: r, Channel: channel, kind: defaultKind, samples: m.samples[:0], values: m.values[:0]}
+	// Unlike clear, this does not take longer once one message has made the map large.
+	for _, s := range m.samples {
+		delete(m.places, s.sampleID)
+	}
+	*m = Message{Reader: r, Channel: channel, kind: defaultKind, samples: m.samples[:0], places: m.places}
 }
 
 // Kind names the message. Without a call it is "message".
@@ -74,18 +82,29 @@ func (m *Message) sample(kind dissect.SampleKind, name string, size int) uint64 
 		m.Failf("%s is read before its Tick", name)
 	}
 	number := m.Uint(name, size)
-	s := sample{kind: kind, name: name, tick: m.tick, start: len(m.values)}
-	at := slices.IndexFunc(m.samples, func(old sample) bool { return old.kind == kind && old.tick == m.tick && kind != dissect.Setup })
-	if at >= 0 {
-		m.values = append(m.values, m.values[m.samples[at].start:m.samples[at].end]...)
-		m.samples = slices.Delete(m.samples, at, at+1)
+	if m.err != nil {
+		return number
 	}
+	s := m.sampleFor(sampleID{kind, m.tick}, name)
 	for i := size - 1; i >= 0; i-- {
-		m.values = append(m.values, byte(number>>(8*i)))
+		s.value = append(s.value, byte(number>>(8*i)))
 	}
-	s.end = len(m.values)
-	m.samples = append(m.samples, s)
 	return number
+}
+
+// sampleFor returns the sample that a field is the next part of. Each value of the setup stands alone.
+func (m *Message) sampleFor(id sampleID, name string) *sample {
+	if place, known := m.places[id]; known && id.kind != dissect.Setup {
+		return &m.samples[place]
+	}
+	if m.places == nil {
+		m.places = map[sampleID]int{}
+	}
+	place := len(m.samples)
+	m.places[id] = place
+	m.samples = slices.Grow(m.samples, 1)[:place+1]
+	m.samples[place] = sample{id, name, m.samples[place].value[:0]}
+	return &m.samples[place]
 }
 
 // mask puts stars for the texts and bytes at or below the name of a secret.

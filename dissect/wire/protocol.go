@@ -14,7 +14,8 @@ import (
 type Protocol struct {
 	Name string // in lower case
 	// Read reads one message. It is called again whenever someone looks at the
-	// message, from any goroutine, so it must keep no state.
+	// message, from any goroutine, so it must keep no state. After a failure every
+	// read gives zero, and a loop over a count from the wire should end at [Reader.Err].
 	Read  func(*Message)
 	Order Order
 	// With neither Transports nor Over, it runs on UDP.
@@ -216,7 +217,7 @@ func (f *flow) report(p *dissect.Packet, m *Message) {
 	}
 	f.link.Packet(p, m.data)
 	for _, s := range m.samples {
-		sample, to := dissect.Sample{Frame: p.Frame, Time: p.Time, Value: m.values[s.start:s.end]}, f.streamOf(p.From, s)
+		sample, to := dissect.Sample{Frame: p.Frame, Time: p.Time, Value: s.value}, f.streamOf(p.From, s)
 		if s.kind != dissect.Setup {
 			if to.frame != p.Frame {
 				f.rematch.see(to.tick, shown.Tick, m.tick)

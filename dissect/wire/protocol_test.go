@@ -1,6 +1,7 @@
 package wire_test
 
 import (
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -71,9 +72,40 @@ func TestAStreamIsFramedHoweverItIsCut(t *testing.T) {
 	}
 }
 
+func TestThePartsOfASampleAreJoinedWithoutWaste(t *testing.T) {
+	const units, mostBytes = 30_000, 500 << 20 // copying each part's forerunners takes over 10 GB
+	army := wire.Protocol{Name: "army", Port: peers[0].Port(), Order: wire.LittleEndian, Read: func(m *wire.Message) {
+		m.Tick("tick", 1)
+		for range m.U16("count") {
+			m.Input("order", 1)
+			m.State("health", 1)
+		}
+	}}
+	var c prototest.Capture
+	c.UDP(0, peers[0], peers[1], []byte("\x00\xff\xff"))
+	for i, health := range []byte{7, 7, 8, 9} {
+		packet := append([]byte{byte(1 + i/2), units & 0xff, units >> 8}, make([]byte, 2*units)...)
+		packet[4] = health
+		c.UDP(time.Duration(1+i)*10*time.Millisecond, peers[i%2], peers[1-i%2], packet)
+	}
+
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	found := prototest.Run(t, with(army), c)
+	runtime.ReadMemStats(&after)
+
+	if used := after.TotalAlloc - before.TotalAlloc; used > mostBytes {
+		t.Errorf("allocated %d bytes", used)
+	}
+	if got := found.Result.Matches[0].Differences; len(got) != 1 || got[0].Tick != 2 || got[0].Cause != "state" {
+		t.Errorf("got the differences %v: %s", got, found.Result.Summary)
+	}
+}
+
 func FuzzProtocol(f *testing.F) {
 	f.Add([]byte("LOGada\x00\x03abc\nLOG\nb\x00\x00"))
 	f.Add([]byte("\x03\x00\x01\x00\x00\x00\x02\x00\x00\x01\x00\x07\x00"))
+	f.Add([]byte("\x03\x00\x01\x00\x00\x00\x02\x00\x00\xff\xff"))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		c, bare := prototest.Connect(), tug
 		bare.Over = nil
