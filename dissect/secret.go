@@ -95,7 +95,7 @@ func OwnsKey(branch string) bool {
 
 func isBareKey(name string) bool { return strings.EqualFold(name, "key") }
 
-func isLongKey(item value.Value) bool { return isBareKey(item.Name) && IsCredential(&item) }
+func isCredentialKey(item value.Value) bool { return isBareKey(item.Name) && IsCredential(&item) }
 
 // IsSecretName reports whether all at and below a name is secret, whatever it is.
 func IsSecretName(name string) bool { return SecrecyOf(name) == Secret }
@@ -114,7 +114,7 @@ func NamesOwnSecret(v *value.Value) bool {
 		return end >= 0 && end < len(v.Text) && (!isInName(v.Text[end]) || len(v.Text)-end >= longCredential)
 	case v.Kind == value.List && len(v.Items) == 2:
 		return SecrecyAsLabel(v.Items[0]).hidesLabelled(&v.Items[1])
-	case v.Kind == value.Map && OwnsKey(v.Name) && slices.ContainsFunc(v.Items, isLongKey):
+	case v.Kind == value.Map && OwnsKey(v.Name) && slices.ContainsFunc(v.Items, isCredentialKey):
 		return true
 	case v.Kind != value.Map || !slices.ContainsFunc(v.Items, func(item value.Value) bool { return IsValueName(item.Name) }):
 		return false
@@ -184,7 +184,8 @@ func isCredential(text string) bool {
 
 func isLetter(b byte) bool { return b|0x20 >= 'a' && b|0x20 <= 'z' }
 
-// roots are the words of which each name above holds one, the longer first.
+// roots are the words of which each name above holds one, the longer first, and
+// the two that are no secret themselves but own a key.
 var roots = strings.Fields("password passwd passphrase pass token ticket secret cookie authorization auth credential key jwt pwd psk bearer session api")
 
 // startsRoot holds the first three letters of the roots, as five bits each, so

@@ -70,13 +70,15 @@ func outlineOfTable(text string, shared SharedColumn) (_ string, firstLine int) 
 // isTitleOver reports whether what passes for a header is a title: a spreadsheet has
 // padded it with empty cells, or only the next line names a key.
 func (t *table) isTitleOver(rows string) bool {
-	if slices.ContainsFunc(t.names, isKeyName) {
+	if t.hasKey() {
 		return false
 	}
 	header, rest, _ := strings.Cut(strings.TrimLeft(rows, "\r\n"), "\n")
 	next := tableOver(header, rest)
-	return next != nil && slices.ContainsFunc(next.names, isKeyName) || !slices.ContainsFunc(t.names[1:], func(name string) bool { return !strings.HasPrefix(name, unnamedColumn) })
+	return next != nil && next.hasKey() || !slices.ContainsFunc(t.names[1:], func(name string) bool { return !strings.HasPrefix(name, unnamedColumn) })
 }
+
+func (t *table) hasKey() bool { return slices.ContainsFunc(t.names, isKeyName) }
 
 func isKeyName(name string) bool { return isIDName(name) || PlainName(name) == "unit" }
 

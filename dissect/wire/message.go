@@ -23,7 +23,7 @@ type Message struct {
 	tick     uint64
 	tickBits int
 	samples  []sample
-	places   map[sampleID]int // in samples, of those that may have more parts
+	places   map[sampleID]int // the index of each in samples
 }
 
 // sample is one value for the comparison.

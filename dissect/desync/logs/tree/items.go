@@ -12,7 +12,7 @@ import (
 // The result is the order of the members in one such item, or nil if there is none.
 func evenItems(versions []value.Value) (orders []value.Value) {
 	for side := 1; side < len(versions); side++ {
-		items := slices.Clone(versions[side].Items)
+		items, isCopy := versions[side].Items, false
 		for place, first := range versions[0].Items[:min(len(items), len(versions[0].Items))] {
 			if !beginsOtherwise(first, items[place]) {
 				continue
@@ -20,6 +20,9 @@ func evenItems(versions []value.Value) (orders []value.Value) {
 			if orders == nil {
 				orders = slices.Repeat([]value.Value{orderOf(first)}, len(versions))
 				orders[side] = orderOf(items[place])
+			}
+			if !isCopy { // the caller's tree stays as it is
+				items, isCopy = slices.Clone(items), true
 			}
 			items[place] = first
 		}
